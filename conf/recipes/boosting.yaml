@@ -1,0 +1,4 @@
+description: Gradient-boosted trees on the default recipe's features, as a baseline.
+groups: [shape, changes, peers, history, events, inspections, neighbourhood, attributes]
+solver: boosting
+search: none

@@ -1,0 +1,3 @@
+extends: default
+description: The default recipe's SVM alone.
+blend: 0

@@ -1,0 +1,65 @@
+from prefect import flow
+
+from metersift.errors import TooFewLabelsError, UsageError
+from metersift.flows.ingest import ingest
+from metersift.flows.score import score
+from metersift.flows.train import train
+from metersift.months import Month
+from metersift.store.inbox import put_away, upload_for, waiting_files
+from metersift.store.queues import Manifest, published_months
+from metersift.tasks.job import Job, started
+from metersift.tasks.publishing import published_as, record_queue
+from metersift.tasks.runners import log
+from metersift.tasks.schedule import await_export, months_due
+from metersift.tasks.scoring import gather_inputs
+from metersift.tasks.training import is_training_due
+
+
+@flow
+def monthly(
+    month: str | int | None = None,
+    model_version: int | None = None,
+    retrain: bool = False,
+    reproduce: bool = False,
+    revision: int | None = None,
+    workspace: str | None = None,
+    overrides: list[str] | None = None,
+) -> list[Manifest]:
+    """Ingest the inbox, retrain if it is due, and publish the inspection queue.
+
+    Args:
+        month: The month of bills to score, as YYYY-MM. Leave it empty for last month.
+        model_version: Score with this version and not with the champion.
+        retrain: Train first, even if it is not due.
+        reproduce: Make the published queue again from its manifest, ignoring newer data.
+        revision: The revision to reproduce. Leave it empty for the current one.
+        workspace: Leave it empty for the served workspace.
+        overrides: Settings for this run, each as section.key=value.
+    """
+    if (reproduce or revision) and (not month or model_version or retrain):
+        raise UsageError("Reproducing a queue takes a month, and neither a model nor retraining.")
+    with started("run", workspace, overrides) as job:
+        named = [Month.parse(month)] if month else []
+        if reproduce or revision:
+            return [score(str(named[0]), reproduce=True, revision=revision)]
+        if files := waiting_files(job.workspace):
+            ingest([upload_for(path, job.settings.sources) for path in files])
+            put_away(job.workspace, files)
+        return [_one_month(job, each, model_version, retrain) for each in named or months_due(job)]
+
+
+def _one_month(job: Job, month: Month, model_version: int | None, retrain: bool) -> Manifest:
+    await_export(job, month)
+    is_past = any(each > month for each in published_months(job.workspace))
+    if retrain:
+        train(until=str(month))
+    elif not model_version and not is_past and is_training_due(job, month):
+        try:
+            train(until=str(month))
+        except TooFewLabelsError as error:
+            log.warning("No model was trained. %s", error.cause)
+    if manifest := published_as(job, gather_inputs(job, month, model_version)):
+        log.info("The queue for %s is already published from these inputs.", month)
+        record_queue(job, manifest)
+        return manifest
+    return score(str(month), model_version)

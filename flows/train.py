@@ -1,0 +1,38 @@
+from prefect import flow
+
+from metersift.months import Month
+from metersift.recipes import load_recipe
+from metersift.tasks.job import started
+from metersift.tasks.training import (
+    Registered,
+    build_examples,
+    challenge_champion,
+    evaluate,
+    register,
+    search_and_fit,
+)
+
+
+@flow
+def train(
+    recipe: str | None = None,
+    until: str | int | None = None,
+    workspace: str | None = None,
+    overrides: list[str] | None = None,
+) -> Registered:
+    """Search, evaluate and register a model, and promote it if it passes the gate.
+
+    Args:
+        recipe: A recipe's name. Leave it empty for the one in the settings.
+        until: The last month of inspections to learn from, as YYYY-MM.
+        workspace: Leave it empty for the served workspace.
+        overrides: Settings for this run, each as section.key=value.
+    """
+    with started("train", workspace, overrides) as job:
+        last_month = Month.parse(until) if until else None
+        chosen = load_recipe(recipe or job.settings.train.recipe, job.workspace.root)
+        examples = build_examples(job, last_month)
+        training = search_and_fit(job, chosen, examples)
+        assessment = evaluate(job, training)
+        decision = challenge_champion(job, training, assessment.decision, last_month)
+        return register(job, training, assessment, decision, last_month)

@@ -1,0 +1,19 @@
+"""Monthly electricity-theft inspection queues from billing exports."""
+
+import os
+
+__version__ = "0.1.0"
+__all__ = ["__version__"]
+
+# The libraries read these at import, so they are set before any of them can be imported.
+os.environ.update(
+    DO_NOT_TRACK="true",
+    GX_ANALYTICS_ENABLED="false",
+    MLFLOW_DISABLE_AGENT_HINT="1",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_ENABLE_AI_GATEWAY="false",
+    MLFLOW_MODEL_CATALOG_URI="",
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY="false",
+    PREFECT_SERVER_ANALYTICS_ENABLED="false",
+    PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
+)

@@ -1,0 +1,3 @@
+from metersift.cli.main import main
+
+main()

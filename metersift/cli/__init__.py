@@ -1,0 +1,1 @@
+"""Commands and exit statuses. Heavy libraries are imported inside the commands."""

@@ -1,0 +1,74 @@
+"""The `metersift` command."""
+
+import logging
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from metersift import __version__
+from metersift.cli import data, demo, models, operations, queues
+from metersift.cli.invocation import Invocation
+from metersift.errors import MetersiftError, explained
+
+app = typer.Typer(
+    help="Turn a billing export and past inspection outcomes into next month's inspection queue.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(demo.demo, demo.simulate, operations.init, data.check, data.ingest, data.export),
+    *(models.train, models.backtest, models.study, queues.score, queues.run, queues.explain),
+    *(operations.serve, operations.status, models.models, models.promote, models.rollback),
+    data.withdraw,
+):
+    app.command()(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    workspace: Annotated[
+        Path | None,
+        typer.Option(envvar="METERSIFT_WORKSPACE", metavar="DIR", help="[default: ./workspace]"),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting."),
+    ] = None,
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    context.obj = Invocation(workspace, overrides or [])
+
+
+def main() -> None:
+    os.umask(0o077)
+    # Work is spread over tasks, one a core, so the numeric libraries must not spread it again.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+    logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    if not sys.warnoptions:
+        warnings.simplefilter("ignore")
+    try:
+        app(prog_name="metersift")
+    except Exception as error:
+        cause = explained(error)
+        if not isinstance(cause, MetersiftError):
+            raise
+        print(f"Error: {cause.cause}\n{cause.remedy}".strip(), file=sys.stderr)
+        sys.exit(cause.exit_status)

@@ -1,0 +1,1 @@
+"""Reads and bills to a monthly series. No I/O."""

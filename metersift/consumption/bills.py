@@ -1,0 +1,103 @@
+"""The readings table to one bill a meter and read date.
+
+A bill depends only on rows dated up to its own read. Cutting the result at a date therefore
+equals cutting the input there, which is what keeps features point in time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metersift.arrays import NO_DAY, Array, continues, days_of, flags, numbers, texts
+from metersift.consumption.registers import follow_chain
+from metersift.consumption.repeats import one_row_a_read
+
+_DAY_SLOTS = 2**17
+_NORMAL_STATUSES = ["0", "0.0", "ok", "normal", "active", "activo", "ativo", "correcto", "good"]
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Bills sorted by customer, meter and date. Dates are days since 1970.
+
+    `customer`, `status` and `remark` are positions in the indexes here, -1 for none.
+    """
+
+    bills: pd.DataFrame
+    customer_ids: pd.Index
+    statuses: pd.Index
+    remarks: pd.Index
+    set_aside: dict[str, Array]
+
+
+def ledger_of(readings: pd.DataFrame) -> Ledger:
+    rows, customer_ids, statuses, remarks = numbered(readings)
+    rows, set_aside = one_row_a_read(rows)
+    bills = follow_chain(rows).reset_index(drop=True)
+    is_odd = np.append(~statuses.isin(_NORMAL_STATUSES), False)
+    bills["has_odd_status"] = is_odd[bills["status"]]
+    bills["is_new_meter"] = _is_new_meter(bills)
+    return Ledger(bills, customer_ids, statuses, remarks, set_aside)
+
+
+def numbered(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, pd.Index]:
+    """Readings as plain numbers, sorted by meter and date, with the words behind the numbers."""
+    customer, customer_ids = pd.factorize(readings["customer_id"].astype("str"), sort=True)
+    status, statuses = _codes(readings, "meter_status")
+    remark, remarks = _codes(readings, "reader_remark")
+    end = days_of(readings["period_end"])
+    is_export = np.zeros(len(readings), bool)
+    if "direction" in readings:
+        is_export = (readings["direction"] == "export").to_numpy()
+    meter_number = _meter_numbers(readings, customer, end) + 1
+    meter = (customer * (meter_number.max(initial=0) + 1) + meter_number) * 2 + is_export
+    has_starts = "period_start" in readings
+    columns = {
+        "slot": meter * _DAY_SLOTS + end + _DAY_SLOTS // 2,
+        "customer": customer,
+        "meter": meter,
+        "start": days_of(readings["period_start"]) if has_starts else np.full(len(end), NO_DAY),
+        "end": end,
+        "multiplier": numbers(readings, "multiplier", 1),
+        "delivery": numbers(readings, "delivery", 0).astype(np.int32),
+        "line": numbers(readings, "line", 0).astype(np.int64),
+        "status": status,
+        "remark": remark,
+        "is_export": is_export,
+        "is_split": np.zeros(len(end), bool),
+    }
+    for name in ("kwh", "register_start", "register_end", "payment_rating"):
+        columns[name] = numbers(readings, name)
+    for name in ("is_estimated", "is_end_inclusive", "is_part"):
+        columns[name] = flags(readings, name)
+    order = np.argsort(columns["slot"], kind="stable")
+    rows = pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
+    return rows, customer_ids, statuses, remarks
+
+
+def _codes(readings: pd.DataFrame, column: str) -> tuple[Array, pd.Index]:
+    if column not in readings:
+        return np.full(len(readings), -1, np.int32), pd.Index([], dtype="str")
+    codes, words = pd.factorize(texts(readings, column).str.lower(), sort=True)
+    return codes.astype(np.int32), words
+
+
+def _meter_numbers(readings: pd.DataFrame, customer: Array, end: Array) -> Array:
+    meter, names = _codes(readings, "meter_id")
+    if names.empty or (meter >= 0).all():
+        return meter
+    # A row that names no meter continues the customer's last named one, not a second supply.
+    order = np.lexsort((np.where(meter < 0, len(names), meter), end, customer))
+    named = pd.Series(meter[order]).where(lambda number: number >= 0)
+    meter[order] = named.groupby(customer[order]).ffill().fillna(-1).to_numpy(np.int32)
+    return meter
+
+
+def _is_new_meter(bills: pd.DataFrame) -> Array:
+    """A meter's first read, where the customer was read on another meter before."""
+    firsts = bills[~continues(bills["meter"].to_numpy()) & ~bills["is_export"]]
+    is_later = firsts["end"] > firsts.groupby("customer")["end"].transform("min")
+    is_new = np.zeros(len(bills), bool)
+    is_new[firsts.index[is_later]] = True
+    return is_new

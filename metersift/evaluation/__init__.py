@@ -1,0 +1,1 @@
+"""Metrics, baselines, the leak alarm, promotion and drift. No I/O."""

@@ -1,0 +1,88 @@
+"""How far the scored customers are from the training rows, and from last month's.
+
+A profile counts customers in fixed bins, so profiles add across partitions and compare over time.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from metersift.arrays import Array
+from metersift.features import columns
+from metersift.features.series import aligned
+from metersift.findings import Finding
+from metersift.results import Shift
+
+Profile = dict[str, Counter[str]]
+
+SHIFTED = 0.25
+# Inspected customers are a picked few, so some distance from them is normal.
+FAR = 0.5
+_SCORE = "probability"
+
+
+def _binned(values: Array, edges: list[float]) -> Counter[str]:
+    counts = np.bincount(np.digitize(values[~np.isnan(values)], edges), minlength=len(edges) + 1)
+    return +Counter({str(at): int(count) for at, count in enumerate(counts)})
+
+
+def profile_of(inputs: pd.DataFrame, probability: Array) -> Profile:
+    series = aligned(inputs)
+    year = series.use[-12:]
+    gap = columns.log_use(year) - columns.log_use(series.peer_use[-12:])
+    profile = {
+        "monthly use": _binned(columns.log_use(year.mean(axis=0)), [1, 3, 4, 4.5, 5, 5.5, 6, 7, 9]),
+        "months at zero": _binned((year == 0).mean(axis=0), [0.01, 0.25, 0.75]),
+        "missing months": _binned(1 - series.is_known.mean(axis=0), [0.15, 0.5]),
+        "recent change": _binned(gap[-2:].mean(axis=0) - gap.mean(axis=0), [-1, -0.4, 0.4, 1]),
+        _SCORE: _binned(probability, [0.01, 0.02, 0.05, 0.1, 0.2, 0.4]),
+    }
+    for name in ("zone", "tariff", "property_type"):
+        if (column := columns.ATTRIBUTE + name) in inputs:
+            profile[name] = Counter(inputs[column].value_counts().to_dict())
+    return profile
+
+
+def add_profiles(first: Profile, second: Profile) -> Profile:
+    return {n: first.get(n, Counter()) + second.get(n, Counter()) for n in first | second}
+
+
+def stability_index(now: Mapping[str, int], before: Mapping[str, int] | None) -> float | None:
+    if not now or not before:
+        return None
+    bins = sorted({*now, *before})
+    counts = np.array([[each.get(name, 0) for name in bins] for each in (now, before)], float)
+    # Bins too thin to judge are pooled, or a long tail of rare values would read as drift.
+    is_thin = (counts / counts.sum(axis=1, keepdims=True)).max(axis=0) < 0.01
+    counts = np.column_stack([counts[:, ~is_thin], counts[:, is_thin].sum(axis=1)])
+    new, old = counts / counts.sum(axis=1, keepdims=True) + 0.002
+    return float((new - old) @ np.log(new / old))
+
+
+def shifts(
+    now: Profile, training: Mapping[str, Mapping[str, int]], last_month: Profile
+) -> list[Shift]:
+    return [
+        Shift(name, *(stability_index(counts, other.get(name)) for other in (training, last_month)))
+        for name, counts in sorted(now.items())
+    ]
+
+
+def drift_findings(measured: list[Shift]) -> Iterator[Finding]:
+    if far := [s for s in measured if (s.from_training or 0) > FAR]:
+        listed = ", ".join(f"{s.name} ({s.from_training:.2f})" for s in far)
+        yield Finding(
+            "far_from_training",
+            "warning",
+            f"These customers differ widely from those the model learned from, in {listed}. "
+            "Trust its probabilities less, and watch the random visits.",
+        )
+    if moved := [s for s in measured if (s.from_last_month or 0) > SHIFTED]:
+        listed = ", ".join(f"{s.name} ({s.from_last_month:.2f})" for s in moved)
+        yield Finding(
+            "shift_from_last_month",
+            "warning",
+            f"Since the last queue there is a marked change in {listed}. Check the latest export.",
+        )

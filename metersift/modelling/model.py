@@ -1,0 +1,92 @@
+"""The registered model: inputs in, probability of fraud out.
+
+Stored models name these classes and their attributes, so neither may move or change meaning.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from metersift.arrays import Array
+from metersift.features import columns
+from metersift.features.inputs import InputSpec
+from metersift.modelling.energy import RecoverableEnergy
+from metersift.modelling.post_filter import PostFilter
+from metersift.svm.labels import fraud_score
+
+
+@dataclass(eq=False, repr=False)
+class Ranker(BaseEstimator):
+    """Fitted features and classifier, with a checksum of each visit that they were fitted on."""
+
+    features: Any
+    machine: Any
+    fitted_on: Array
+    post_filter: PostFilter | None = None
+
+    def decision_function(self, inputs: pd.DataFrame) -> Array:
+        decision = self.machine.decision_function(self.features.transform(inputs))
+        score = fraud_score(decision, self.machine.classes_)
+        return self.post_filter.apply(inputs, score) if self.post_filter else score
+
+
+@dataclass(eq=False, repr=False)
+class TheftModel(ClassifierMixin, BaseEstimator):
+    """`ranker` is fitted on every example; `held_out_ranker` without the latest, which it scored.
+
+    Those scores gave the `calibration`, a sigmoid's slope and intercept. Without one, the model
+    ranks and gives no probability. `typical` holds each input column's usual value.
+    """
+
+    ranker: Any
+    spec: InputSpec
+    typical: dict[str, float | str]
+    calibration: tuple[float, float] | None = None
+    held_out_ranker: Ranker | None = None
+    energy: RecoverableEnergy = field(default_factory=RecoverableEnergy)
+    training_profile: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    @property
+    def classes_(self) -> Array:
+        return np.array([0, 1])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def conform(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """The columns that the model was fitted on; an attribute that is absent is missing."""
+        wanted = [name for name, value in self.typical.items() if isinstance(value, str)]
+        absent = {name: "" for name in wanted if name not in inputs}
+        return inputs.assign(**absent)[list(self.typical)]
+
+    def decision_function(self, X: pd.DataFrame) -> Array:
+        return self.ranker.decision_function(self.conform(X)) if len(X) else np.zeros(0)
+
+    def probability(self, score: Array) -> Array:
+        if self.calibration is None:
+            return np.full(len(score), np.nan)
+        slope, intercept = self.calibration
+        return np.asarray(expit(slope * score + intercept))
+
+    def predict_proba(self, X: pd.DataFrame) -> Array:
+        probability = self.probability(self.decision_function(X))
+        return np.column_stack([1 - probability, probability])
+
+    def predict(self, X: pd.DataFrame) -> Array:
+        return (self.decision_function(X) > 0).astype(int)
+
+
+def typical_values(inputs: pd.DataFrame) -> dict[str, float | str]:
+    words = columns.starting_with(inputs, columns.ATTRIBUTE, columns.METER_CODE)
+    return {
+        name: str(values.mode().iloc[0]) if name in words else _median(values.dropna())
+        for name, values in inputs.items()
+    }
+
+
+def _median(values: pd.Series) -> float:
+    return float(values.median()) if len(values) else np.nan

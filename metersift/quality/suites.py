@@ -1,0 +1,82 @@
+"""Runs the Great Expectations suites."""
+
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import great_expectations as gx
+import numpy as np
+import pandas as pd
+from great_expectations.data_context.types.base import ProgressBarsConfig
+
+from metersift.arrays import Array
+from metersift.findings import Finding
+
+# The library's context is global to the process, and threads that share it mix up their frames.
+_CONTEXT_LOCK = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Failure:
+    code: str
+    reason: str
+    is_critical: bool
+    rows: Array
+
+
+@cache
+def _expectations(suite: str) -> list[dict[str, Any]]:
+    text = (files("metersift.expectations") / f"{suite}.json").read_text(encoding="utf-8")
+    return list(json.loads(text)["expectations"])
+
+
+@cache
+def _batch_definition() -> Any:
+    context = gx.get_context(mode="ephemeral")
+    context.variables.progress_bars = ProgressBarsConfig(globally=False)
+    asset = context.data_sources.add_pandas("metersift").add_dataframe_asset("rows")
+    return asset.add_batch_definition_whole_dataframe("all")
+
+
+def _failed(expectations: list[dict[str, Any]], frame: pd.DataFrame) -> Iterator[Failure]:
+    with _CONTEXT_LOCK:
+        batch = _batch_definition().get_batch({"dataframe": frame})
+        suite = gx.ExpectationSuite(name="checks", expectations=expectations)
+        results = batch.validate(suite, result_format="COMPLETE").results
+    for result in results:
+        if not result.success:
+            config = result.expectation_config
+            rows = result.result.get("unexpected_index_list")
+            # An expectation that crashed names no rows. It has checked nothing, so it is critical.
+            is_critical = config.severity == "critical" or rows is None
+            yield Failure(
+                config.meta["code"], config.description, is_critical, np.array(rows or [])
+            )
+
+
+def row_failures(suite: str, columns: Mapping[str, Array]) -> list[Failure]:
+    """Each failed expectation with a mask of its rows, in the suite's order.
+
+    Dates and amounts repeat heavily, so only a column's distinct values are validated.
+    """
+    failures = []
+    for name, values in columns.items():
+        expectations = [each for each in _expectations(suite) if each["kwargs"]["column"] == name]
+        if expectations:
+            codes, distinct = pd.factorize(values, use_na_sentinel=False)
+            for failure in _failed(expectations, pd.DataFrame({name: distinct})):
+                rows = np.isin(codes, failure.rows)
+                failures.append(Failure(failure.code, failure.reason, failure.is_critical, rows))
+    order = [each["description"] for each in _expectations(suite)]
+    return sorted(failures, key=lambda failure: order.index(failure.reason))
+
+
+def table_findings(suite: str, frame: pd.DataFrame) -> list[Finding]:
+    return [
+        Finding(each.code, "critical" if each.is_critical else "warning", each.reason)
+        for each in _failed(_expectations(suite), frame)
+    ]

@@ -1,0 +1,1 @@
+"""HTML reports, charts and the crews' files. Nothing here loads from the network."""

@@ -1,0 +1,75 @@
+"""One customer's place in a published queue, in words."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from metersift.dispatch.eligibility import EXCLUSIONS
+from metersift.errors import UsageError
+from metersift.reports.pages import DISCLAIMER
+from metersift.settings import Settings
+from metersift.store.brief import Brief, entries_in, recorded_brief
+from metersift.store.parts import buckets_of, naming_damage
+from metersift.store.queues import SCORES
+from metersift.store.workspace import Workspace
+
+_STANDINGS = {
+    "ranked": "is in the queue, at rank {rank}",
+    "random": "is in the queue, at rank {rank}, as one of the random visits",
+    "reserve": "is on the reserve list, at rank {rank}",
+}
+
+
+def explanation(
+    workspace: Workspace,
+    settings: Settings,
+    folder: Path,
+    customer_id: str,
+    load_model: Callable[[int], Any],
+) -> list[str]:
+    with naming_damage(folder / SCORES) as path:
+        found = pd.read_parquet(path, filters=[("customer_id", "==", customer_id)])
+    if found.empty:
+        raise UsageError(
+            f"Customer '{customer_id}' is not known to the queue for {folder.name}.",
+            "Ids are text: check for leading zeros.",
+        )
+    row = found.iloc[0].dropna()
+    if "excluded_because" in row:
+        standing = f"is not in the queue: {EXCLUSIONS[row['excluded_because']]} ({row['excluded_because']})"
+    elif "selected_as" in row:
+        standing = _STANDINGS[row["selected_as"]].format(rank=row["rank"])
+    else:
+        standing = "is not in the queue: others rank higher, or filled the zone's quota"
+    lines = [f"For {folder.name}, customer {customer_id} {standing}."]
+    if "score" not in row:
+        return lines
+    lines.append(
+        f"Probability {row['probability']:.1%}; {row['recoverable_kwh']:,.0f} kWh to recover if it is "
+        f"theft; expected value of a visit {row['expected_value']:,.0f}."
+        if "probability" in row
+        else f"Score {row['score']:.3f}, uncalibrated."
+    )
+    stored = entries_in(folder).set_index("customer_id")["reasons"].get(customer_id)
+    lines.append(
+        stored or _reasons(recorded_brief(workspace, settings, folder), customer_id, load_model)
+    )
+    if "flags" in row:
+        lines.append(f"It may be innocent: {row['flags'].replace('_', ' ')}.")
+    return [*lines, DISCLAIMER]
+
+
+def _reasons(brief: Brief, customer_id: str, load_model: Callable[[int], Any]) -> str:
+    """Worked out from the queue's own deliveries and model, which only the unlisted need."""
+    from metersift.dispatch.reasons import reasons_for
+    from metersift.parallel import in_turn
+    from metersift.store.scores import scorer_for
+
+    model = load_model(brief.model_version) if brief.model_version else None
+    scorer, panel = scorer_for(brief, model, in_turn)
+    (bucket,) = buckets_of(pd.Index([customer_id], dtype="str"))
+    rows, inputs = scorer.score(panel.dataset.partition(range(bucket, bucket + 1)))
+    own = inputs[rows.loc[inputs.index, "customer_id"] == customer_id]
+    return reasons_for(scorer.model, own, brief.settings.queue.language)[0]

@@ -1,0 +1,1 @@
+"""A utility's export, as it was saved, to the three tables."""

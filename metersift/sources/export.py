@@ -1,0 +1,197 @@
+"""An export opened for reading: how it was understood, and its rows in batches."""
+
+import csv
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from metersift.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.sources.cells import Cells, Spelling, Verdicts
+from metersift.sources.dates import date_order
+from metersift.sources.delimited import open_delimited
+from metersift.sources.grid import Batch, Grid, batch_of_rows
+from metersift.sources.layout import Layout, header_score, layout_of, require_columns
+from metersift.sources.numbers import decimal_mark
+from metersift.sources.options import Limits, Source, setting
+from metersift.sources.parquet import open_parquet
+from metersift.sources.screening import screen
+from metersift.sources.typed import typed_rows
+from metersift.sources.wide import month_by_month
+from metersift.sources.words import KWH_A_UNIT, unit_named
+from metersift.sources.workbook import open_workbook
+from metersift.tables import COLUMNS, Table
+
+_OPENERS = dict.fromkeys(
+    (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), open_workbook
+) | dict.fromkeys((".parquet", ".pq"), open_parquet)
+_DAMAGE = (
+    *(pa.ArrowException, CalamineError, csv.Error, EOFError, OSError),
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Typed rows, the cells that they came from, and the verdict on those that do not count."""
+
+    typed: pd.DataFrame
+    batch: Batch
+    verdicts: Verdicts
+
+
+class Export:
+    """Opening reads the header and the first batch, and settles how values are spelt."""
+
+    def __init__(
+        self, path: Path, table: Table, source: Source, limits: Limits, allow_empty: bool = False
+    ) -> None:
+        self.path, self.table, self.source = path, table, source
+        with self._naming_the_file():
+            self._grid = _open_grid(path, table, source, limits)
+            first = next(self._grid.batches, None)
+            if first is None and not allow_empty:
+                raise DataRefusedError("It has a header and no rows.", "Export it again.")
+            first = first or batch_of_rows([], np.zeros(0, int), len(self._grid.header))
+            self.layout = layout_of(self._grid.header, table, source)
+            self._has_units_row = table == "readings" and _is_units_row(first)
+            self._unit = self._stated_unit(first)
+            self._spelling = self._spelling_of(first)
+            self._batches = chain([first], self._grid.batches)
+
+    @property
+    def estimated_rows(self) -> int:
+        return self._grid.estimated_rows * max(len(self.layout.months), 1)
+
+    @property
+    def understanding(self) -> dict[str, str]:
+        """How the file was read, for people."""
+        layout = self.layout
+        facts = {"format": self._grid.description}
+        facts |= {ours: layout.title(ours) for ours in (*layout.columns, *layout.fixed)}
+        if layout.months:
+            first, *_, last = (layout.header[at] for at in [*layout.months, max(layout.months)])
+            facts["one column a month"] = f"{first} to {last}"
+        if self.table == "readings" and not layout.has("unit"):
+            facts["unit"] = self._unit
+        if self._grid.description != "Parquet":
+            order = {"dmy": "day", "mdy": "month", "ymd": "year"}[self._spelling.date_order]
+            facts["spelling"] = f"decimal {self._spelling.decimal}; {order} first in doubtful dates"
+        if others := ", ".join(layout.header[at] for at in layout.unused):
+            facts["attributes" if self.table == "customers" else "not used"] = others
+        return facts
+
+    def __iter__(self) -> Iterator[Rows]:
+        with self._naming_the_file():
+            for number, batch in enumerate(self._batches):
+                cells = Cells(batch, self.layout, self._spelling, Verdicts(len(batch.lines)))
+                if number == 0 and self._has_units_row:
+                    is_first = np.arange(len(batch.lines)) == 0
+                    cells.verdicts.filter(is_first, "units_row", "the row names the units")
+                screen(cells, self.source.where, self.table == "readings")
+                for part in month_by_month(cells) if self.layout.months else [cells]:
+                    yield Rows(typed_rows(part, self.table, self.source), batch, part.verdicts)
+
+    def _stated_unit(self, first: Batch) -> str:
+        """The unit given as an option, in the header, in a row under it, or in a title above."""
+        if self.table != "readings":
+            return "kwh"
+        columns = self.layout.columns
+        positions = list(
+            self.layout.months or columns.get("kwh") or columns.get("register_end", ())
+        )
+        places = [self.source.unit or "", *(self.layout.header[at] for at in positions)]
+        if self._has_units_row:
+            places[1:1] = [str(first.cells[at].iloc[0]) for at in positions]
+        if self.source.unit and not unit_named(self.source.unit):
+            raise UsageError(f"'{self.source.unit}' is not a unit.", "Use kWh, Wh, MWh or kBtu.")
+        places += [title for title in self._grid.titles if unit_named(title) in KWH_A_UNIT]
+        unit = next(filter(None, map(unit_named, places)), "kwh")
+        if self.layout.has("unit") and "unit" in columns:
+            units = {unit_named(str(text)) for text in first.cells[columns["unit"][0]].unique()}
+            if len(units - {None}) == 1 and not units & set(KWH_A_UNIT):
+                unit = str((units - {None}).pop())
+        if unit not in KWH_A_UNIT:
+            raise DataRefusedError(
+                f"Its use is in {unit}, which is not a unit of electric energy.",
+                "metersift reads electricity in kWh, Wh, MWh or kBtu.",
+            )
+        return unit
+
+    def _spelling_of(self, first: Batch) -> Spelling:
+        require_columns(self.layout, self.table)
+        kinds = COLUMNS[self.table] | {"month": "date", "inspected_on": "date"}
+        if self.layout.has("period_end"):
+            del kinds["month"]
+        numeric = _text_columns(first, self.layout, [n for n in kinds if kinds[n] == "number"])
+        numeric |= {
+            self.layout.header[at]: first.cells[at]
+            for at in self.layout.months
+            if first.cells[at].dtype == "category"
+        }
+        dated = _text_columns(first, self.layout, [n for n in kinds if kinds[n] == "date"])
+        spellings = {header: column.cat.categories for header, column in numeric.items()}
+        return Spelling(
+            self.source.decimal or decimal_mark(spellings, self._grid.is_comma_separated),
+            self.source.date_order or date_order(dated, is_monthly=self.table == "readings"),
+            self.source.swap_day_and_month,
+            KWH_A_UNIT[self._unit],
+            self.path,
+        )
+
+    @contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except MetersiftError as error:
+            raise type(error)(f"{self.path.name}: {error.cause}", error.remedy) from None
+        except UnicodeError:
+            raise DataRefusedError(
+                f"{self.path.name} is not in one encoding throughout.",
+                f"Save it as UTF-8, or name its encoding: {setting('encoding', 'cp1252')}.",
+            ) from None
+        except _DAMAGE as error:
+            raise DataRefusedError(
+                f"{self.path.name} is damaged, cut short, or not what its extension says ({error}).",
+                "Export it again.",
+            ) from None
+
+
+def _open_grid(path: Path, table: Table, source: Source, limits: Limits) -> Grid:
+    def score(row: Sequence[str]) -> int:
+        if len(row) > limits.columns:
+            raise DataRefusedError(
+                f"It has {len(row):,} columns, over the limit of {limits.columns:,}.",
+                "Leave some out, or raise limits.columns.",
+            )
+        return header_score(row, table, source)
+
+    grid = _OPENERS.get(path.suffix.lower(), open_delimited)(path, source, limits, score)
+    score(grid.header)
+    return replace(grid, header=[name.strip() for name in grid.header])
+
+
+def _is_units_row(first: Batch) -> bool:
+    """A first row with a unit and no digit in it, such as ',,(MWh)'."""
+    texts = [str(cell) for cell in first.cells.iloc[0].dropna()]
+    return any(map(unit_named, texts)) and not any(
+        c.isdigit() for c in "".join(texts).replace("m3", "")
+    )
+
+
+def _text_columns(batch: Batch, layout: Layout, names: list[str]) -> dict[str, pd.Series]:
+    positions = [at for ours in names for at in layout.columns.get(ours, ())]
+    return {
+        layout.header[at]: batch.cells[at]
+        for at in positions
+        if batch.cells[at].dtype == "category"
+    }

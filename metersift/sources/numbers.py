@@ -1,0 +1,67 @@
+"""Numbers as they are written around the world. A spelling that fits two values is never guessed."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from metersift.arrays import Array
+from metersift.errors import DataRefusedError
+from metersift.sources.options import setting
+
+_SPELLING = (
+    r"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    r"(?:[eE][+-]?\d+)?"
+)
+_PATTERNS = {
+    "point": _SPELLING.format(mark=".", group=","),
+    "comma": _SPELLING.format(mark=",", group="."),
+}
+# A workbook's true numbers reach us as text with this ending, which no local spelling has.
+TYPED_NUMBER = "e0"
+
+
+def _tidy(texts: pd.Index) -> pd.Index:
+    """Accounting's minus signs, '(12)' and '12-', become '-12'."""
+    texts = texts.str.replace("−", "-")
+    return texts.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(
+        r"^(.*\d)-$", r"-\1", regex=True
+    )
+
+
+def _is_typed(texts: pd.Index) -> Array:
+    return np.asarray(texts.str.endswith(TYPED_NUMBER))
+
+
+def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> str:
+    """'point' or 'comma', from the distinct cells of a file's numeric columns."""
+    votes = 0
+    doubtful: list[tuple[str, str, bool]] = []
+    for header, cells in columns.items():
+        texts = _tidy(cells[~_is_typed(cells)])
+        as_point, as_comma = (np.asarray(texts.str.fullmatch(p)) for p in _PATTERNS.values())
+        votes += int((as_point & ~as_comma).sum() - (as_comma & ~as_point).sum())
+        has_mark = np.asarray(texts.str.contains("[.,]"))
+        has_whole_numbers = (as_point & ~has_mark & (texts != "0")).any()
+        doubtful += [(header, t, has_whole_numbers) for t in texts[as_point & as_comma & has_mark]]
+    if votes:
+        return "point" if votes > 0 else "comma"
+    for header, text, has_whole_numbers in doubtful:
+        # Comma-separated files write decimal points; but 850 beside 1.500 looks like thousands.
+        if not is_comma_separated or ("." in text and has_whole_numbers):
+            raise DataRefusedError(
+                f"In column '{header}', {text} could hold a decimal mark or a thousands mark.",
+                f"Say which mark is the decimal one: {setting('decimal', 'point')} or "
+                f"{setting('decimal', 'comma')}.",
+            )
+    return "point"
+
+
+def parse_numbers(cells: pd.Index, decimal: str) -> Array:
+    """The cells' values, NaN where one is not a number."""
+    texts = _tidy(cells)
+    is_typed = _is_typed(texts) & np.asarray(texts.str.fullmatch(_PATTERNS["point"]))
+    is_number = np.asarray(texts.str.fullmatch(_PATTERNS[decimal])) | is_typed
+    group = "," if decimal == "point" else "."
+    digits = texts.str.replace(f"[{group} '’]", "", regex=True).str.replace(",", ".")
+    return digits.where(~is_typed, texts).where(is_number).astype("float64").to_numpy()

@@ -1,0 +1,1 @@
+"""The workspace on disk: deliveries and published queues."""

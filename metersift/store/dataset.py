@@ -1,0 +1,109 @@
+"""The three tables as a fixed list of deliveries gives them, a range of buckets at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from metersift.features.inputs import Partition
+from metersift.months import Month
+from metersift.store.deliveries import CARRIED, Delivery, of_table
+from metersift.store.files import digest_of
+from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
+from metersift.tables import BOOKKEEPING, Table
+
+EVERYONE = range(BUCKETS)
+_ID = ("customer_id", pa.string())
+_EMPTY: dict[Table, pa.Schema] = {
+    "readings": pa.schema([_ID, ("period_end", pa.date32())]),
+    "customers": pa.schema([_ID]),
+    "inspections": pa.schema([_ID, ("inspected_on", pa.date32()), ("outcome", pa.string())]),
+}
+# Of several outcomes for one customer and day, the last of these stands.
+_OUTCOME_ORDER = {"pending": 0, "no_access": 1, "clean": 2, "fault": 3, "fraud": 4}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    deliveries: Sequence[Delivery]
+
+    @property
+    def digest(self) -> str:
+        return digest_of(*(delivery.id for delivery in self.deliveries))
+
+    def has(self, table: Table) -> bool:
+        return bool(of_table(self.deliveries, table))
+
+    def read_between(self, first: Month, last: Month) -> "Dataset":
+        """Without the deliveries whose reads all fall outside these months."""
+        return Dataset(
+            [
+                each
+                for each in self.deliveries
+                if each.table != "readings"
+                or (min(each.months) <= str(last) and max(each.months) >= str(first))
+            ]
+        )
+
+    def bucket_ranges(self, partition_rows: int) -> list[range]:
+        rows = sum(each.rows_stored for each in of_table(self.deliveries, "readings"))
+        return bucket_ranges(math.ceil(rows / partition_rows))
+
+    def partition(self, buckets: range) -> Partition:
+        return Partition(self.readings(buckets), self.customers(buckets), self.inspections(buckets))
+
+    def readings(self, buckets: range, columns: list[str] | None = None) -> pd.DataFrame:
+        return _stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
+
+    def inspections(self, buckets: range = EVERYONE) -> pd.DataFrame:
+        rows = _stacked("inspections", of_table(self.deliveries, "inspections"), buckets)
+        details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
+        visit = ["customer_id", "inspected_on"]
+        rows = rows.assign(order=rows["outcome"].map(_OUTCOME_ORDER))
+        rows = rows.sort_values([*visit, "delivery", "order", *details], na_position="first")
+        return rows.drop_duplicates(visit, keep="last", ignore_index=True).drop(columns="order")
+
+    def customers(self, buckets: range) -> pd.DataFrame:
+        """Reads back only to the newest delivery that carries all those before it."""
+        deliveries = of_table(self.deliveries, "customers")
+        ids = [each.id for each in deliveries]
+        base = max((at for at, d in enumerate(deliveries) if d.carries == ids[:at]), default=0)
+        carried = [
+            part
+            for each in deliveries[base : base + 1]
+            if each.rows_carried and each.carries == ids[:base]
+            for part in read_parts(each.folder / CARRIED, each.parts, buckets)
+        ]
+        return records_in_force(_stacked("customers", deliveries[base:], buckets, None, carried))
+
+
+def records_in_force(rows: pd.DataFrame) -> pd.DataFrame:
+    """A later delivery replaces a record of the same date; an undated one replaces them all."""
+    if rows["customer_id"].is_unique:
+        return rows
+    key = ["customer_id"]
+    if "valid_from" in rows:
+        undated_in = rows["delivery"].where(rows["valid_from"].isna())
+        rows = rows[~(rows["delivery"] < undated_in.groupby(rows["customer_id"]).transform("max"))]
+        key.append("valid_from")
+    content = [name for name in rows.columns if name not in (*key, *BOOKKEEPING)]
+    rows = rows.sort_values([*key, "delivery", *content], na_position="first")
+    return rows.drop_duplicates(key, keep="last", ignore_index=True)
+
+
+def _stacked(
+    table: Table,
+    deliveries: Sequence[Delivery],
+    buckets: range,
+    columns: list[str] | None = None,
+    others: Sequence[pa.Table] = (),
+) -> pd.DataFrame:
+    pieces = [
+        part.append_column("delivery", pa.repeat(pa.scalar(each.number, pa.int32()), len(part)))
+        for each in deliveries
+        for part in read_parts(each.folder, each.parts, buckets, columns)
+    ]
+    empty = _EMPTY[table].append(pa.field("delivery", pa.int32())).empty_table()
+    return as_frame(pa.concat_tables([empty, *others, *pieces], promote_options="permissive"))

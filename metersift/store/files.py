@@ -1,0 +1,74 @@
+"""Writes that appear whole or not at all, even across a power cut."""
+
+import hashlib
+import os
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+import metersift
+from metersift.errors import MetersiftError
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:16]
+
+
+@cache
+def code_version() -> str:
+    """The release and a digest of its source, which tells apart builds between releases."""
+    package = Path(metersift.__file__).parent
+    folders = {package, *(Path(str(files(f"metersift.{name}"))) for name in ("flows", "tasks"))}
+    sources = {path.resolve() for folder in folders for path in folder.rglob("*.py")}
+    return f"{metersift.__version__}+{digest_of(*sorted(map(sha256_of, sources)))[:8]}"
+
+
+def commit(source: Path, target: Path) -> None:
+    """Move a finished file or folder into place, private to its owner, once it is on disk."""
+    for path in [*source.rglob("*"), source]:
+        path.chmod(0o700 if path.is_dir() else 0o600)
+        _flush(path)
+    target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    source.replace(target)
+    _flush(target.parent)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.draft")
+    draft.write_text(text, encoding="utf-8")
+    commit(draft, path)
+
+
+def write_record(path: Path, record: BaseModel) -> None:
+    write_text(path, record.model_dump_json(indent=1))
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise MetersiftError(f"{path} is damaged.", "Restore it from a backup.") from None

@@ -1,0 +1,53 @@
+"""Files waiting for the monthly run, and which table each one is."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from metersift.errors import DataRefusedError
+from metersift.sources.options import Source, Upload, source_for
+from metersift.sources.words import plain
+from metersift.store.files import now
+from metersift.store.workspace import Workspace
+from metersift.tables import Table
+
+DONE = "done"
+_UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload")
+_NAME_WORDS: dict[Table, tuple[str, ...]] = {
+    "inspections": ("inspec", "outcome", "visit", "queue"),
+    "readings": ("read", "bill", "consum", "lectura", "leitura", "factura", "fatura"),
+    "customers": ("customer", "client", "account"),
+}
+
+
+def waiting_files(workspace: Workspace) -> list[Path]:
+    inbox = workspace / "inbox"
+    folders = [inbox, *(path for path in inbox.glob("*/") if path.name != DONE)]
+    return sorted(
+        path
+        for folder in folders
+        for path in folder.glob("[!.~]*")
+        if path.is_file() and path.suffix.lower() not in _UNFINISHED
+    )
+
+
+def upload_for(path: Path, sources: Mapping[str, Source]) -> Upload:
+    """By the first named source whose pattern fits; else by the folder's or the file's name."""
+    source = source_for(path, sources)
+    if source.table:
+        return Upload(path, source.table, source)
+    for name in (path.parent.name, path.name):
+        for table, beginnings in _NAME_WORDS.items():
+            if any(word.startswith(beginnings) for word in plain(name).split()):
+                return Upload(path, table, source)
+    raise DataRefusedError(
+        f"The inbox holds {path.name}, and its name does not say which table it is.",
+        "Start the name with readings, customers or inspections, or describe it under 'sources'.",
+    )
+
+
+def put_away(workspace: Workspace, paths: list[Path]) -> None:
+    inbox = workspace / "inbox"
+    for path in paths:
+        target = inbox / DONE / f"{now():%Y%m%d-%H%M%S}" / path.relative_to(inbox)
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        path.rename(target)

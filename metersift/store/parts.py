@@ -1,0 +1,135 @@
+"""A delivery's rows on disk, in parts by a hash of the customer id.
+
+Any range of hash buckets can be read from every delivery alike, so work is done a few customers
+at a time and memory does not grow with the utility.
+"""
+
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from metersift.arrays import Array
+from metersift.errors import MetersiftError
+
+BUCKETS = 4096
+_ROW_GROUP_ROWS = 32_768
+
+
+def buckets_of(customer_ids: pd.Index) -> Array:
+    """Part of the stored format. Ids that differ only in leading zeros share a bucket."""
+    keys = pa.array(customer_ids.str.lstrip("0"), pa.large_string()).cast(pa.large_binary())
+    return (np.fromiter(map(zlib.crc32, keys.to_pylist()), np.uint32) % BUCKETS).astype(np.int16)
+
+
+def bucket_ranges(count: int) -> list[range]:
+    edges = np.linspace(0, BUCKETS, min(max(count, 1), BUCKETS) + 1).astype(int).tolist()
+    return [range(start, stop) for start, stop in pairwise(edges)]
+
+
+def as_arrow(rows: pd.DataFrame) -> pa.Table:
+    """Plain text and plain dates, which every Parquet reader understands."""
+    table = pa.Table.from_pandas(rows, preserve_index=False).replace_schema_metadata()
+
+    def plain(column: pa.Field) -> pa.Field:
+        if pa.types.is_timestamp(column.type):
+            return column.with_type(pa.date32())
+        is_text = pa.types.is_dictionary(column.type) or pa.types.is_large_string(column.type)
+        return column.with_type(pa.string()) if is_text else column
+
+    return table.cast(pa.schema(map(plain, table.schema)), safe=False)
+
+
+def as_frame(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(date_as_object=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+
+
+class Spool:
+    """Takes rows in file order, and gives them back one part at a time."""
+
+    def __init__(self, folder: Path, parts: int) -> None:
+        self.ranges = bucket_ranges(parts)
+        self._paths = [folder / f"{part}.spool" for part in range(len(self.ranges))]
+        self._writers: list[pa.ipc.RecordBatchStreamWriter] = []
+
+    def add(self, rows: pd.DataFrame) -> None:
+        ids = rows["customer_id"].cat
+        bucket = buckets_of(ids.categories)[ids.codes]
+        order = np.argsort(bucket, kind="stable")
+        table = as_arrow(rows.assign(bucket=bucket)).take(order)
+        if not self._writers:
+            options = pa.ipc.IpcWriteOptions(compression="lz4")
+            self._writers = [
+                pa.ipc.new_stream(p, table.schema, options=options) for p in self._paths
+            ]
+        edges = np.searchsorted(bucket[order], [each.start for each in self.ranges] + [BUCKETS])
+        for writer, (start, stop) in zip(self._writers, pairwise(edges), strict=True):
+            writer.write_table(table.slice(start, stop - start))
+
+    def close(self) -> None:
+        for writer in self._writers:
+            writer.close()
+
+    def take(self, part: int) -> pa.Table:
+        with pa.OSFile(str(self._paths[part])) as file:
+            table = pa.ipc.open_stream(file).read_all()
+        self._paths[part].unlink()
+        return table.take(np.argsort(table["bucket"].to_numpy(), kind="stable"))
+
+
+def write_part(folder: Path, part: int, table: pa.Table) -> None:
+    folder.mkdir(exist_ok=True)
+    pq.write_table(
+        table, _path(folder, part), row_group_size=_ROW_GROUP_ROWS, write_page_checksum=True
+    )
+
+
+def read_parts(
+    folder: Path, parts: int, buckets: range, columns: list[str] | None = None
+) -> Iterator[pa.Table]:
+    for part, held in enumerate(bucket_ranges(parts)):
+        if held.start < buckets.stop and buckets.start < held.stop:
+            with naming_damage(_path(folder, part)) as path:
+                table = _read_buckets(path, buckets, columns)
+            yield table
+
+
+def _read_buckets(path: Path, buckets: range, columns: list[str] | None) -> pa.Table:
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        at = file.schema_arrow.get_field_index("bucket")
+        spans = (
+            file.metadata.row_group(g).column(at).statistics for g in range(file.num_row_groups)
+        )
+        wanted = [
+            group
+            for group, span in enumerate(spans)
+            if span and span.min < buckets.stop and span.max >= buckets.start
+        ]
+        table = file.read_row_groups(wanted, columns and [*columns, "bucket"], use_threads=False)
+    bucket = table["bucket"]
+    return table.filter(
+        pc.and_(pc.greater_equal(bucket, buckets.start), pc.less(bucket, buckets.stop))
+    )
+
+
+def _path(folder: Path, part: int) -> Path:
+    return folder / f"part-{part:04d}.parquet"
+
+
+@contextmanager
+def naming_damage(path: Path) -> Iterator[Path]:
+    try:
+        yield path
+    except (pa.ArrowInvalid, OSError) as error:
+        raise MetersiftError(
+            f"{path} is damaged or missing ({str(error).splitlines()[0]}).",
+            "Restore it from a backup. For a delivery, you can also withdraw it and ingest its "
+            "file again.",
+        ) from None

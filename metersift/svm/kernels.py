@@ -1,0 +1,135 @@
+"""The kernel families, and a numerical check of Mercer's condition.
+
+A kernel is computed in two steps, a geometry and a profile over it. The geometry does not
+depend on gamma, so a search computes it once for a whole grid.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import comb
+
+import numpy as np
+from scipy import linalg
+
+from metersift.arrays import Array
+
+
+class MercerWarning(UserWarning):
+    """The Gram matrix is not positive semi-definite, so the dual problem is not convex."""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel by name. Call it on two sets of rows for their Gram matrix.
+
+    `order` is N for the Fourier kernel, whose inputs lie in [-π/2, π/2], and κ for the splines,
+    whose inputs lie in [0, 1]. These three are products over the features.
+    """
+
+    name: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 1.0
+    order: int = 1
+    knots: int = 3
+
+    def __post_init__(self) -> None:
+        if self.name not in FAMILIES:
+            raise ValueError(f"kernel must be one of {', '.join(FAMILIES)}; got {self.name!r}")
+
+    @property
+    def family(self) -> "Family":
+        return FAMILIES[self.name]
+
+    def __call__(self, x: Array, y: Array) -> Array:
+        return self.profile(self.geometry(x, y))
+
+    def geometry(self, x: Array, y: Array) -> Array:
+        return self.family.geometry(self, x, y)
+
+    def profile(self, geometry: Array) -> Array:
+        return self.family.profile(self, geometry)
+
+
+@dataclass(frozen=True)
+class Family:
+    geometry: Callable[[Kernel, Array, Array], Array]
+    profile: Callable[[Kernel, Array], Array] = lambda _, values: values
+    uses_gamma: bool = False
+    domain: tuple[float, float] | None = None
+
+
+def squared_distances(x: Array, y: Array) -> Array:
+    squares = x @ (-2 * y.T)
+    squares += np.einsum("ij,ij->i", x, x)[:, None]
+    squares += np.einsum("ij,ij->i", y, y)
+    return np.maximum(squares, 0, out=squares)
+
+
+def _inner_products(_: Kernel, x: Array, y: Array) -> Array:
+    return x @ y.T
+
+
+def _decay(kernel: Kernel, distances: Array) -> Array:
+    exponent = distances * -float(kernel.gamma)
+    # Smaller values change no sum, but their products are denormal and many times slower.
+    np.maximum(exponent, -20 if exponent.dtype == np.float32 else -200, out=exponent)
+    return np.exp(exponent, out=exponent)
+
+
+def _over_features(
+    one: Callable[[Kernel, Array, Array], Array],
+) -> Callable[[Kernel, Array, Array], Array]:
+    def product(kernel: Kernel, x: Array, y: Array) -> Array:
+        gram = np.ones((len(x), len(y)))
+        for left, right in zip(x.T.astype(float), y.T.astype(float), strict=True):
+            gram *= one(kernel, left, right)
+        return gram
+
+    return product
+
+
+def _fourier(kernel: Kernel, x: Array, y: Array) -> Array:
+    """sin((N+½)d) / sin(d/2) = 1 + 2 Σ cos(kd), a form with no singularity at d = 0."""
+    left, right = (np.exp(1j * np.outer(v, np.arange(1, kernel.order + 1))) for v in (x, y))
+    return 1 + 2 * (left.view(float) @ right.view(float).T)
+
+
+def _powers(kernel: Kernel, x: Array, y: Array) -> Array:
+    return np.vander(x, kernel.order + 1) @ np.vander(y, kernel.order + 1).T
+
+
+def _finite_spline(kernel: Kernel, x: Array, y: Array) -> Array:
+    knots = np.arange(1, kernel.knots + 1) / (kernel.knots + 1)
+    left, right = (np.maximum(v[:, None] - knots, 0) ** kernel.order for v in (x, y))
+    return _powers(kernel, x, y) + left @ right.T
+
+
+def _infinite_spline(kernel: Kernel, x: Array, y: Array) -> Array:
+    """The integral over the knots, expanded in min(x, y) and |x - y|."""
+    lower, gap, order = np.minimum.outer(x, y), np.abs(np.subtract.outer(x, y)), kernel.order
+    terms = (
+        comb(order, r) / (2 * order - r + 1) * lower ** (2 * order - r + 1) * gap**r
+        for r in range(order + 1)
+    )
+    return _powers(kernel, x, y) + sum(terms)
+
+
+FAMILIES = {
+    "linear": Family(_inner_products),
+    "quadratic": Family(_inner_products, lambda k, dot: (dot + k.coef0) ** 2),
+    "polynomial": Family(_inner_products, lambda k, dot: (dot + k.coef0) ** k.degree),
+    "rbf": Family(lambda _, x, y: squared_distances(x, y), _decay, uses_gamma=True),
+    "laplace": Family(lambda _, x, y: np.sqrt(squared_distances(x, y)), _decay, uses_gamma=True),
+    "sigmoid": Family(_inner_products, lambda k, dot: np.tanh(k.gamma * dot + k.coef0), True),
+    "fourier": Family(_over_features(_fourier), domain=(-np.pi / 2, np.pi / 2)),
+    "spline": Family(_over_features(_finite_spline), domain=(0, 1)),
+    "infinite_spline": Family(_over_features(_infinite_spline), domain=(0, 1)),
+}
+
+
+def mercer_shortfall(gram: Array) -> float:
+    """The most negative eigenvalue as a share of the largest in size; 0 if there is none."""
+    eigenvalues = linalg.eigvalsh(gram.astype(float))
+    shortfall = -eigenvalues[0] / max(np.abs(eigenvalues).max(), 1e-300)
+    return float(shortfall) if shortfall > 1e-6 else 0.0

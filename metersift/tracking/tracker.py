@@ -1,0 +1,169 @@
+"""A connection to MLflow, and runs on it."""
+
+import math
+import os
+import re
+import sqlite3
+import tempfile
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+from sqlalchemy.exc import SQLAlchemyError
+
+from metersift.errors import TrackingError
+from metersift.store.deliveries import Delivery
+from metersift.store.files import commit, digest_of
+from metersift.store.workspace import Workspace
+from metersift.tracking.location import ARTIFACTS, DATABASE, embedded_uri, relocate, team_server
+
+TRAINING, STUDY, BACKTESTS, QUEUES = (
+    f"metersift{suffix}" for suffix in ("", "-study", "-backtests", "-queues")
+)
+
+# MLflow's own patience, several minutes a request, would hide an outage from the operator.
+os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
+os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+
+
+class Tracker:
+    """The workspace's own SQLite store, or the server in MLFLOW_TRACKING_URI."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.uri = team_server() or embedded_uri(workspace)
+        with self.explaining():
+            if not team_server():
+                _prepare_store(workspace)
+            self.client = MlflowClient(self.uri, self.uri)
+        self._owner = digest_of(workspace.root)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
+            address = re.sub(r"//[^/@]*@", "//", self.uri)
+            detail = str(error).splitlines()[0].replace(self.uri, address)
+            detail = "it does not answer" if "Max retries" in detail else detail[:300]
+            raise TrackingError(
+                f"MLflow at {address} failed: {detail}.", "Check it, then run the command again."
+            ) from None
+
+    def experiment(self, name: str) -> str:
+        if found := self.client.get_experiment_by_name(name):
+            if found.lifecycle_stage == "deleted":
+                self.client.restore_experiment(found.experiment_id)
+            return str(found.experiment_id)
+        location = None if team_server() else (self._workspace / ARTIFACTS / name).as_uri()
+        kind = {"mlflow.experimentKind": "custom_model_development"}
+        return str(self.client.create_experiment(name, location, kind))
+
+    def find(self, experiment: str, condition: str) -> list[Any]:
+        with self.explaining():
+            return list(self.client.search_runs([self.experiment(experiment)], condition))
+
+    @contextmanager
+    def run(self, experiment: str, name: str, tags: Mapping[str, object]) -> Iterator["Run"]:
+        """A top-level run. The caller holds the workspace's lock, so any still open was cut off."""
+        with self.explaining():
+            ours = f"attributes.status = 'RUNNING' and tags.workspace = '{self._owner}'"
+            for orphan in self.find(experiment, ours):
+                self.client.set_terminated(orphan.info.run_id, "KILLED")
+            with self.started(self.experiment(experiment), name, tags) as run:
+                yield run
+
+    @contextmanager
+    def started(self, experiment_id: str, name: str, tags: Mapping[str, object]) -> Iterator["Run"]:
+        texts = {key: str(value) for key, value in tags.items()} | {"workspace": self._owner}
+        info = self.client.create_run(experiment_id, tags=texts, run_name=name).info
+        status = "FAILED"
+        try:
+            yield Run(self, experiment_id, info.run_id, info.artifact_uri)
+            status = "FINISHED"
+        finally:
+            self.client.set_terminated(info.run_id, status)
+
+
+def _prepare_store(workspace: Workspace) -> None:
+    """Create the database aside and move it in: one cut off while it migrates never opens again."""
+    with FileLock(workspace / ".mlflow.lock"):
+        if not (workspace / DATABASE).exists():
+            with tempfile.TemporaryDirectory(dir=workspace.root, prefix=".mlflow-") as folder:
+                _create_store(Workspace(Path(folder)))
+                commit(Path(folder) / DATABASE, workspace / DATABASE)
+        (workspace / ARTIFACTS).mkdir(mode=0o700, exist_ok=True)
+        relocate(workspace)
+
+
+def _create_store(place: Workspace) -> None:
+    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
+
+    SqlAlchemyStore(embedded_uri(place), (place / ARTIFACTS).as_uri()).engine.dispose()
+
+
+@dataclass(frozen=True)
+class Run:
+    tracker: Tracker
+    experiment_id: str
+    id: str
+    artifact_uri: str
+
+    def child(self, name: str, tags: Mapping[str, object]) -> Any:
+        return self.tracker.started(
+            self.experiment_id, name, {**tags, "mlflow.parentRunId": self.id}
+        )
+
+    def log(
+        self,
+        params: Mapping[str, object] | None = None,
+        metrics: Mapping[str, Any] | None = None,
+        tags: Mapping[str, object] | None = None,
+    ) -> None:
+        """One batch. A metric given as a list is logged step by step."""
+        now = int(time.time() * 1000)
+        points = [
+            Metric(name, float(value), now, step)
+            for name, values in (metrics or {}).items()
+            for step, value in enumerate(values if isinstance(values, list) else [values])
+            if value is not None and math.isfinite(value)
+        ]
+        self.tracker.client.log_batch(
+            self.id,
+            points,
+            [Param(key, str(value)[:6000]) for key, value in (params or {}).items()],
+            [RunTag(key, str(value)[:8000]) for key, value in (tags or {}).items()],
+        )
+
+    def describe(self, markdown: str) -> None:
+        self.log(tags={"mlflow.note.content": markdown})
+
+    def attach(self, files: Mapping[str, str | bytes]) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            for name, content in files.items():
+                data = content.encode() if isinstance(content, str) else content
+                (Path(folder) / name).write_bytes(data)
+            self.tracker.client.log_artifacts(self.id, folder)
+
+    def trace_to(self, deliveries: list[Delivery]) -> None:
+        """Record the deliveries as the run's datasets: one a table, and the list in full."""
+        inputs = []
+        for table in sorted({delivery.table for delivery in deliveries}):
+            own = [delivery for delivery in deliveries if delivery.table == table]
+            source = f'{{"uri": "data/{table}"}}'
+            profile = f'{{"num_rows": {sum(each.rows_stored for each in own)}}}'
+            dataset = Dataset(
+                table, digest_of(*(d.id for d in own))[:8], "local", source, None, profile
+            )
+            inputs.append(DatasetInput(dataset, [InputTag("mlflow.data.context", "training")]))
+        self.tracker.client.log_inputs(self.id, inputs)
+        rows = [f"{d.id},{d.table},{d.sha256},{d.rows_stored}\n" for d in deliveries]
+        self.attach({"deliveries.csv": "".join(["delivery,table,sha256,rows\n", *rows])})

@@ -1,0 +1,1 @@
+"""Prefect tasks: retries, logging and I/O, one module a stage."""

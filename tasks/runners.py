@@ -1,0 +1,101 @@
+"""Prefect tasks for the stages, and the mapper that fans their work out."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, ParamSpec, TypeVar
+from uuid import UUID
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.utilities.annotations import quote
+
+from metersift.errors import MetersiftError, TrackingError, is_disk_full
+from metersift.parallel import Item, Mapper, Result
+from metersift.settings import ComputeSettings
+
+Parameters = ParamSpec("Parameters")
+Value = TypeVar("Value")
+
+log = logging.getLogger("metersift")
+# The id of the last task run to end: once the server has recorded it, it has recorded them all.
+last_finished: deque[UUID] = deque(maxlen=1)
+
+
+def _note_end(_task: Any, run: Any, _state: Any) -> None:
+    last_finished.append(run.id)
+
+
+def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
+    return isinstance(state.data, (OSError, TrackingError)) and not is_disk_full(state.data)
+
+
+def step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
+    """A task that computes. Its result is handed on in memory, never hashed or stored."""
+    name = function.__name__.replace("_", " ").strip()
+    return task(
+        name=name,
+        task_run_name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        on_completion=[_note_end],
+        on_failure=[_note_end],
+    )(function)
+
+
+def io_step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
+    """A task that reads or writes, and is tried again if the disk or a server falters."""
+    return step(function).with_options(
+        retries=2, retry_delay_seconds=[1, 4], retry_condition_fn=_may_pass
+    )
+
+
+@io_step
+def _work(work: Callable[[Any], Any], item: Any) -> Any:
+    return work(item)
+
+
+def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
+    def run(name: str, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        todo = list(items)
+        # A short window of tasks keeps every worker busy without holding every result in memory.
+        running: deque[Any] = deque()
+        for number, item in enumerate(todo, 1):
+            each = _work.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
+            running.append(runner.submit(each, {"work": quote(work), "item": quote(item)}))
+            while running and (len(running) >= 2 * workers or number == len(todo)):
+                log.debug("%s: %d of %d", name, number - len(running), len(todo))
+                yield running.popleft().result()
+
+    return run
+
+
+@contextmanager
+def threads(compute: ComputeSettings) -> Iterator[Mapper]:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = compute.workers or cores or 1
+    with ThreadPoolTaskRunner(max_workers=workers) as runner:
+        yield _mapper(runner, workers)
+
+
+@contextmanager
+def dask_cluster(compute: ComputeSettings) -> Iterator[Mapper]:
+    try:
+        from prefect_dask import DaskTaskRunner
+    except ImportError:
+        raise MetersiftError(
+            "compute.dask_address is set, but Dask is not installed.",
+            "Install metersift with its 'dask' extra.",
+        ) from None
+    with DaskTaskRunner(address=compute.dask_address, client_kwargs={"timeout": 10}) as runner:
+        try:
+            slots = sum(runner.client.nthreads().values())
+        except OSError:
+            raise MetersiftError(
+                f"The Dask scheduler at {compute.dask_address} does not answer.",
+                "Start it, or unset compute.dask_address.",
+            ) from None
+        yield _mapper(runner, compute.workers or max(slots, 1))
