@@ -48,4 +48,4 @@ def runner() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_follow_parent, daemon=True).start()
     roles = {role.__name__: role for role in (prefect_server, mlflow_server, runner)}
-    roles[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    roles[sys.argv[1]](*sys.argv[2:])

@@ -3,6 +3,7 @@
 import json
 import os
 from pathlib import Path
+from typing import Any
 
 from prefect import serve
 from prefect.schedules import Cron
@@ -20,7 +21,7 @@ def serve_deployments() -> None:
     """The workspace reaches runs through the environment, so a copy never names its original."""
     overrides = json.loads(os.environ[OVERRIDES_VARIABLE])
     schedule = load_settings(Path(os.environ[WORKSPACE_VARIABLE]), overrides).schedule
-    deployments = [
+    deployments: list[Any] = [
         each.to_deployment(NAME, schedules=schedules, entrypoint_type=EntrypointType.MODULE_PATH)
         for each, schedules in (
             (monthly, [Cron(schedule.cron, timezone=schedule.timezone)]),

@@ -132,8 +132,8 @@ class Settings(Section):
         return validated(Settings, merged([self.model_dump(), *layers]), "setting")
 
 
-class _FromEnvironment(Settings, BaseSettings):
-    """Only a description of the variables, METERSIFT_SECTION__KEY, for pydantic-settings."""
+# Only a description of the variables, METERSIFT_SECTION__KEY, for pydantic-settings to read by.
+_FromEnvironment = type("_FromEnvironment", (Settings, BaseSettings), {"__module__": __name__})
 
 
 def load_settings(workspace: Path | None = None, overrides: Sequence[str] = ()) -> Settings:

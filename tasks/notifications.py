@@ -27,5 +27,7 @@ def _block(name: str, settings: NotifySettings) -> Any:
     return CustomWebhookNotificationBlock(
         name="metersift",
         url=str(settings.webhook_url),
+        headers=None,
+        cookies=None,
         json_data={"subject": "{{subject}}", "body": "{{body}}"},
     )

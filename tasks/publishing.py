@@ -11,7 +11,9 @@ from metersift.dispatch.feedback import queue_results
 from metersift.dispatch.selection import Plan
 from metersift.errors import MetersiftError
 from metersift.evaluation.drift import drift_findings, shifts
+from metersift.features.gaps import MISSING_MONTHS
 from metersift.findings import Finding
+from metersift.modelling.model import TheftModel
 from metersift.months import Month
 from metersift.reports.crew_files import write_crew_files
 from metersift.reports.pages import render
@@ -76,7 +78,10 @@ def _manifest(job: Job, brief: Brief, scored: Scored, plan: Plan, queue_sha256: 
         queue_sha256=queue_sha256,
         entries=len(plan.queue),
         counts=dict(sorted(scored.digest.counts.items())),
-        findings=[*_caveats(brief, plan, tags.get("month")), *drift_findings(drift)],
+        findings=[
+            *_caveats(brief, scored.scorer.model, plan, tags.get("month")),
+            *drift_findings(drift),
+        ],
         drift=drift,
         profile=scored.digest.profile,
         past_queues=queue_results(past_entries, brief.dataset.inspections()),
@@ -84,14 +89,23 @@ def _manifest(job: Job, brief: Brief, scored: Scored, plan: Plan, queue_sha256: 
     )
 
 
-def _caveats(brief: Brief, plan: Plan, trained_through: str | None) -> Iterator[Finding]:
+def _caveats(
+    brief: Brief, model: TheftModel, plan: Plan, trained_through: str | None
+) -> Iterator[Finding]:
     settings = brief.settings.queue
     if brief.model_version is None:
         yield Finding(
             "uncalibrated",
             "warning",
             "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
-            "their use is, and have no probability. Ingest the outcomes of these visits to train one.",
+            "their use is, and have no probability. Ingest these visits' outcomes to train one.",
+        )
+    if model.ignores_gaps and MISSING_MONTHS not in model.spec.exclude:
+        yield Finding(
+            "gaps_ignored",
+            "warning",
+            f"Only {model.gap_share:.1%} of the inspected customers had a month missing; "
+            "far more of these do. Missing months are filled in, and count for nothing.",
         )
     if trained_through and Month.parse(trained_through) > brief.month:
         message = (
@@ -144,9 +158,7 @@ def publish(job: Job, manifest: Manifest, staged: Path) -> None:
     if staged.exists():
         queues.publish(job.workspace, staged, Month.parse(manifest.month))
     queues.finish_publishing(job.workspace)
-    summary = (
-        f"{manifest.entries:,} visits for {manifest.month}, revision {manifest.revision}: {folder}"
-    )
+    summary = f"{manifest.entries:,} visits, as revision {manifest.revision} in {folder}"
     log.info("Published %s", summary)
     for finding in manifest.findings:
         log.warning("%s", finding)
@@ -172,7 +184,9 @@ def record_queue(job: Job, manifest: Manifest) -> None:
         metrics[f"drift_from_last_month/{shift.name}"] = shift.from_last_month
     for past in manifest.past_queues:
         low, high = past.lift_interval or (None, None)
-        found = {n: v for n, v in vars(past).items() if isinstance(v, (int, float))}
+        found: dict[str, float | None] = {
+            n: v for n, v in vars(past).items() if isinstance(v, (int, float))
+        }
         found |= {"lift_low": low, "lift_high": high}
         metrics |= {f"outcomes/{past.queue}/{key}": value for key, value in found.items()}
     tags = {"kind": "queue", "queue_folder": folder, "prefect_run": flow_run.name}

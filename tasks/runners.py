@@ -77,14 +77,14 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
 def threads(compute: ComputeSettings) -> Iterator[Mapper]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = compute.workers or cores or 1
-    with ThreadPoolTaskRunner(max_workers=workers) as runner:
+    with ThreadPoolTaskRunner[Any](max_workers=workers) as runner:
         yield _mapper(runner, workers)
 
 
 @contextmanager
 def dask_cluster(compute: ComputeSettings) -> Iterator[Mapper]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise MetersiftError(
             "compute.dask_address is set, but Dask is not installed.",

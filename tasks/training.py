@@ -17,7 +17,6 @@ from metersift.months import Month
 from metersift.recipes import Recipe
 from metersift.reports.charts import grid_heat_map, ranking_curves
 from metersift.reports.pages import render
-from metersift.store.deliveries import arrived_months
 from metersift.store.files import code_version, digest_of
 from metersift.store.panel import input_spec, labelled_visits, load_examples
 from metersift.tasks.job import Job
@@ -90,7 +89,7 @@ def register(
     job: Job, training: Training, assessment: Assessment, decision: Decision, until: Month | None
 ) -> Registered:
     recipe, held_out, figures = training.recipe, training.held_out, assessment.figures["model"]
-    month = until or arrived_months(job.dataset.deliveries)[-1]
+    month = until or Month(held_out.month.max())
     card = render("model_card.md", training=training, assessment=assessment, decision=decision)
     rankings = {"model": training.held_out_score} | assessment.baseline_scores
     tags = {"recipe": recipe.name, "month": month, "outcomes": _outcomes_digest(job, until)}

@@ -29,7 +29,7 @@ def serve(context: typer.Context) -> None:
     workspace, settings = invocation.workspace(create=True), invocation.settings()
     if settings.serve.host not in _LOOPBACK:
         say(
-            f"The UIs listen on {settings.serve.host} with no login. Put a proxy before them.",
+            f"The UIs listen on {settings.serve.host} with no login. Guard them.",
             "warning",
         )
     stop = threading.Event()
@@ -40,12 +40,9 @@ def serve(context: typer.Context) -> None:
             )
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        say(
-            f"Prefect UI: {addresses.prefect_api.removesuffix('/api')}\nMLflow UI:  {addresses.mlflow}"
-        )
-        say(
-            f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Stop with Ctrl-C."
-        )
+        say(f"Prefect UI: {addresses.prefect_api.removesuffix('/api')}")
+        say(f"MLflow UI:  {addresses.mlflow}")
+        say(f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Ctrl-C stops.")
         while not stop.wait(0.5):
             for child in children:
                 child.require_alive()

@@ -104,7 +104,7 @@ def _series_causes(use: _Use, say: Phrasebook) -> Iterator[Cause]:
     yield Cause(is_unlike_peers, use.replaced(at_peer_level), lambda r: say.level(own[r], peers[r]))
 
     is_zero, months = use.known == 0, (~np.isnan(use.known)).sum(axis=1)
-    when_used = np.nan_to_num(use.mean(use.own, ~is_zero), nan=peers)
+    when_used = np.where(own > 0, use.mean(use.own, ~is_zero), peers)
     yield Cause(
         is_zero.any(axis=1),
         use.replaced(np.where(is_zero, when_used[:, None], use.own)),
@@ -155,7 +155,7 @@ def _record_causes(inputs: pd.DataFrame, model: TheftModel, say: Phrasebook) -> 
 
 
 def reasons_for(model: TheftModel, rows: pd.DataFrame, language: str) -> list[str]:
-    """For each row, up to three sentences, strongest first; or its plain use if nothing stands out."""
+    """Up to three sentences a row, strongest first; or its plain use, if nothing stands out."""
     if rows.empty:
         return []
     inputs, say = model.conform(rows), Phrasebook(language)

@@ -35,7 +35,7 @@ def profile_of(inputs: pd.DataFrame, probability: Array) -> Profile:
     profile = {
         "monthly use": _binned(columns.log_use(year.mean(axis=0)), [1, 3, 4, 4.5, 5, 5.5, 6, 7, 9]),
         "months at zero": _binned((year == 0).mean(axis=0), [0.01, 0.25, 0.75]),
-        "missing months": _binned(1 - series.is_known.mean(axis=0), [0.15, 0.5]),
+        "missing months": _binned(1 - series.is_known[-6:].mean(axis=0), [0.1, 0.4]),
         "recent change": _binned(gap[-2:].mean(axis=0) - gap.mean(axis=0), [-1, -0.4, 0.4, 1]),
         _SCORE: _binned(probability, [0.01, 0.02, 0.05, 0.1, 0.2, 0.4]),
     }

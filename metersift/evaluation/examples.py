@@ -97,10 +97,13 @@ def split_latest(examples: Examples, share: float) -> tuple[Examples, Examples]:
     return examples[~ids.isin(ids[is_latest]).to_numpy()], examples[is_latest]
 
 
-def customer_folds(examples: Examples, folds: int, seed: int) -> Iterator[tuple[Array, Array]]:
-    """(training, held-out) masks. Folds share no customer, and divide the frauds evenly."""
-    customer, ids = pd.factorize(examples.visits["customer_id"])
-    has_fraud = np.bincount(customer, examples.is_fraud) > 0
-    order = np.lexsort((np.random.default_rng(seed).random(len(ids)), has_fraud))
-    fold = (np.argsort(order) % folds)[customer]
+def customer_folds(examples: Examples, folds: int) -> Iterator[tuple[Array, Array]]:
+    """(training, held-out) masks. Folds share no customer, and divide the frauds evenly.
+
+    Each is a stretch of time: random folds reward a model for memorising one month's campaign.
+    """
+    customer, _ = pd.factorize(examples.visits["customer_id"])
+    has_fraud = pd.Series(np.bincount(customer, examples.is_fraud) > 0)
+    classes = has_fraud.groupby(has_fraud)
+    fold = (classes.cumcount() * folds // classes.transform("size")).to_numpy()[customer]
     return ((fold != each, fold == each) for each in range(folds))

@@ -1,4 +1,4 @@
-"""The leak alarm: attributes that seem to know the outcome, because they were written after it."""
+"""The leak alarm: inputs that seem to know the outcome, because they were written after it."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from scipy.stats import binom
 
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
+from metersift.features.gaps import MISSING_MONTHS, has_gaps
 from metersift.findings import Finding
 
 FEWEST_ROWS = 20
@@ -17,29 +18,47 @@ _CHANCE = 1e-6
 _ATTRIBUTES_SHARE = 0.9
 
 
-def attribute_leaks(examples: Examples) -> Iterator[Finding]:
-    is_fraud = pd.Series(examples.is_fraud, examples.inputs.index)
-    for column in columns.starting_with(examples.inputs, columns.ATTRIBUTE):
+def input_leaks(examples: Examples) -> Iterator[Finding]:
+    inputs = examples.inputs
+    for column in columns.starting_with(inputs, columns.ATTRIBUTE):
         name = column.removeprefix(columns.ATTRIBUTE)
-        values = is_fraud.groupby(examples.inputs[column]).agg(rows="size", frauds="sum")
-        values = values[values["rows"].between(FEWEST_ROWS, len(examples) - FEWEST_ROWS)]
-        for value, rows, frauds in values.itertuples():
-            rate = frauds / rows
-            other_rate = (is_fraud.sum() - frauds + 0.5) / (len(examples) - rows + 1)
-            if binom.sf(frauds - 1, rows, other_rate) > _CHANCE:
-                continue
-            evidence = (
-                f"are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the "
-                f"rest. If that is recorded after a visit, add {name} to features.exclude."
-            )
-            if value == "" and rate >= MISSING_LIFT * other_rate:
+        for value, rows, evidence in _telling_values(inputs[column], examples, name):
+            if value == "":
                 message = f"Customers with no {name} {evidence}"
                 yield Finding("leak_missing_attribute", "warning", message, rows)
-            elif rows <= RARE_SHARE * len(examples) and rate >= max(
-                RARE_LIFT * other_rate, RARE_RATE
-            ):
+            else:
                 message = f"Customers whose {name} is '{value}' {evidence}"
                 yield Finding("leak_rare_value", "warning", message, rows)
+    is_gapped = pd.Series(has_gaps(inputs), inputs.index)
+    for value, rows, evidence in _telling_values(is_gapped, examples, MISSING_MONTHS):
+        message = f"Customers with {'a' if value else 'no'} month of readings missing {evidence}"
+        yield Finding("leak_missing_months", "warning", message, rows)
+
+
+def _telling_values(
+    values: pd.Series, examples: Examples, name: str
+) -> Iterator[tuple[object, int, str]]:
+    """Values whose fraud rate is too far above the rest's: (value, its rows, the evidence)."""
+    is_fraud, total = pd.Series(examples.is_fraud, values.index), len(examples)
+    counts = is_fraud.groupby(values).agg(rows="size", frauds="sum")
+    counts = counts[counts["rows"].between(FEWEST_ROWS, total - FEWEST_ROWS)]
+    for value, rows, frauds in counts.itertuples():
+        rate, other_rate = (
+            frauds / rows,
+            (examples.is_fraud.sum() - frauds + 0.5) / (total - rows + 1),
+        )
+        if value == "":
+            is_telling = rate >= MISSING_LIFT * other_rate
+        else:
+            is_telling = rows <= RARE_SHARE * total and rate >= max(
+                RARE_LIFT * other_rate, RARE_RATE
+            )
+        if is_telling and binom.sf(frauds - 1, rows, other_rate) < _CHANCE:
+            evidence = (
+                f"are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the "
+                f"rest. If that comes about after a visit, add {name} to features.exclude."
+            )
+            yield value, rows, evidence
 
 
 def weak_readings(model_auc: float, attributes_auc: float) -> Iterator[Finding]:

@@ -67,5 +67,5 @@ def against_champion(so_far: Decision, contest: Contest, tolerance: float) -> De
     rows = len(contest.is_fraud)
     figures = so_far.figures | {"contest_challenger": own, "contest_champion": theirs}
     verdict = "beats the baselines and is no worse" if own >= theirs - tolerance else "is worse"
-    reason = f"It {verdict} than {rival}: ranking {own:.3f} against {theirs:.3f} on {rows:,} inspections."
+    reason = f"It {verdict} than {rival}: ranking {own:.3f} against {theirs:.3f} on {rows:,} rows."
     return Decision(own >= theirs - tolerance, reason, figures | {"contest_rows": rows})

@@ -26,7 +26,7 @@ _BLOCK_ROWS = 8192
 
 
 class Statistics(TransformerMixin, BaseEstimator):
-    """The named groups' features. Fitting fixes their names, so later ones never reach the model."""
+    """The named groups' features. Fitting fixes their names, so later ones stay out."""
 
     def __init__(self, groups: Sequence[str] = tuple(SERIES_GROUPS)) -> None:
         self.groups = groups
@@ -47,7 +47,7 @@ class Statistics(TransformerMixin, BaseEstimator):
 
     def _features(self, inputs: pd.DataFrame) -> dict[str, Array]:
         series = aligned(inputs)
-        features = {}
+        features: dict[str, Array] = {}
         for group in self.groups:
             if group in SERIES_GROUPS:
                 features |= SERIES_GROUPS[group](series)

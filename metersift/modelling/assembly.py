@@ -80,7 +80,7 @@ def labels_of(recipe: Recipe, examples: Examples) -> Array:
 
 _FILTERS: dict[str, Callable[[Examples], Array]] = {
     "one_a_customer": lambda rows: ~rows.visits["customer_id"].duplicated(keep="last").to_numpy(),
-    "not_all_zero": lambda rows: (columns.series(rows.inputs) > 0).any(axis=1),
+    "not_all_zero": lambda rows: np.nansum(columns.series(rows.inputs), axis=1) > 0,
     "whole_history": lambda rows: ~np.isnan(columns.series(rows.inputs)[:, 0]),
     "abrupt_frauds": lambda rows: (
         ~rows.is_fraud | (sustained_drop(aligned(rows.inputs).use) >= ABRUPT_DROP)
@@ -115,7 +115,7 @@ def substitutions(recipe: Recipe, examples: Examples) -> Iterator[str]:
     if recipe.credit_rating and examples.inputs["payment_rating"].isna().all():
         yield "There are no payment ratings, so the credit worthiness rating is left out."
     if recipe.classes == 4 and (found := len(np.unique(labels_of(recipe, examples)))) < 4:
-        yield f"The confirmation flags are absent or give only {found} classes, so {found} are used."
+        yield f"The confirmation flags give only {found} of the four classes, so {found} are used."
     if (
         "profile_by_type" in recipe.indices
         and columns.ATTRIBUTE + "property_type" not in examples.inputs

@@ -1,5 +1,6 @@
 """History replayed month by month: each inspection is scored by a model fitted before its month."""
 
+from dataclasses import replace
 from typing import Literal
 
 import pandas as pd
@@ -8,6 +9,7 @@ from metersift.errors import TooFewLabelsError
 from metersift.evaluation.baselines import baseline_scores
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
+from metersift.features.gaps import without_gaps
 from metersift.modelling.training import fit_ranker, train, usable
 from metersift.months import Month
 from metersift.parallel import Mapper, in_turn
@@ -58,6 +60,8 @@ def predictions(
     model = train(recipe, past, settings, run).model
     past, _ = usable(past, settings)
     test = test.with_window(columns.window_of(past.inputs))
+    if model.ignores_gaps:
+        test = replace(test, inputs=without_gaps(test.inputs, model.typical))
     score = model.decision_function(test.inputs)
     boosted, _ = fit_ranker(load_recipe("boosting"), Candidate(1, None), seed, past)
     baselines = baseline_scores(past, test, seed)

@@ -22,6 +22,9 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         self.classes_ = np.array([0, 1])
         is_fraud = np.asarray(y) % 2
         self.offset_ = float(np.log(is_fraud.mean() / (1 - is_fraud.mean())))
+        # Trees get categories through their fraud rates; indicators only triple the time.
+        is_indicator = ((X == 0) | (X == X.max(axis=0))).all(axis=0)
+        self.columns_ = np.flatnonzero(~is_indicator | is_indicator.all())
         self.trees_ = HistGradientBoostingClassifier(
             max_iter=200,
             learning_rate=0.03,
@@ -31,11 +34,11 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
             l2_regularization=10,
             early_stopping=False,
             random_state=self.random_state,
-        ).fit(X, is_fraud)
+        ).fit(X[:, self.columns_], is_fraud)
         return self
 
     def decision_function(self, X: Array) -> Array:
-        return np.asarray(self.trees_.decision_function(X) - self.offset_)
+        return np.asarray(self.trees_.decision_function(X[:, self.columns_]) - self.offset_)
 
     def decisions_along(
         self, X: Array, y: Any, held_out: Array, candidates: Sequence[Candidate]

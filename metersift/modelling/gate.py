@@ -7,7 +7,7 @@ import numpy as np
 from metersift.arrays import Array
 from metersift.evaluation.baselines import baseline_scores
 from metersift.evaluation.examples import Examples, customer_folds, joined
-from metersift.evaluation.leaks import attribute_leaks, weak_readings
+from metersift.evaluation.leaks import input_leaks, weak_readings
 from metersift.evaluation.metrics import calibration_metrics, fold_metrics, ranking_metrics
 from metersift.evaluation.promotion import Contest, Decision, against_baselines, can_compare
 from metersift.findings import Finding
@@ -17,7 +17,7 @@ from metersift.modelling.training import Training, calibration
 
 @dataclass(frozen=True)
 class Assessment:
-    """Figures on the held-out inspections, by ranking; 'located' is the model where zones are known."""
+    """Held-out figures by ranking; 'located' is the model on customers with a zone."""
 
     figures: dict[str, dict[str, float]]
     baseline_scores: dict[str, Array]
@@ -30,7 +30,7 @@ def assess(training: Training, seed: int) -> Assessment:
     held_out, score = training.held_out, training.held_out_score
     is_fraud = held_out.is_fraud
     baselines = baseline_scores(training.earlier, held_out, seed)
-    probability = _cross_fitted_probability(training, seed)
+    probability = _cross_fitted_probability(training)
     figures = {}
     figures["model"] = {
         **fold_metrics(is_fraud, score),
@@ -42,19 +42,19 @@ def assess(training: Training, seed: int) -> Assessment:
         figures["located"] = ranking_metrics(is_fraud[is_located], score[is_located])
     figures |= {name: ranking_metrics(is_fraud, each) for name, each in baselines.items()}
     leaks = [
-        *attribute_leaks(joined([training.earlier, held_out])),
+        *input_leaks(joined([training.earlier, held_out])),
         *weak_readings(figures["model"]["roc_auc"], figures["attributes_only"]["roc_auc"]),
     ]
     decision = against_baselines(is_fraud, score, baselines)
     return Assessment(figures, baselines, probability, leaks, decision)
 
 
-def _cross_fitted_probability(training: Training, seed: int) -> Array:
+def _cross_fitted_probability(training: Training) -> Array:
     """The model's sigmoid was fitted on these rows, so it is judged by one fitted on the others."""
     score, is_fraud = training.held_out_score, training.held_out.is_fraud
     probability = training.model.probability(score)
     if can_compare(is_fraud):
-        for fitted, judged in customer_folds(training.held_out, 2, seed):
+        for fitted, judged in customer_folds(training.held_out, 2):
             slope, intercept = calibration(score[fitted], is_fraud[fitted])
             probability[judged] = 1 / (1 + np.exp(-slope * score[judged] - intercept))
     return probability

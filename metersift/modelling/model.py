@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from metersift.arrays import Array
 from metersift.features import columns
+from metersift.features.gaps import without_gaps
 from metersift.features.inputs import InputSpec
 from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.post_filter import PostFilter
@@ -39,16 +40,19 @@ class TheftModel(ClassifierMixin, BaseEstimator):
     """`ranker` is fitted on every example; `held_out_ranker` without the latest, which it scored.
 
     Those scores gave the `calibration`, a sigmoid's slope and intercept. Without one, the model
-    ranks and gives no probability. `typical` holds each input column's usual value.
+    ranks and gives no probability. `typical` holds each input column's usual value, and
+    `gap_share` the share of examples that had a month missing.
     """
 
     ranker: Any
     spec: InputSpec
     typical: dict[str, float | str]
     calibration: tuple[float, float] | None = None
-    held_out_ranker: Ranker | None = None
+    held_out_ranker: Any = None
     energy: RecoverableEnergy = field(default_factory=RecoverableEnergy)
     training_profile: dict[str, dict[str, int]] = field(default_factory=dict)
+    gap_share: float = 1.0
+    ignores_gaps: bool = False
 
     @property
     def classes_(self) -> Array:
@@ -64,7 +68,10 @@ class TheftModel(ClassifierMixin, BaseEstimator):
         return inputs.assign(**absent)[list(self.typical)]
 
     def decision_function(self, X: pd.DataFrame) -> Array:
-        return self.ranker.decision_function(self.conform(X)) if len(X) else np.zeros(0)
+        inputs = self.conform(X)
+        if self.ignores_gaps:
+            inputs = without_gaps(inputs, self.typical)
+        return self.ranker.decision_function(inputs) if len(X) else np.zeros(0)
 
     def probability(self, score: Array) -> Array:
         if self.calibration is None:

@@ -1,7 +1,7 @@
 """Nagi's post-filter: suspects whose use is out of bounds are empty homes or damaged supplies."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ def _measures(inputs: pd.DataFrame) -> dict[str, Array]:
 class PostFilter(BaseEstimator):
     """Bounds in kWh a day. Each one not given is set where it lifts the suspects' hit rate most."""
 
-    def __init__(self, at_least: Mapping[str, float], at_most: Mapping[str, float]) -> None:
+    def __init__(self, at_least: Mapping[Any, float], at_most: Mapping[Any, float]) -> None:
         self.at_least = at_least
         self.at_most = at_most
 

@@ -42,7 +42,7 @@ def _fold(recipe: Recipe, examples: Examples, seed: int, masks: tuple[Array, Arr
 
 def folds_of(recipe: Recipe, examples: Examples, run: Mapper, seed: int) -> list[Fold]:
     if isinstance(recipe.search.folds, int):
-        masks = list(customer_folds(examples, recipe.search.folds, seed))
+        masks = list(customer_folds(examples, recipe.search.folds))
     else:
         is_latest = ~examples.visits["customer_id"].duplicated(keep="last").to_numpy()
         masks = [(is_latest, np.zeros(len(examples), bool))]

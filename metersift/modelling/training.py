@@ -1,7 +1,7 @@
 """Training from end to end: search, fit, evaluate on the latest inspections, calibrate, refit."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from metersift.arrays import Array, numbers
 from metersift.errors import MetersiftError, TooFewLabelsError
 from metersift.evaluation.drift import profile_of
 from metersift.evaluation.examples import Examples, split_latest
+from metersift.features.gaps import MISSING_MONTHS, has_gaps, without_gaps
 from metersift.features.inputs import why_unscorable
 from metersift.modelling.assembly import (
     features_of,
@@ -60,7 +61,12 @@ def usable(examples: Examples, settings: Settings) -> tuple[Examples, list[str]]
             f"and {len(examples) - frauds:,}.",
             "Ingest more outcomes. Until then, 'metersift score' gives an uncalibrated queue.",
         )
-    return examples.with_window(examples.supported_window()), notes
+    examples = examples.with_window(examples.supported_window())
+    if MISSING_MONTHS in examples.spec.exclude:
+        examples = replace(
+            examples, inputs=without_gaps(examples.inputs, typical_values(examples.inputs))
+        )
+    return examples, notes
 
 
 def train(
@@ -83,6 +89,8 @@ def train(
         calibration(score, held_out.is_fraud),
         held_out_ranker,
         RecoverableEnergy().fit(frauds.inputs, numbers(frauds.visits, "recovered_kwh")),
+        gap_share=float(has_gaps(examples.inputs).mean()),
+        ignores_gaps=MISSING_MONTHS in examples.spec.exclude,
     )
     profile = profile_of(examples.inputs, model.probability(score))
     model.training_profile = {name: dict(counts) for name, counts in profile.items()}

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def ranking_curves(is_fraud: Array, scores: Mapping[str, Array], probability: Ar
     """ROC, precision against recall, and the first ranking's calibration."""
     figure, (roc, precision, calibration) = _figure(3)
     for (name, score), colour in zip(scores.items(), _COLOURS, strict=False):
-        style = {
+        style: dict[str, Any] = {
             "color": colour,
             "label": name.replace("_", " "),
             "zorder": 3 if colour == TEAL else 2,

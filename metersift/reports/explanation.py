@@ -37,8 +37,8 @@ def explanation(
             "Ids are text: check for leading zeros.",
         )
     row = found.iloc[0].dropna()
-    if "excluded_because" in row:
-        standing = f"is not in the queue: {EXCLUSIONS[row['excluded_because']]} ({row['excluded_because']})"
+    if code := row.get("excluded_because"):
+        standing = f"is not in the queue: {EXCLUSIONS[code]} ({code})"
     elif "selected_as" in row:
         standing = _STANDINGS[row["selected_as"]].format(rank=row["rank"])
     else:
@@ -47,8 +47,8 @@ def explanation(
     if "score" not in row:
         return lines
     lines.append(
-        f"Probability {row['probability']:.1%}; {row['recoverable_kwh']:,.0f} kWh to recover if it is "
-        f"theft; expected value of a visit {row['expected_value']:,.0f}."
+        f"Probability {row['probability']:.1%}; {row['recoverable_kwh']:,.0f} kWh to recover "
+        f"if it is theft; expected value of a visit {row['expected_value']:,.0f}."
         if "probability" in row
         else f"Score {row['score']:.3f}, uncalibrated."
     )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -138,7 +139,7 @@ class Cells:
     def month(self, ours: str) -> Array:
         return self._dated(ours, parse_month, "is not a month").astype("datetime64[M]")
 
-    def _dated(self, ours: str, parse: Callable[..., object], complaint: str) -> Array:
+    def _dated(self, ours: str, parse: Callable[..., Any], complaint: str) -> Array:
         if (column := self.raw(ours)).dtype.kind == "M":
             return column.to_numpy("datetime64[D]")
         column, order = as_text(column), self.spelling.date_order

@@ -161,7 +161,7 @@ class Export:
             ) from None
         except _DAMAGE as error:
             raise DataRefusedError(
-                f"{self.path.name} is damaged, cut short, or not what its extension says ({error}).",
+                f"{self.path.name} is damaged, or not what its extension says ({error}).",
                 "Export it again.",
             ) from None
 

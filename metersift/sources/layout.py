@@ -16,6 +16,7 @@ _MONTHS_BEFORE = re.compile(
     r"|(?:m|t|lag) ?(\d+)"
 )
 _ENERGY_WORDS = re.compile(r"\b(consumo|consumption|usage|energy|energia|[km]?wh|kbtu)\b")
+_MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
 _REQUIRED: dict[Table, list[tuple[str, ...]]] = {
     "readings": [("customer_id",), ("period_end", "month"), ("kwh", "register_end")],
     "customers": [("customer_id",)],
@@ -57,17 +58,19 @@ class Layout:
         return {f"{n}_2" if n in taken else n: at for n, at in names.items() if n}
 
 
-def _key(header: str) -> str:
-    """A header without its unit or bracketed remark: 'Consumo (kWh)' is 'consumo'."""
+def _keys(header: str) -> set[str]:
+    """A header with and without its unit or bracketed remark: 'Consumo (kWh)' is 'consumo'."""
+    if not header or _MONEY.search(header):
+        return set()
     bare = re.sub(r"\(.*?\)|\[.*?\]", "", header) or header
     if unit := unit_named(bare):
         bare = re.sub(rf"\b(en |em |in )?{unit}\b", "", plain(bare)) or "kwh"
-    return header_key(bare)
+    return {header_key(header), header_key(bare)}
 
 
 def _recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
     """For each of our columns, every position that holds its likeliest header."""
-    keys = [{_key(name), header_key(name)} if name else set() for name in header]
+    keys = [_keys(name) for name in header]
     found = {}
     for ours, synonyms in HEADERS[table].items():
         matches = ([at for at, key in enumerate(keys) if synonym in key] for synonym in synonyms)
@@ -142,8 +145,8 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
 
 def _only(ours: str, positions: list[int], header: Sequence[str]) -> int:
     if ours == "kwh":
-        electric = [at for at in positions if (unit_named(header[at]) or "kwh") in KWH_A_UNIT]
-        positions = electric or positions[-1:]
+        units = {at: unit for at in positions if (unit := unit_named(header[at]))}
+        positions = [at for at in units if units[at] in KWH_A_UNIT] or [*units][-1:] or positions
     if len(positions) > 1:
         names = " and ".join(f"'{header[at]}'" for at in positions)
         raise DataRefusedError(

@@ -1,4 +1,4 @@
-"""Numbers as they are written around the world. A spelling that fits two values is never guessed."""
+"""Numbers as they are written anywhere. A spelling that fits two values is never guessed."""
 
 from collections.abc import Mapping
 

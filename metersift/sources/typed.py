@@ -96,7 +96,7 @@ def _energy(
     cells: Cells, columns: dict[str, pd.Series | Array], kwh_a_unit: Array | float
 ) -> dict[str, Array]:
     values = [columns[name] for name in ("kwh", "register_end") if name in columns]
-    cells.verdicts.filter(np.isnan(values).all(axis=0), "no_value", "there is no reading")
+    cells.verdicts.filter(np.isnan(np.fmax.reduce(values)), "no_value", "there is no reading")
     if np.all(kwh_a_unit == 1):
         return {}
     converted = {}

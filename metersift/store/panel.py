@@ -12,6 +12,7 @@ from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.dispatch.eligibility import is_located
 from metersift.errors import TooFewLabelsError, UsageError, did_you_mean
 from metersift.evaluation.examples import Examples, examples_of, joined, labelled
+from metersift.features.gaps import MISSING_MONTHS
 from metersift.features.inputs import Context, InputSpec, Survey, build_inputs, context_of, survey
 from metersift.months import Month
 from metersift.parallel import Mapper
@@ -22,7 +23,7 @@ from metersift.store.parts import BUCKETS, buckets_of
 
 # The first bill in reach may start at a read this much older.
 _MARGIN_MONTHS = LONGEST_PERIOD_DAYS // 30
-_EXCLUDABLE_READINGS = ("meter_status", "reader_remark", "payment_rating")
+_EXCLUDABLE_READINGS = ("meter_status", "reader_remark", "payment_rating", MISSING_MONTHS)
 _LOCATED_SHARE = 0.2
 
 

@@ -1,4 +1,4 @@
-"""How the last run ended and where the servers are, kept beside the data so that `status` needs no server."""
+"""How the last run ended and where the servers are, in files that `status` can read."""
 
 from datetime import datetime
 from typing import Literal

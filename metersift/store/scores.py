@@ -1,5 +1,6 @@
 """Scoring a brief's customers partition by partition, into scores.parquet."""
 
+from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 
 from metersift.dispatch.scoring import SCORE_COLUMNS, Digest, Scorer
 from metersift.errors import MetersiftError
+from metersift.features.gaps import has_gaps
 from metersift.features.inputs import why_unscorable
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.modelling.model import TheftModel
@@ -17,6 +19,8 @@ from metersift.store.brief import Brief
 from metersift.store.dataset import Dataset
 from metersift.store.panel import Panel, input_spec
 
+_RARE_GAPS = 0.05
+
 
 def scorer_for(brief: Brief, model: TheftModel | None, run: Mapper) -> tuple[Scorer, Panel]:
     """Without a model, one is made from a sample of the customers themselves."""
@@ -24,21 +28,27 @@ def scorer_for(brief: Brief, model: TheftModel | None, run: Mapper) -> tuple[Sco
     spec = model.spec if model else input_spec(brief.dataset, settings)
     panel = Panel.surveyed(brief.dataset, spec, range(cutoff, cutoff + 1), settings, run)
     if model is None:
-        sample = panel.sample(brief.month, SAMPLE_CUSTOMERS)
-        features = settings.features
-        sample = sample[
-            why_unscorable(sample, features.fewest_months, features.stalest_months).isna()
-        ]
-        if sample.empty:
-            raise MetersiftError(
-                f"No customer has {features.fewest_months} months of recent readings by {brief.month}.",
-                "Ingest more history.",
-            )
-        model = day_one_model(sample, spec)
+        model = day_one_model(_scorable_sample(brief, panel), spec)
+    elif model.gap_share < _RARE_GAPS and not model.ignores_gaps:
+        # What a rare gap meant in training, it cannot mean where gaps are everywhere.
+        share = has_gaps(_scorable_sample(brief, panel, model)).mean()
+        model = replace(model, ignores_gaps=bool(share > 3 * model.gap_share + 0.02))
     scorer = Scorer(
         model, panel.context, brief.month, settings, brief.held_back, panel.needs_location
     )
     return scorer, panel
+
+
+def _scorable_sample(brief: Brief, panel: Panel, model: TheftModel | None = None) -> pd.DataFrame:
+    features, sample = brief.settings.features, panel.sample(brief.month, SAMPLE_CUSTOMERS)
+    sample = model.conform(sample) if model else sample
+    sample = sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
+    if sample.empty and model is None:
+        raise MetersiftError(
+            f"No customer has {features.fewest_months} months of recent readings by {brief.month}.",
+            "Ingest more history.",
+        )
+    return sample
 
 
 def score_partitions(scorer: Scorer, panel: Panel, folder: Path, run: Mapper) -> Digest:

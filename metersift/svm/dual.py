@@ -77,7 +77,7 @@ def evolve_with_parameters(
         alpha, fitness = _improved(np.abs(coef), curvature, upper)
         return np.hstack([alpha, parameters]), fitness
 
-    parameters = rng.uniform(*log2_bounds, (size, 2))
+    parameters = rng.uniform(log2_bounds[0], log2_bounds[1], (size, 2))
     alpha = 2 ** parameters[:, :1] * weight * rng.uniform(0.5, 1, (size, len(sign)))
     start, _ = assess(np.hstack([alpha, parameters]))
     rate = np.append(np.full(len(sign), _mutation_rate(len(sign))), [0.2, 0.2])

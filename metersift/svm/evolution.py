@@ -40,7 +40,7 @@ def evolve(
     mutation_step: Array,
     rng: np.random.Generator,
 ) -> Array:
-    """The fittest chromosome. `assess` makes chromosomes feasible, and returns them with fitness."""
+    """The fittest chromosome. `assess` makes chromosomes feasible, and gives their fitness."""
     population, fitness = assess(population)
     for _ in range(generations):
         mothers, fathers = (population[roulette(fitness, len(fitness), rng)] for _ in range(2))

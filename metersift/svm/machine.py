@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import combinations, groupby
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -60,6 +60,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
     multiclass: Literal["ovo", "ova"] = "ovo"
 
     needs_mercer: ClassVar[bool] = False
+    if TYPE_CHECKING:
+        kernel_: Kernel = field(init=False)
 
     def _solver(self, gram: Array, problem: BinaryProblem) -> Callable[[float], Solution]:
         """Do the work that all values of C share, and return a function that solves for one."""

@@ -109,7 +109,8 @@ def genetic(bench: Bench, space: Space) -> None:
         return genes, np.array([merit.get(each, 0) for each in candidates])
 
     rng = np.random.default_rng(bench.seed)
-    start = rng.uniform(*space.log2_bounds, (space.population, 2))
+    low, high = space.log2_bounds
+    start = rng.uniform(low, high, (space.population, 2))
     evolve(start, assess, space.generations, 0.4, np.full(2, 2.0), rng)
 
 

@@ -119,7 +119,7 @@ class _Job:
             return machine.leave_one_out(x, y, candidates)
         if self.share < 1:
             rows = class_aware_sample(y, round(self.share * len(y)), self.seed)
-            # The total penalty stays the same, so a candidate means on a sample what it does on all.
+            # The total penalty stays the same, so that a candidate means the same on a sample.
             candidates = [Candidate(each.C * len(y) / len(rows), each.gamma) for each in candidates]
             x, y = x[rows], y[rows]
         return machine.decisions_along(x, y, self.fold.held_x, candidates)

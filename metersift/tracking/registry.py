@@ -60,7 +60,7 @@ class Registry:
             Version(
                 int(each.version),
                 datetime.fromtimestamp(each.creation_timestamp / 1000, UTC),
-                each.run_id,
+                str(each.run_id),
                 int(each.version) == champion,
                 each.tags,
             )
@@ -122,7 +122,7 @@ class Registry:
                 types = skops.io.get_untrusted_types(data=data)
             except (OSError, ValueError, BadZipFile) as error:
                 raise MetersiftError(
-                    f"The files of model version {version.number} are damaged or missing ({error}).",
+                    f"The files of model version {version.number} cannot be read ({error}).",
                     "Restore mlartifacts from a backup, or use 'metersift rollback'.",
                 ) from None
         if foreign := [name for name in types if not name.startswith(_TRUSTED_MODULES)]:

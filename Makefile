@@ -1,0 +1,31 @@
+# Only Python 3.11 or later is needed. uv is installed into .tools, and the project into .venv.
+PYTHON ?= python3
+UV := .tools/bin/uv
+BIN := .venv/bin
+
+.PHONY: install demo test lint check-wheel
+
+install: .venv/.installed
+
+$(UV):
+	$(PYTHON) -m venv .tools
+	.tools/bin/pip install --quiet 'uv>=0.13,<0.14'
+
+.venv/.installed: pyproject.toml uv.lock | $(UV)
+	$(UV) sync --locked --all-extras --python .tools/bin/python
+	touch $@
+
+demo: install
+	$(BIN)/metersift demo
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+check-wheel: | $(UV)
+	UV=$(abspath $(UV)) .ci/check-wheel
