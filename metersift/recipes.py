@@ -72,7 +72,9 @@ class SearchChoice(Section):
     name: Literal[
         "grid", "halving", "training_set_grid", "fisher", "genetic", "genetic_dual", "none"
     ] = "grid"
-    metric: Literal["ranking", "roc_auc", "average_precision", "accuracy", "hit_rate"] = "ranking"
+    metric: Literal[
+        "ranking", "roc_auc", "average_precision", "accuracy", "balanced_accuracy", "hit_rate"
+    ] = "ranking"
     folds: Annotated[int, Field(ge=2, le=10)] | Literal["leave_one_out"] = 5
     C: Grid | None = None
     gamma: Grid | None = None

@@ -145,8 +145,8 @@ def require_same_queue(job: Job, manifest: Manifest, revision: int | None) -> No
     )
     if original.queue_sha256 != manifest.queue_sha256:
         raise MetersiftError(
-            f"The queue differs from revision {original.revision}, so it is not published. That was "
-            f"made by metersift {original.code_version}; this is {manifest.code_version}.",
+            f"The queue differs from revision {original.revision}, so it is not published. "
+            f"That was made by metersift {original.code_version}; this is {manifest.code_version}.",
             "Reproduce it with that version, or score afresh.",
         )
     log.info("Revision %d of %s is reproduced exactly.", original.revision, original.month)

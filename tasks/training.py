@@ -7,7 +7,7 @@ import yaml
 from prefect.artifacts import create_markdown_artifact
 from prefect.runtime import flow_run
 
-from metersift.errors import MetersiftError, TrackingError
+from metersift.errors import TrackingError
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.promotion import Decision, against_champion
 from metersift.modelling import training as method
@@ -78,7 +78,7 @@ def challenge_champion(
         played = contest(training, model, champion.number, rows)
     except TrackingError:
         raise
-    except (MetersiftError, ValueError, KeyError) as error:
+    except Exception as error:
         reason = f"It could not be compared with version {champion.number}: {error}"
         return Decision(False, reason, so_far.figures)
     return against_champion(so_far, played, job.settings.train.promotion_tolerance)

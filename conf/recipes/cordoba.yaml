@@ -5,4 +5,4 @@ indices: [profile, profile_by_type, changes_6]
 class_weight: balanced
 kernel: rbf
 solver: {name: smo, max_rows: 1000}
-search: {name: grid, metric: accuracy}
+search: {name: grid, metric: balanced_accuracy}

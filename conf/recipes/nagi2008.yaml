@@ -8,5 +8,5 @@ multiclass: ovo
 class_weight: nagi
 kernel: rbf
 solver: {name: smo, max_rows: 1000}
-search: {name: grid, metric: accuracy}
+search: {name: grid, metric: balanced_accuracy}
 post_filter: {enabled: true}

@@ -46,9 +46,14 @@ def fold_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
     """With the papers' accuracy and hit rate, for which a positive score flags a customer."""
     metrics = Ranking(is_fraud, score).metrics()
     is_flagged = score > 0
+
+    def rate_flagged(rows: Array) -> float:
+        return np.count_nonzero(is_flagged & rows) / max(np.count_nonzero(rows), 1)
+
     return metrics | {
         "ranking": (metrics["roc_auc"] + metrics["average_precision"]) / 2,
         "accuracy": float(np.mean(is_flagged == is_fraud)),
+        "balanced_accuracy": float(1 + rate_flagged(is_fraud) - rate_flagged(~is_fraud)) / 2,
         "hit_rate": float(is_fraud[is_flagged].mean()) if is_flagged.any() else 0.0,
     }
 

@@ -23,7 +23,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         is_fraud = np.asarray(y) % 2
         self.offset_ = float(np.log(is_fraud.mean() / (1 - is_fraud.mean())))
         # Trees get categories through their fraud rates; indicators only triple the time.
-        is_indicator = ((X == 0) | (X == X.max(axis=0))).all(axis=0)
+        is_indicator = ((X == 0) | (X.max(axis=0) == X)).all(axis=0)
         self.columns_ = np.flatnonzero(~is_indicator | is_indicator.all())
         self.trees_ = HistGradientBoostingClassifier(
             max_iter=200,

@@ -51,10 +51,10 @@ class Verdicts:
 
 @dataclass(frozen=True)
 class Spelling:
-    """How this file writes its values."""
+    """How this file writes its values; None until a cell comes for which it matters."""
 
-    decimal: str
-    date_order: str
+    decimal: str | None
+    date_order: str | None
     swaps_day_and_month: bool
     kwh_a_unit: float
     path: Path
@@ -125,10 +125,8 @@ class Cells:
         if column.dtype.kind == "f":
             return column.to_numpy()
         column = as_text(column)
-        decimal = self.spelling.decimal
-        values = each_spelling(
-            column, lambda texts: parse_numbers(texts.str.normalize("NFKC"), decimal), np.nan
-        )
+        decimal = self.spelling.decimal or "point"
+        values = each_spelling(column, lambda texts: parse_numbers(texts, decimal), np.nan)
         self._reject_unread(column, np.isnan(values), "not_a_number", ours, "is not a number")
         return values
 
@@ -142,7 +140,7 @@ class Cells:
     def _dated(self, ours: str, parse: Callable[..., Any], complaint: str) -> Array:
         if (column := self.raw(ours)).dtype.kind == "M":
             return column.to_numpy("datetime64[D]")
-        column, order = as_text(column), self.spelling.date_order
+        column, order = as_text(column), self.spelling.date_order or "dmy"
         days = each_spelling(
             column, lambda texts: as_days([parse(text, order) for text in texts]), "NaT"
         )

@@ -79,8 +79,8 @@ def as_days(days: list[date | None]) -> Array:
     return np.array(days, "datetime64[D]")
 
 
-def date_order(columns: Mapping[str, pd.Series], is_monthly: bool) -> str:
-    """'dmy' or 'mdy' for a file's date columns (categorical text), or 'ymd' if it cannot matter."""
+def date_order(columns: Mapping[str, pd.Series], is_monthly: bool) -> str | None:
+    """'dmy' or 'mdy' for a file's date columns (categorical text), or None if it cannot matter."""
     found = {
         (header, text): (int(match[1]), int(match[2]))
         for header, cells in columns.items()
@@ -89,8 +89,10 @@ def date_order(columns: Mapping[str, pd.Series], is_monthly: bool) -> str:
     }
     votes = sum((first > 12) - (second > 12) for first, second in found.values())
     doubtful = [cell for cell, (first, second) in found.items() if first != second]
-    if votes or not doubtful:
-        return "dmy" if votes >= 0 else "mdy"
+    if votes:
+        return "dmy" if votes > 0 else "mdy"
+    if not doubtful:
+        return None
     if is_monthly:
         fits = [order for order in ("dmy", "mdy") if _is_billing_rhythm(columns, order)]
         if len(fits) == 1:

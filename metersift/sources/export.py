@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import union_categoricals
 from python_calamine import CalamineError
 
 from metersift.errors import DataRefusedError, MetersiftError, UsageError
@@ -20,7 +21,7 @@ from metersift.sources.cells import Cells, Spelling, Verdicts
 from metersift.sources.dates import date_order
 from metersift.sources.delimited import open_delimited
 from metersift.sources.grid import Batch, Grid, batch_of_rows
-from metersift.sources.layout import Layout, header_score, layout_of, require_columns
+from metersift.sources.layout import header_score, layout_of, require_columns
 from metersift.sources.numbers import decimal_mark
 from metersift.sources.options import Limits, Source, setting
 from metersift.sources.parquet import open_parquet
@@ -34,6 +35,7 @@ from metersift.tables import COLUMNS, Table
 _OPENERS = dict.fromkeys(
     (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), open_workbook
 ) | dict.fromkeys((".parquet", ".pq"), open_parquet)
+_HEAD_CELLS = 2_000_000
 _DAMAGE = (
     *(pa.ArrowException, CalamineError, csv.Error, EOFError, OSError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -50,7 +52,7 @@ class Rows:
 
 
 class Export:
-    """Opening reads the header and the first batch, and settles how values are spelt."""
+    """Opening reads the header and the first rows, which mostly settle how values are spelt."""
 
     def __init__(
         self, path: Path, table: Table, source: Source, limits: Limits, allow_empty: bool = False
@@ -58,15 +60,23 @@ class Export:
         self.path, self.table, self.source = path, table, source
         with self._naming_the_file():
             self._grid = _open_grid(path, table, source, limits)
-            first = next(self._grid.batches, None)
-            if first is None and not allow_empty:
+            head = _head(self._grid.batches)
+            if not head and not allow_empty:
                 raise DataRefusedError("It has a header and no rows.", "Export it again.")
-            first = first or batch_of_rows([], np.zeros(0, int), len(self._grid.header))
+            head = head or [batch_of_rows([], np.zeros(0, int), len(self._grid.header))]
             self.layout = layout_of(self._grid.header, table, source)
-            self._has_units_row = table == "readings" and _is_units_row(first)
-            self._unit = self._stated_unit(first)
-            self._spelling = self._spelling_of(first)
-            self._batches = chain([first], self._grid.batches)
+            self._has_units_row = table == "readings" and _is_units_row(head[0])
+            self._unit = self._stated_unit(head[0])
+            require_columns(self.layout, table)
+            self._spelling = Spelling(
+                source.decimal,
+                source.date_order,
+                source.swap_day_and_month,
+                KWH_A_UNIT[self._unit],
+                path,
+            )
+            self._settle_spelling(head)
+            self._batches = chain(head, self._grid.batches)
 
     @property
     def estimated_rows(self) -> int:
@@ -83,9 +93,10 @@ class Export:
             facts["one column a month"] = f"{first} to {last}"
         if self.table == "readings" and not layout.has("unit"):
             facts["unit"] = self._unit
-        if self._grid.description != "Parquet":
-            order = {"dmy": "day", "mdy": "month", "ymd": "year"}[self._spelling.date_order]
-            facts["spelling"] = f"decimal {self._spelling.decimal}; {order} first in doubtful dates"
+        if decimal := self._spelling.decimal:
+            facts["numbers"] = f"decimal {decimal}"
+        if order := self._spelling.date_order:
+            facts["dates"] = {"dmy": "day", "mdy": "month", "ymd": "year"}[order] + " first"
         if others := ", ".join(layout.header[at] for at in layout.unused):
             facts["attributes" if self.table == "customers" else "not used"] = others
         return facts
@@ -93,6 +104,7 @@ class Export:
     def __iter__(self) -> Iterator[Rows]:
         with self._naming_the_file():
             for number, batch in enumerate(self._batches):
+                self._settle_spelling([batch])
                 cells = Cells(batch, self.layout, self._spelling, Verdicts(len(batch.lines)))
                 if number == 0 and self._has_units_row:
                     is_first = np.arange(len(batch.lines)) == 0
@@ -127,26 +139,33 @@ class Export:
             )
         return unit
 
-    def _spelling_of(self, first: Batch) -> Spelling:
-        require_columns(self.layout, self.table)
+    def _settle_spelling(self, batches: Sequence[Batch]) -> None:
         kinds = COLUMNS[self.table] | {"month": "date", "inspected_on": "date"}
         if self.layout.has("period_end"):
             del kinds["month"]
-        numeric = _text_columns(first, self.layout, [n for n in kinds if kinds[n] == "number"])
-        numeric |= {
-            self.layout.header[at]: first.cells[at]
-            for at in self.layout.months
-            if first.cells[at].dtype == "category"
-        }
-        dated = _text_columns(first, self.layout, [n for n in kinds if kinds[n] == "date"])
-        spellings = {header: column.cat.categories for header, column in numeric.items()}
-        return Spelling(
-            self.source.decimal or decimal_mark(spellings, self._grid.is_comma_separated),
-            self.source.date_order or date_order(dated, is_monthly=self.table == "readings"),
-            self.source.swap_day_and_month,
-            KWH_A_UNIT[self._unit],
-            self.path,
+        numeric, dated = (
+            [
+                at
+                for ours in kinds
+                if kinds[ours] == kind
+                for at in self.layout.columns.get(ours, ())
+            ]
+            for kind in ("number", "date")
         )
+        decimal, order = self._spelling.decimal, self._spelling.date_order
+        if not decimal:
+            columns = self._text_columns(batches, [*numeric, *self.layout.months])
+            spellings = {header: column.cat.categories for header, column in columns.items()}
+            decimal = decimal_mark(spellings, self._grid.is_comma_separated)
+        order = order or date_order(self._text_columns(batches, dated), self.table == "readings")
+        self._spelling = replace(self._spelling, decimal=decimal, date_order=order)
+
+    def _text_columns(self, batches: Sequence[Batch], positions: list[int]) -> dict[str, pd.Series]:
+        return {
+            self.layout.header[at]: pd.Series(union_categoricals([b.cells[at] for b in batches]))
+            for at in positions
+            if batches[0].cells[at].dtype == "category"
+        }
 
     @contextmanager
     def _naming_the_file(self) -> Iterator[None]:
@@ -188,10 +207,8 @@ def _is_units_row(first: Batch) -> bool:
     )
 
 
-def _text_columns(batch: Batch, layout: Layout, names: list[str]) -> dict[str, pd.Series]:
-    positions = [at for ours in names for at in layout.columns.get(ours, ())]
-    return {
-        layout.header[at]: batch.cells[at]
-        for at in positions
-        if batch.cells[at].dtype == "category"
-    }
+def _head(batches: Iterator[Batch]) -> list[Batch]:
+    head: list[Batch] = []
+    while sum(batch.cells.size for batch in head) < _HEAD_CELLS and (batch := next(batches, None)):
+        head.append(batch)
+    return head

@@ -23,7 +23,7 @@ TYPED_NUMBER = "e0"
 
 def _tidy(texts: pd.Index) -> pd.Index:
     """Accounting's minus signs, '(12)' and '12-', become '-12'."""
-    texts = texts.str.replace("−", "-")
+    texts = texts.str.normalize("NFKC").str.replace("−", "-")
     return texts.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(
         r"^(.*\d)-$", r"-\1", regex=True
     )
@@ -33,8 +33,8 @@ def _is_typed(texts: pd.Index) -> Array:
     return np.asarray(texts.str.endswith(TYPED_NUMBER))
 
 
-def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> str:
-    """'point' or 'comma', from the distinct cells of a file's numeric columns."""
+def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> str | None:
+    """'point' or 'comma', from numeric columns' distinct cells; None if none has a mark."""
     votes = 0
     doubtful: list[tuple[str, str, bool]] = []
     for header, cells in columns.items():
@@ -54,7 +54,7 @@ def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> s
                 f"Say which mark is the decimal one: {setting('decimal', 'point')} or "
                 f"{setting('decimal', 'comma')}.",
             )
-    return "point"
+    return "point" if doubtful else None
 
 
 def parse_numbers(cells: pd.Index, decimal: str) -> Array:

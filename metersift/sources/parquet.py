@@ -43,10 +43,5 @@ def _column(values: pa.Array) -> pd.Series:
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
         return values.to_pandas(date_as_object=False).dt.tz_localize(None)
     if getattr(values.type, "extension_name", "") == "pandas.period":
-        return (
-            values.type.to_pandas_dtype()
-            .__from_arrow__(values)
-            .to_timestamp()
-            .to_series(index=range(len(values)))
-        )
+        return pd.Series(values.type.to_pandas_dtype().__from_arrow__(values).to_timestamp())
     return categorical(values)

@@ -1,0 +1,119 @@
+# Set POSTGRES_PASSWORD and PREFECT_PASSWORD (letters and digits) in docker/.env first.
+name: metersift
+
+x-image: &image
+  image: metersift
+  build: {context: .., dockerfile: docker/Dockerfile}
+  restart: unless-stopped
+  init: true
+
+x-private: &private
+  DO_NOT_TRACK: "true"
+  MLFLOW_DISABLE_TELEMETRY: "true"
+  MLFLOW_ENABLE_AI_GATEWAY: "false"
+  MLFLOW_MODEL_CATALOG_URI: ""
+  PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: "false"
+  PREFECT_SERVER_ANALYTICS_ENABLED: "false"
+  PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT: "false"
+
+x-client: &client
+  <<: *private
+  METERSIFT_WORKSPACE: /workspace
+  MLFLOW_TRACKING_URI: http://mlflow:5000
+  PREFECT_API_URL: http://prefect:4200/api
+  PREFECT_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?}
+
+x-patience: &patience
+  interval: 15s
+  timeout: 10s
+  retries: 5
+  start_period: 90s
+
+services:
+  postgres:
+    image: postgres:16
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: metersift
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
+    configs:
+      - {source: databases, target: /docker-entrypoint-initdb.d/databases.sql}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      <<: *patience
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=metersift]
+
+  prefect:
+    <<: *image
+    command: [prefect, server, start, --host=0.0.0.0, --port=4200]
+    environment:
+      <<: *private
+      PREFECT_SERVER_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?}
+      PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://metersift:${POSTGRES_PASSWORD:?}@postgres:5432/prefect
+      PREFECT_SERVER_UI_API_URL: /api
+      PREFECT_SERVER_UI_STATIC_DIRECTORY: prefect-ui
+    ports: ["127.0.0.1:4200:4200"]
+    depends_on: {postgres: {condition: service_healthy}}
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:4200/api/health').raise_for_status()"]
+
+  mlflow:
+    <<: *image
+    command:
+      - mlflow
+      - server
+      - --host=0.0.0.0
+      - --port=5000
+      - --workers=1
+      - --artifacts-destination=/artifacts
+      - --allowed-hosts=mlflow:*,localhost:*,127.0.0.1:*
+    environment:
+      <<: *private
+      MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://metersift:${POSTGRES_PASSWORD:?}@postgres:5432/mlflow
+      MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
+    ports: ["127.0.0.1:5000:5000"]
+    volumes: ["artifacts:/artifacts"]
+    depends_on: {postgres: {condition: service_healthy}}
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import httpx; httpx.get('http://127.0.0.1:5000/health').raise_for_status()"]
+
+  runner:
+    <<: *image
+    command: [metersift, serve]
+    environment: *client
+    volumes: ["workspace:/workspace"]
+    depends_on:
+      prefect: {condition: service_healthy}
+      mlflow: {condition: service_healthy}
+    healthcheck:
+      <<: *patience
+      test: [CMD-SHELL, "metersift status --json | grep -q prefect_api"]
+
+  dask-scheduler:
+    <<: *image
+    profiles: [dask]
+    command: [dask, scheduler, --no-dashboard]
+    environment: *private
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import socket; socket.create_connection(('127.0.0.1', 8786))"]
+
+  dask-worker:
+    <<: *image
+    profiles: [dask]
+    command: [dask, worker, "tcp://dask-scheduler:8786", --nthreads=1, --worker-port=9000]
+    environment: *client
+    volumes: ["workspace:/workspace"]
+    deploy: {replicas: 2}
+    depends_on: {dask-scheduler: {condition: service_healthy}}
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import socket; socket.create_connection((socket.gethostname(), 9000))"]
+
+configs:
+  databases:
+    content: CREATE DATABASE prefect; CREATE DATABASE mlflow;
+
+volumes: {postgres: {}, artifacts: {}, workspace: {}}

@@ -1,0 +1,90 @@
+import os
+import shutil
+
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(name, "1")
+for name in [n for n in os.environ if n.startswith(("METERSIFT_", "PREFECT_API", "MLFLOW_TRACK"))]:
+    if name != "METERSIFT_REAL_DATA":
+        del os.environ[name]
+
+import pytest  # noqa: E402
+from hypothesis import HealthCheck  # noqa: E402
+from hypothesis import settings as hypothesis_settings  # noqa: E402
+
+from metersift.flows.servers import prefect_api  # noqa: E402
+from metersift.settings import load_settings  # noqa: E402
+from metersift.store.workspace import Workspace  # noqa: E402
+from tests import helpers  # noqa: E402
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def settings():
+    return load_settings()
+
+
+@pytest.fixture(scope="session")
+def tables():
+    return helpers.simulated(6000)
+
+
+@pytest.fixture(scope="session")
+def examples(tables):
+    return helpers.examples_from(tables)
+
+
+@pytest.fixture(scope="session")
+def training(examples, settings):
+    from metersift.modelling.training import train
+    from metersift.recipes import load_recipe
+
+    return train(load_recipe("default"), examples, settings)
+
+
+@pytest.fixture(scope="session")
+def prefect_server(tmp_path_factory):
+    """One real server for the whole run. Prefect must not be imported before it starts."""
+    with prefect_api(Workspace.open_or_create(tmp_path_factory.mktemp("prefect"))) as wait:
+        wait()
+        yield os.environ["PREFECT_API_URL"]
+
+
+@pytest.fixture
+def metersift(prefect_server, capsys):
+    """Runs a command in this process, in a workspace, and checks its exit status."""
+
+    def run(workspace, *arguments, status=0):
+        capsys.readouterr()
+        ended = helpers.invoke("--workspace", workspace, *arguments)
+        output = " ".join("".join(capsys.readouterr()).split())
+        assert ended == status, output
+        return output
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def original(prefect_server, tables, tmp_path_factory):
+    """A workspace after its first monthly run, one month before the simulation ends."""
+    root = tmp_path_factory.mktemp("original") / "workspace"
+    Workspace.open_or_create(root)
+    (root / "recipes").mkdir()
+    (root / "recipes" / "quick.yaml").write_text(helpers.QUICK_RECIPE)
+    (root / "metersift.yaml").write_text("train: {recipe: quick}\nqueue: {capacity: 60}\n")
+    helpers.deliver(tables, root / "inbox", last=helpers.MONTH)
+    assert helpers.invoke("--workspace", root, "run") == 0
+    return root
+
+
+@pytest.fixture
+def workspace(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "a copy")

@@ -1,0 +1,196 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from metersift.dispatch.eligibility import look_alike_flags, why_not_visited
+from metersift.dispatch.feedback import queue_results
+from metersift.dispatch.reasons import reasons_for
+from metersift.dispatch.selection import lottery_tickets, select, shortlist, valued
+from metersift.features import columns
+from metersift.features.series import aligned
+from metersift.modelling.model import TheftModel
+from metersift.months import Month
+from metersift.settings import load_settings
+from tests.helpers import MONTH
+
+
+def queue_settings(**changes):
+    return load_settings().changed({"queue": changes}).queue
+
+
+def candidates(settings, count=300, seed=0):
+    rng = np.random.default_rng(seed)
+    ids, probability = pd.Series([f"c{n}" for n in range(count)]), rng.beta(1, 8, count)
+    return pd.DataFrame(
+        {
+            "customer_id": ids,
+            "zone": rng.choice(["North", "South", "East"], count),
+            "excluded_because": pd.Series(
+                rng.choice(["inactive", *[None] * 9], count), dtype="str"
+            ),
+            "ticket": lottery_tickets(ids, MONTH, settings.seed),
+            **valued(probability, probability, rng.lognormal(7, 1, count), settings),
+        }
+    )
+
+
+@given(st.integers(1, 120), st.integers(0, 30), st.sampled_from([0, 0.05, 0.5]), st.integers(0, 9))
+def test_capacity_and_quotas_hold_however_customers_are_partitioned(capacity, quota, share, seed):
+    settings = queue_settings(capacity=capacity, zone_quotas={"north": quota}, random_share=share)
+    rows = candidates(settings, seed=seed)
+    plan = select(rows, settings)
+    assert len(plan.queue) == capacity
+    assert (plan.queue["zone"] == "North").sum() <= quota
+    assert (plan.queue["selected_as"] == "random").sum() == round(capacity * share)
+    assert plan.queue["excluded_because"].isna().all()
+    assert not set(plan.queue["customer_id"]) & set(plan.reserve["customer_id"])
+    folded = rows[:0]
+    for start in range(0, len(rows), 100):
+        folded = shortlist(
+            pd.concat([folded, shortlist(rows[start : start + 100], settings)]), settings
+        )
+    for name, expected in vars(plan).items():
+        pd.testing.assert_frame_equal(getattr(select(folded, settings), name), expected)
+
+
+@pytest.mark.parametrize(
+    ("rank_by", "order"), [("value", "c1 c0 c3 c2"), ("probability", "c0 c1 c3 c2")]
+)
+def test_a_huge_unlikely_customer_does_not_swamp_the_list(rank_by, order):
+    settings = queue_settings(rank_by=rank_by, random_share=0)
+    probability, kwh = np.array([0.6, 0.3, 0.005, 0.03]), np.array([1000, 9000, 1e8, 100])
+    rows = candidates(settings, 4).assign(
+        excluded_because=None, **valued(probability, probability, kwh, settings)
+    )
+    queue = select(rows, settings).queue.set_index("customer_id")
+    assert " ".join(queue.index) == order
+    assert queue.loc["c1", "expected_value"] == 0.3 * 9000 * 0.15 - 30
+
+
+def test_the_random_share_changes_with_month_and_seed_only():
+    ids = pd.Series([f"c{n}" for n in range(50)])
+    tickets = lottery_tickets(ids, MONTH, 0)
+    assert (lottery_tickets(ids[::-1], MONTH, 0) == tickets[::-1]).all()
+    assert (lottery_tickets(ids, MONTH.shifted(1), 0) != tickets).all()
+    assert (lottery_tickets(ids, MONTH, 1) != tickets).all()
+
+
+def visits_of(*rows):
+    visits = pd.DataFrame(rows, columns=["customer_id", "inspected_on", "outcome"])
+    return visits.assign(inspected_on=pd.to_datetime(visits["inspected_on"]))
+
+
+def test_each_exclusion_has_its_reason():
+    expected = {
+        "closed": "inactive",
+        "spared": "do_not_visit",
+        "ordered": "pending_order",
+        "order done long ago": "",
+        "seen": "recent_visit",
+        "nobody home": "",
+        "left over": "in_last_queue",
+        "left over and seen": "recent_visit",
+        "seen next month": "",
+        "nowhere": "no_location",
+    }
+    customers = pd.DataFrame({"customer_id": list(expected)})
+    customers["is_active"] = customers["customer_id"] != "closed"
+    customers["zone"] = pd.Series(["North"] * 9 + [None], dtype="str")
+    visits = visits_of(
+        ("ordered", "2025-06-20", "pending"),
+        ("order done long ago", "2024-09-01", "pending"),
+        ("order done long ago", "2024-11-30", "clean"),
+        ("seen", "2024-12-01", "fault"),
+        ("nobody home", "2025-05-03", "no_access"),
+        ("left over and seen", "2025-06-02", "clean"),
+        ("seen next month", "2025-06-02", "clean"),
+    )
+    lists = [
+        ("do_not_visit", "spared"),
+        *(("last_queue", n) for n in ("left over", "left over and seen", "nobody home")),
+    ]
+    reasons = why_not_visited(
+        customers,
+        visits,
+        MONTH,
+        revisit_after_months=6,
+        held_back=pd.DataFrame(lists, columns=["list", "customer_id"]),
+        skip_unvisited=True,
+        needs_location=True,
+    )
+    assert dict(zip(expected, reasons.fillna(""), strict=True)) == expected
+
+
+@pytest.fixture
+def customer(training):
+    """One typical customer's inputs, with this series against peers who rise 4 % halfway."""
+
+    def inputs(before, after, **changes):
+        typical, window = training.model.typical, columns.window_of(training.held_out.inputs)
+        series = {columns.USE: (before, after), columns.PEER_USE: (10.0, 10.4)}
+        values = {
+            name: float(levels[at >= window - 6])
+            for prefix, levels in series.items()
+            for at, name in enumerate(columns.lags(prefix, window))
+        }
+        return pd.DataFrame([typical | values | {"cutoff_month": Month.parse("2025-09")} | changes])
+
+    return inputs
+
+
+def test_look_alikes_are_flagged(customer):
+    rows = [
+        customer(10, 0),
+        customer(10, 0.2),
+        customer(10, 4, events_exports_last_year=3),
+        customer(10, 4),
+    ]
+    flags = look_alike_flags(pd.concat(rows, ignore_index=True)).fillna("").tolist()
+    assert flags == ["stuck_meter", "empty_home", "solar", ""]
+
+
+def test_reasons_give_their_numbers_in_either_language(training, customer):
+    english, spanish = (
+        reasons_for(training.model, customer(10, 2.9), each)[0] for each in ("en", "es")
+    )
+    assert english.startswith(
+        "Use fell 71 % from March 2025 and stayed down; similar customers rose 4 %."
+    )
+    assert spanish.startswith("El consumo bajó un 71 % desde marzo de 2025 y no se recuperó;")
+
+
+def test_reasons_follow_the_model_and_not_the_data(training, customer):
+    class Rule:
+        def __init__(self, decide):
+            self.decision_function = decide
+
+    inputs = customer(10, 2.9, events_meter_swaps=2.0)
+
+    def reason(decide):
+        return reasons_for(
+            TheftModel(Rule(decide), training.model.spec, training.model.typical), inputs, "en"
+        )[0]
+
+    assert (
+        reason(lambda rows: rows["events_meter_swaps"].to_numpy()) == "Meter changes on record: 2."
+    )
+    assert "Meter" not in reason(lambda rows: -aligned(rows).use[-1])
+
+
+def test_feedback_counts_frauds_against_the_random_share():
+    entries = pd.DataFrame(
+        {"customer_id": list("abcdefgh"), "selected_as": ["ranked"] * 5 + ["random"] * 3}
+    )
+    outcomes = ["fraud", "fraud", "fault", "clean", "no_access", "fraud", "clean", "clean"]
+    rows = [
+        (name, "2025-06-10", outcome) for name, outcome in zip("abcdefgh", outcomes, strict=True)
+    ]
+    visits = visits_of(*rows, ("d", "2025-05-10", "fraud"), ("z", "2025-06-10", "fraud"))
+    (result,) = queue_results(
+        {MONTH: entries}, visits.assign(recovered_kwh=[100, 50, 5] + [None] * 7)
+    )
+    assert (result.visits, result.frauds, result.faults, result.no_access) == (4, 2, 1, 1)
+    assert (result.hit_rate, result.lift, result.recovered_kwh) == (0.5, 1.5, 155)
+    assert result.lift_interval[0] < 1 < result.lift < result.lift_interval[1]
