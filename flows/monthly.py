@@ -17,7 +17,7 @@ from metersift.tasks.training import is_training_due
 
 @flow
 def monthly(
-    month: str | int | None = None,
+    month: str | int = "",
     model_version: int | None = None,
     retrain: bool = False,
     reproduce: bool = False,

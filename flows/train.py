@@ -15,8 +15,8 @@ from metersift.tasks.training import (
 
 @flow
 def train(
-    recipe: str | None = None,
-    until: str | int | None = None,
+    recipe: str = "",
+    until: str | int = "",
     workspace: str | None = None,
     overrides: list[str] | None = None,
 ) -> Registered:

@@ -5,11 +5,15 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
+from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
+from prefect.runtime import task_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from prefect.utilities.annotations import quote
 
@@ -25,37 +29,45 @@ log = logging.getLogger("metersift")
 last_finished: deque[UUID] = deque(maxlen=1)
 
 
-def _note_end(_task: Any, run: Any, _state: Any) -> None:
-    last_finished.append(run.id)
-
-
 def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
     return isinstance(state.data, (OSError, TrackingError)) and not is_disk_full(state.data)
 
 
+_RETRIES: dict[str, Any] = {
+    "retries": 2,
+    "retry_delay_seconds": [1, 4],
+    "retry_condition_fn": _may_pass,
+}
+
+
 def step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
     """A task that computes. Its result is handed on in memory, never hashed or stored."""
+
+    @wraps(function)
+    def noted(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Value:
+        try:
+            return function(*args, **kwargs)
+        finally:
+            last_finished.append(UUID(task_run.id))
+
     name = function.__name__.replace("_", " ").strip()
-    return task(
-        name=name,
-        task_run_name=name,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        on_completion=[_note_end],
-        on_failure=[_note_end],
-    )(function)
+    return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(noted)
 
 
 def io_step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
     """A task that reads or writes, and is tried again if the disk or a server falters."""
-    return step(function).with_options(
-        retries=2, retry_delay_seconds=[1, 4], retry_condition_fn=_may_pass
-    )
+    return step(function).with_options(**_RETRIES)
 
 
-@io_step
+@task(cache_policy=NO_CACHE, persist_result=False, **_RETRIES)
 def _work(work: Callable[[Any], Any], item: Any) -> Any:
     return work(item)
+
+
+def _submit(runner: TaskRunner[Any], each: Any, work: Any, item: Any) -> Any:
+    """As a task of the flow, not of the calling task, whose arguments Dask would ship along."""
+    TaskRunContext.__var__.set(None)  # type: ignore[arg-type]
+    return runner.submit(each, {"work": quote(work), "item": quote(item)})
 
 
 def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
@@ -65,7 +77,7 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
         running: deque[Any] = deque()
         for number, item in enumerate(todo, 1):
             each = _work.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
-            running.append(runner.submit(each, {"work": quote(work), "item": quote(item)}))
+            running.append(copy_context().run(_submit, runner, each, work, item))
             while running and (len(running) >= 2 * workers or number == len(todo)):
                 log.debug("%s: %d of %d", name, number - len(running), len(todo))
                 yield running.popleft().result()

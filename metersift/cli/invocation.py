@@ -58,8 +58,8 @@ class Invocation:
             yield partial(flow, workspace=str(workspace.root), overrides=self.overrides)
 
 
-def checked_month(text: str | None) -> str | None:
+def checked_month(text: str | None) -> str:
     """Refuse a wrong month before anything slow starts."""
     from metersift.months import Month
 
-    return text and str(Month.parse(text))
+    return "" if text is None else str(Month.parse(text))

@@ -73,7 +73,7 @@ def ranking_curves(is_fraud: Array, scores: Mapping[str, Array], probability: Ar
 
 
 def class_profiles(profiles: Mapping[str, tuple[Array, Array]]) -> bytes:
-    figure, panels = _figure(len(profiles), 2.8)
+    figure, panels = _figure(len(profiles), 2.8, 2 if len(profiles) == 4 else 3)
     for axes, (name, (clean, fraud)) in zip(panels, profiles.items(), strict=True):
         months = np.arange(-len(clean), 0)
         axes.plot(months, clean, color=TEAL, label="no fraud")

@@ -66,7 +66,8 @@ def test_serve_runs_a_late_scheduled_month_and_stops_cleanly(metersift, workspac
             }
             run = httpx.post(
                 f"{api}/deployments/{deployment['id']}/create_flow_run", json={"state": state}
-            ).json()
+            )
+            run = run.raise_for_status().json()
 
             def final_state():
                 found = httpx.get(f"{api}/flow_runs/{run['id']}").json()["state"]
