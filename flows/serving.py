@@ -53,8 +53,9 @@ def services(
             WORKSPACE_VARIABLE: str(workspace.root),
             OVERRIDES_VARIABLE: json.dumps(overrides),
         }
+        deployed_before = _deployed_at(api)
         runner = stack.enter_context(Child(workspace, "runner", [], variables))
-        runner.wait_for(lambda: _is_deployed(api))
+        runner.wait_for(lambda: _deployed_at(api) not in (None, deployed_before))
         yield addresses, [*children, runner]
 
 
@@ -74,10 +75,10 @@ def _start_mlflow(workspace: Workspace, host: str, port: int) -> tuple[Child, st
     return child, f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
 
 
-def _is_deployed(api: str) -> bool:
+def _deployed_at(api: str) -> str | None:
     user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
         url = f"{api}/deployments/name/train/metersift"
-        return httpx.get(url, auth=(user, password) if user else None).is_success
-    except httpx.TransportError:
-        return False
+        return httpx.get(url, auth=(user, password) if user else None).json().get("updated")
+    except (httpx.TransportError, ValueError):
+        return None

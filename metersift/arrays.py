@@ -91,3 +91,9 @@ def texts(frame: pd.DataFrame, column: str) -> pd.Series:
     if column not in frame:
         return pd.Series(index=frame.index, dtype="str")
     return frame[column].astype("str")
+
+
+def warm_up(*indexes: pd.Index) -> None:
+    """Build the hash tables now: pandas does it on first use, and threads would race to it."""
+    for index in indexes:
+        index.get_indexer(index[:1])

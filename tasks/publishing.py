@@ -18,6 +18,7 @@ from metersift.months import Month
 from metersift.reports.crew_files import write_crew_files
 from metersift.reports.pages import render
 from metersift.reports.queue_report import queue_report
+from metersift.results import QueueResult
 from metersift.store import queues
 from metersift.store.brief import Brief, entries_in
 from metersift.store.files import code_version, sha256_of, write_record
@@ -84,9 +85,17 @@ def _manifest(job: Job, brief: Brief, scored: Scored, plan: Plan, queue_sha256: 
         ],
         drift=drift,
         profile=scored.digest.profile,
-        past_queues=queue_results(past_entries, brief.dataset.inspections()),
+        past_queues=_past_results(brief, past_entries),
         changes=_changes(past_entries[month], plan) if month in past_entries else None,
     )
+
+
+def _past_results(brief: Brief, entries: dict[Month, pd.DataFrame]) -> list[QueueResult]:
+    if not entries:
+        return []
+    ids = pd.concat(entries.values())["customer_id"]
+    parts = brief.dataset.inspections_in_parts(brief.settings.compute.partition_rows)
+    return queue_results(entries, pd.concat(rows[rows["customer_id"].isin(ids)] for rows in parts))
 
 
 def _caveats(

@@ -15,7 +15,6 @@ from prefect.cache_policies import NO_CACHE
 from prefect.context import TaskRunContext
 from prefect.runtime import task_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import quote
 
 from metersift.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.parallel import Item, Mapper, Result
@@ -25,6 +24,7 @@ Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
 
 log = logging.getLogger("metersift")
+log.setLevel(logging.DEBUG)
 # The id of the last task run to end: once the server has recorded it, it has recorded them all.
 last_finished: deque[UUID] = deque(maxlen=1)
 
@@ -59,15 +59,22 @@ def io_step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
     return step(function).with_options(**_RETRIES)
 
 
+class _Parcel:
+    """A piece of work in a wrapping that neither Prefect nor Dask looks inside."""
+
+    def __init__(self, work: Callable[[Any], Any], item: Any) -> None:
+        self.work, self.item = work, item
+
+
 @task(cache_policy=NO_CACHE, persist_result=False, **_RETRIES)
-def _work(work: Callable[[Any], Any], item: Any) -> Any:
-    return work(item)
+def _work(parcel: _Parcel) -> Any:
+    return parcel.work(parcel.item)
 
 
-def _submit(runner: TaskRunner[Any], each: Any, work: Any, item: Any) -> Any:
+def _submit(runner: TaskRunner[Any], each: Any, parcel: _Parcel) -> Any:
     """As a task of the flow, not of the calling task, whose arguments Dask would ship along."""
     TaskRunContext.__var__.set(None)  # type: ignore[arg-type]
-    return runner.submit(each, {"work": quote(work), "item": quote(item)})
+    return runner.submit(each, {"parcel": parcel})
 
 
 def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
@@ -77,7 +84,7 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
         running: deque[Any] = deque()
         for number, item in enumerate(todo, 1):
             each = _work.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
-            running.append(copy_context().run(_submit, runner, each, work, item))
+            running.append(copy_context().run(_submit, runner, each, _Parcel(work, item)))
             while running and (len(running) >= 2 * workers or number == len(todo)):
                 log.debug("%s: %d of %d", name, number - len(running), len(todo))
                 yield running.popleft().result()

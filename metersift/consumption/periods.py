@@ -12,6 +12,7 @@ from metersift.arrays import (
     NO_DAY,
     Array,
     continues,
+    days_of,
     first_day_of,
     following,
     month_of,
@@ -58,6 +59,17 @@ def _is_end_inclusive(rows: pd.DataFrame, is_declared: Array) -> Array:
     is_contradicted = following(follows & (step == 0))
     is_likely = (is_declared | is_whole_months | starts_next_day) & ~is_contradicted
     return is_likely | following(starts_next_day) | (start == end)
+
+
+def has_inclusive_ends(readings: pd.DataFrame) -> bool:
+    """Whether an export's periods mostly start the day after one ends, rather than on that day."""
+    ends = pd.MultiIndex.from_arrays([readings["customer_id"], days_of(readings["period_end"])])
+    start = days_of(readings["period_start"])
+    same_day, next_day = (
+        pd.MultiIndex.from_arrays([readings["customer_id"], start - step]).isin(ends).sum()
+        for step in (0, 1)
+    )
+    return bool(next_day > same_day)
 
 
 def _is_first_of_month(days: Array) -> Array:

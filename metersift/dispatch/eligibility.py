@@ -59,7 +59,8 @@ def why_not_visited(
     tried = visits.loc[visits["age"] <= 0, "customer_id"]
     applies = {
         "inactive": ~flags(customers, "is_active", default=True),
-        "do_not_visit": ids.isin(listed("do_not_visit")),
+        # A list kept in a spreadsheet loses its leading zeros, and must spare people all the same.
+        "do_not_visit": ids.str.lstrip("0").isin(listed("do_not_visit").str.lstrip("0")),
         "pending_order": ids.isin(ordered["customer_id"]),
         "recent_visit": ids.isin(recent["customer_id"]),
         "in_last_queue": skip_unvisited & ids.isin(listed("last_queue")) & ~ids.isin(tried),

@@ -16,8 +16,6 @@ def queue_results(
     entries: Mapping[Month, pd.DataFrame], inspections: pd.DataFrame
 ) -> list[QueueResult]:
     """Each queue with outcomes, then all together. A visit belongs to the last queue before it."""
-    if not entries:
-        return []
     listed = pd.concat(
         rows.loc[rows["selected_as"] != "desk_review", ["customer_id", "selected_as"]].assign(
             queue=int(month)

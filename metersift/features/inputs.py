@@ -73,7 +73,10 @@ def survey(partition: Partition, months: range) -> Survey:
     visits = partition.inspections[["customer_id", "inspected_on", "outcome"]]
     month_start = first_day_of(month_of(days_of(visits["inspected_on"])))
     where = places(partition.records.at(visits["customer_id"], month_start))
-    return Survey(peer_totals(partition.ledger, partition.records, months), visits.join(where))
+    return Survey(
+        peer_totals(partition.ledger, partition.records, months),
+        visits.drop(columns="customer_id").join(where),
+    )
 
 
 def context_of(surveys: Iterable[Survey], months: range) -> Context:

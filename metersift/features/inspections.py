@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, days_of, month_of, numbers
+from metersift.arrays import Array, days_of, month_of, numbers, warm_up
 from metersift.features.columns import INSPECTIONS, NEIGHBOURHOOD
 from metersift.features.customers import category
 from metersift.tables import LABELLED_OUTCOMES
@@ -34,6 +34,7 @@ class _Tally:
 
     def __init__(self, keys: pd.Series, month: Array, values: Array) -> None:
         key, self._keys = pd.factorize(keys)
+        warm_up(self._keys)
         totals = pd.DataFrame(values).groupby(key * _MONTH_SLOTS + month + _MONTH_SLOTS // 2).sum()
         self._slots = totals.index.to_numpy(np.int64)
         running = totals.groupby(self._slots // _MONTH_SLOTS).cumsum().to_numpy(float)
@@ -68,7 +69,7 @@ class NeighbourhoodRates:
     """Past fraud rates by zone, transformer and map cell, with older inspections fading."""
 
     def __init__(self, placed_inspections: pd.DataFrame) -> None:
-        visits, month = _labelled(placed_inspections.sort_values(["inspected_on", "customer_id"]))
+        visits, month = _labelled(placed_inspections)
         weight = 2 ** (month / HALF_LIFE_MONTHS)
         values = np.column_stack([weight * (visits["outcome"] == "fraud"), weight])
         self._everywhere = _Tally(pd.Series("", visits.index), month, values)

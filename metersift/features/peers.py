@@ -6,7 +6,7 @@ The totals are integers, so they come out the same however the customers are par
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, month_of, ratio
+from metersift.arrays import NO_DAY, Array, month_of, ratio, warm_up
 from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import split_by_month
 from metersift.features.columns import log_use
@@ -62,6 +62,7 @@ class PeerUse:
         self._first_month = months.start
         group, self._groups = _groups(totals).factorize()
         tariff_of_group, self._tariffs = self._groups.get_level_values(0).factorize()
+        warm_up(self._groups, self._tariffs)
         # The extra last row is empty, and stands for a group that nobody has seen.
         sums = np.zeros((len(self._groups) + 1, len(months), DELAYS, 2))
         cell = (group, totals["month"] - months.start, totals["delay"])

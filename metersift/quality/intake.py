@@ -8,8 +8,10 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from metersift.arrays import days_of
+from metersift.consumption.periods import has_inclusive_ends
 from metersift.findings import Finding
 from metersift.months import Month
 from metersift.parallel import Mapper, in_turn
@@ -28,6 +30,7 @@ from metersift.store.workspace import Workspace
 # A new read may continue a register that was last read this long ago.
 _CONTEXT_MONTHS = 13
 _MOST_PARTS = 512
+_SAMPLE_ROWS = 10_000
 
 
 def _fingerprint(upload: Upload, sha256: str) -> str:
@@ -151,6 +154,10 @@ def _finish_part(
 ) -> Evidence:
     """Write one part in its final form, and gather its evidence while it is in memory."""
     table, buckets = spool.take(part), spool.ranges[part]
+    if "period_start" in table.column_names:
+        # Only the export as a whole can say this for a customer who has a single bill in it.
+        is_inclusive = has_inclusive_ends(as_frame(table.slice(0, _SAMPLE_ROWS)))
+        table = table.append_column("is_end_inclusive", pa.repeat(is_inclusive, len(table)))
     write_part(delivery.folder, part, table)
     rows = as_frame(table).assign(delivery=delivery.number)
     dataset = Dataset(known)

@@ -1,7 +1,7 @@
 """The three tables as a fixed list of deliveries gives them, a range of buckets at a time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,10 +11,9 @@ from metersift.features.inputs import Partition
 from metersift.months import Month
 from metersift.store.deliveries import CARRIED, Delivery, of_table
 from metersift.store.files import digest_of
-from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
+from metersift.store.parts import as_frame, bucket_ranges, read_parts
 from metersift.tables import BOOKKEEPING, Table
 
-EVERYONE = range(BUCKETS)
 _ID = ("customer_id", pa.string())
 _EMPTY: dict[Table, pa.Schema] = {
     "readings": pa.schema([_ID, ("period_end", pa.date32())]),
@@ -57,13 +56,17 @@ class Dataset:
     def readings(self, buckets: range, columns: list[str] | None = None) -> pd.DataFrame:
         return _stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
 
-    def inspections(self, buckets: range = EVERYONE) -> pd.DataFrame:
+    def inspections(self, buckets: range) -> pd.DataFrame:
         rows = _stacked("inspections", of_table(self.deliveries, "inspections"), buckets)
         details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
         visit = ["customer_id", "inspected_on"]
         rows = rows.assign(order=rows["outcome"].map(_OUTCOME_ORDER))
         rows = rows.sort_values([*visit, "delivery", "order", *details], na_position="first")
         return rows.drop_duplicates(visit, keep="last", ignore_index=True).drop(columns="order")
+
+    def inspections_in_parts(self, partition_rows: int) -> Iterator[pd.DataFrame]:
+        count = sum(each.rows_stored for each in of_table(self.deliveries, "inspections"))
+        return map(self.inspections, bucket_ranges(math.ceil(count / partition_rows)))
 
     def customers(self, buckets: range) -> pd.DataFrame:
         """Reads back only to the newest delivery that carries all those before it."""

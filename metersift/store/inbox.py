@@ -11,6 +11,7 @@ from metersift.store.workspace import Workspace
 from metersift.tables import Table
 
 DONE = "done"
+_SIMULATED_TRUTH = "truth.parquet"
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload")
 _NAME_WORDS: dict[Table, tuple[str, ...]] = {
     "inspections": ("inspec", "outcome", "visit", "queue"),
@@ -26,7 +27,9 @@ def waiting_files(workspace: Workspace) -> list[Path]:
         path
         for folder in folders
         for path in folder.glob("[!.~]*")
-        if path.is_file() and path.suffix.lower() not in _UNFINISHED
+        if path.is_file()
+        and path.suffix.lower() not in _UNFINISHED
+        and path.name != _SIMULATED_TRUTH
     )
 
 

@@ -92,10 +92,13 @@ def _survey(
 
 
 def labelled_visits(dataset: Dataset, until: Month | None, settings: Settings) -> pd.DataFrame:
-    visits = labelled(dataset.inspections())
-    if until is not None:
-        visits = visits[month_of(days_of(visits["inspected_on"])) <= until]
-    return visits.sort_values(["inspected_on", "customer_id"]).tail(settings.train.max_examples)
+    """The latest `train.max_examples` outcomes, gathered without holding all the others."""
+    latest = pd.DataFrame()
+    for visits in map(labelled, dataset.inspections_in_parts(settings.compute.partition_rows)):
+        is_wanted = month_of(days_of(visits["inspected_on"])) <= (until or np.inf)
+        latest = pd.concat([latest, visits[is_wanted]]).sort_values(["inspected_on", "customer_id"])
+        latest = latest.tail(settings.train.max_examples)
+    return latest
 
 
 def load_examples(

@@ -23,7 +23,7 @@ INDEPENDENT_GAMMA = tuple(2.0**power for power in range(-15, 4, 2))
 _GRAM_ROWS = 1500
 _FINALISTS = 10
 # (share of the rows, share of the grid that trains on it)
-_RUNGS = ((1 / 10, 1), (1 / 3, 1 / 4), (1, 1 / 16))
+_RUNGS = ((1 / 5, 1), (1, 1 / 8))
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def grid(bench: Bench, space: Space) -> None:
 
 
 def halving(bench: Bench, space: Space) -> None:
-    """Successive halving: the whole grid on a few rows, then its best on more and more."""
+    """Successive halving: the whole grid on a few of the rows, then its best on all of them."""
     candidates = _candidates(bench, space.C, space.gamma)
     size = len(candidates)
     for row_share, grid_share in _RUNGS:

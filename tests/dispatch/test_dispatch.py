@@ -85,7 +85,7 @@ def visits_of(*rows):
 def test_each_exclusion_has_its_reason():
     expected = {
         "closed": "inactive",
-        "spared": "do_not_visit",
+        "00spared": "do_not_visit",
         "ordered": "pending_order",
         "order done long ago": "",
         "seen": "recent_visit",

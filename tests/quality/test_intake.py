@@ -6,8 +6,9 @@ import pytest
 
 from metersift.quality.intake import Intake
 from metersift.sources.options import Source, Upload
-from metersift.store.dataset import EVERYONE, Dataset
+from metersift.store.dataset import Dataset
 from metersift.store.deliveries import arrived_months
+from metersift.store.parts import BUCKETS
 from metersift.store.series import monthly_series_in_parts
 from tests.helpers import DATA
 
@@ -62,6 +63,12 @@ def test_billing_cases(deliver, case):
     expected = EXPECTED[EXPECTED["case"] == case].set_index(["customer_id", "month"])["kwh"]
     assert not staged.objections
     assert found == pytest.approx(expected.to_dict(), abs=0.051)
+
+
+def test_a_single_bill_takes_inclusive_end_dates_from_its_file(deliver):
+    rows = pd.read_csv(DATA / "cases" / "inclusive-end-dates.csv")
+    series = series_of(deliver("readings", pd.concat([rows, rows[:1].assign(customer_id="B")])))
+    assert series.loc[series["customer_id"] == "B", "kwh"].tolist() == [170, 130]
 
 
 def test_every_row_is_stored_quarantined_or_counted(deliver):
@@ -142,7 +149,7 @@ def test_customers_are_the_same_with_and_without_the_carried_copy(deliver):
     first, _, third = deliver.stored
 
     def zones(deliveries):
-        return Dataset(deliveries).customers(EVERYONE)["zone"].value_counts().to_dict()
+        return Dataset(deliveries).customers(range(BUCKETS))["zone"].value_counts().to_dict()
 
     assert zones(deliver.stored) == {"A": 30, "B": 10, "C": 20}
     assert zones([first, third]) == {"A": 40, "C": 20}
