@@ -50,6 +50,10 @@ def csv_rows(scratch: Path) -> Iterator[Row]:
     )
     del readings
     baseline = python("-c", f"import pandas; pandas.read_csv({str(path)!r})")
+    with path.open() as whole:
+        (one_row := scratch / "one-row.csv").write_text(whole.readline() + whole.readline())
+    cost = command(scratch / "from-one-row", "ingest", "--readings", one_row)
+    yield "Ingesting one row into a new workspace", cost, "", "the fixed cost of the next line"
     cost = command(scratch / "from-csv", "ingest", "--readings", path)
     yield (
         "Ingesting a 10M-row CSV",

@@ -56,8 +56,13 @@ def solver_rows(data: Path) -> Iterator[Row]:
     bench, cost = search(machine_of(recipe, y, 0), "grid", recipe.search.metric)
     with measured() as blending:
         blend = Blend(bench.estimator, recipe.blend).fit(x, y)
-    cost = Cost(cost.seconds + blending.seconds, cost.cpu_seconds + blending.cpu_seconds, cost.peak_gib)
-    auc, alone = (roc_auc_score(held.is_fraud, each.decision_function(held_x)) for each in (blend, bench.estimator))
+    cost = Cost(
+        cost.seconds + blending.seconds, cost.cpu_seconds + blending.cpu_seconds, cost.peak_gib
+    )
+    auc, alone = (
+        roc_auc_score(held.is_fraud, each.decision_function(held_x))
+        for each in (blend, bench.estimator)
+    )
     quality = f"held-out AUC {auc:.3f} ({alone:.3f} for its SVM alone) against {plain_auc:.3f}"
     yield "Default recipe's search and fit", cost, baseline, f"{faster(cost)}; {quality}"
     bench, cost = search(SMOSVM(class_weight="balanced"), "halving", "roc_auc")

@@ -23,17 +23,23 @@ UNIT_SHIFT = 100
 _REFERENCE_MONTHS = 4
 
 
-def row_findings(delivery: Delivery, max_bad_share: float) -> Iterator[Finding]:
+def row_findings(
+    delivery: Delivery, verdicts: Sequence[Finding], max_bad_share: float
+) -> Iterator[Finding]:
+    def commonest(severity: str) -> str:
+        causes = [each for each in verdicts if each.severity == severity]
+        return f" Most often: {max(causes, key=lambda each: each.count)}" if causes else ""
+
     judged = delivery.rows_stored + delivery.rows_quarantined
     if delivery.rows_quarantined > max_bad_share * judged:
         yield Finding(
             "too_many_bad_rows",
             "critical",
             f"{delivery.rows_quarantined:,} of {judged:,} rows are bad; "
-            f"ingest.max_bad_share allows {max_bad_share:.0%}.",
+            f"ingest.max_bad_share allows {max_bad_share:.0%}.{commonest('warning')}",
         )
     if not delivery.rows_stored:
-        yield Finding("no_rows", "critical", "No row is left to store.")
+        yield Finding("no_rows", "critical", f"No row is left to store.{commonest('info')}")
 
 
 def id_findings(counts: Counter[str], is_customers: bool) -> Iterator[Finding]:

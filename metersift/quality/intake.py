@@ -14,7 +14,7 @@ from metersift.arrays import days_of
 from metersift.consumption.periods import has_inclusive_ends
 from metersift.findings import Finding
 from metersift.months import Month
-from metersift.parallel import Mapper, in_turn
+from metersift.parallel import Mapper, in_turn, read_ahead
 from metersift.quality import gate
 from metersift.quality.evidence import Evidence, bill_evidence, customer_evidence, id_evidence
 from metersift.quality.rows import RowAccount
@@ -83,7 +83,7 @@ class Intake:
         spool = Spool(folder, min(parts, _MOST_PARTS))
         account = RowAccount(upload.table, list(export.layout.header), quarantine)
         columns: list[str] = []
-        for rows in export:
+        for rows in read_ahead(export):
             columns = [name for name in rows.typed.columns if name != "line"]
             if len(kept := account.admit(rows)):
                 spool.add(kept)
@@ -109,7 +109,7 @@ class Intake:
         return self.staged[-1]
 
     def _examine(self, delivery: Delivery, spool: Spool, account: RowAccount) -> None:
-        evidence = Evidence()
+        evidence, verdicts = Evidence(), account.tally.findings
         parts = range(delivery.parts if account.stored else 0)
         work = partial(_finish_part, delivery, spool, self.known)
         for each in self.run(f"check {delivery.file_name}", work, parts):
@@ -124,7 +124,7 @@ class Intake:
             delivery.carries = [each.id for each in of_table(self.known, "customers")]
             delivery.rows_carried = evidence.counts["carried"]
         delivery.findings = [
-            *gate.row_findings(delivery, self.settings.ingest.max_bad_share),
+            *gate.row_findings(delivery, verdicts, self.settings.ingest.max_bad_share),
             *gate.id_findings(evidence.counts, delivery.table == "customers"),
             *gate.chain_findings(evidence.counts),
             *gate.column_findings(delivery, self.known),

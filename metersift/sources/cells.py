@@ -14,7 +14,7 @@ from metersift.sources.dates import as_days, parse_date, parse_month, with_day_a
 from metersift.sources.grid import Batch, categorical
 from metersift.sources.layout import Layout
 from metersift.sources.numbers import TYPED_NUMBER, parse_numbers
-from metersift.sources.words import NO_VALUE, plain
+from metersift.sources.words import NO_VALUE, NULL_TEXT, plain
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,9 @@ class Cells:
 
     def text_of(self, column: pd.Series) -> pd.Series:
         column = as_text(column)
+        spellings = column.cat.categories
+        if (is_null := spellings.str.fullmatch(NULL_TEXT, case=False)).any():
+            column = column.cat.remove_categories(spellings[is_null])
         if not self.batch.sheet:
             return column
         untyped = column.astype("str").str.replace(

@@ -1,5 +1,6 @@
 """A file as a header and a stream of batches, whatever its format."""
 
+import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
@@ -53,11 +54,14 @@ def find_header(rows: Sequence[Sequence[str]], score: HeaderScore) -> tuple[int,
 
 
 def categorical(values: pa.Array | pa.ChunkedArray) -> pd.Series:
-    """Text with outer spaces trimmed, and empty cells missing."""
+    """Text with outer spaces trimmed, accents composed, and empty cells missing."""
     if isinstance(values, pa.ChunkedArray):
         values = values.combine_chunks()
     encoded = pc.dictionary_encode(values.cast(pa.large_string()).fill_null(""))
     spellings = pc.utf8_trim(encoded.dictionary, " \t\r\n\u00a0\u200b\ufeff")
+    if not pc.all(pc.string_is_ascii(spellings)).as_py():
+        composed = [unicodedata.normalize("NFC", text) for text in spellings.to_pylist()]
+        spellings = pa.array(composed, pa.large_string())
     distinct = pc.dictionary_encode(pc.if_else(pc.equal(spellings, ""), None, spellings))
     codes = distinct.indices.fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
     categories = pd.Index(distinct.dictionary.to_pandas(), dtype="str")

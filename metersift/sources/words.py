@@ -157,6 +157,8 @@ NO_VALUE = frozenset(
     _listed("""na, n a, nan, null, none, no data, not available, n d, nd, s d, sin dato, sin datos,
         sin lectura, sem dados, sem dado, sem leitura, nat""")
 ) | {""}
+# In a text column, shorter marks such as NA may be real codes.
+NULL_TEXT = r"null|nan|#?n/a|\\N|not available|sin datos?|sem dados?"
 TOTALS = r"(?i)^\W*(grand |sub ?|gran )?(total(es|s)?|totais|suma|soma|sum)\b"
 
 _MONTHS = """jan january ene enero janeiro, feb february febrero fev fevereiro,

@@ -111,6 +111,11 @@ def test_the_gate_compares_a_delivery_with_those_before(history, rows, code):
     } - {None}
 
 
+def test_a_refusal_for_bad_rows_names_their_cause(deliver):
+    (finding, _) = deliver("readings", month("2025-03", kwh="12 units")).objections
+    assert "'kwh' is not a number" in finding.message
+
+
 def test_a_month_may_come_as_a_file_a_zone(history):
     assert not codes(history("readings", month("2025-03", IDS[:12]), month("2025-03", IDS[12:])))
 

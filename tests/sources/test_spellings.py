@@ -41,6 +41,7 @@ SAME = {
     "repeated header": CLEAN + CLEAN.splitlines()[0],
     "upper case": CLEAN.upper(),
     "utf-8 with a mark": CLEAN.encode("utf-8-sig"),
+    "decomposed accents": CLEAN.replace("Ñ", "N\u0303"),
     "utf-16": CLEAN.encode("utf-16"),
     "windows-1252": CLEAN.encode("cp1252"),
     "decimal comma": CLEAN.replace(",", ";").replace("1500.5", "1.500,5"),
@@ -147,6 +148,11 @@ def test_outcome_words_in_three_languages_and_the_utilitys_own(read):
     text = "cliente;fecha;resultado\n" + "".join(f"A;2025-01-15;{word}\n" for word in words)
     outcomes = [row["outcome"] for row in read(text, "inspections", outcomes={"k7": "fraud"})]
     assert outcomes == ["fraud", "fraud", "clean", "fault", "no_access", "pending", "fraud"]
+
+
+def test_a_databases_word_for_nothing_is_not_a_zone(read):
+    zones = [row["zone"] for row in read("id,zone\nA,NULL\nB,#N/A\nC,NA\n", "customers")]
+    assert pd.isna(zones).tolist() == [True, True, False]
 
 
 def test_lines_are_counted_through_titles_short_rows_and_breaks_in_cells(read):
