@@ -48,7 +48,7 @@ def fold_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
     is_flagged = score > 0
 
     def rate_flagged(rows: Array) -> float:
-        return np.count_nonzero(is_flagged & rows) / max(np.count_nonzero(rows), 1)
+        return float(is_flagged[rows].mean()) if rows.any() else 0.0
 
     return metrics | {
         "ranking": (metrics["roc_auc"] + metrics["average_precision"]) / 2,

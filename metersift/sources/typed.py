@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.arrays import Array
+from metersift.errors import DataRefusedError
 from metersift.sources.cells import Cells, as_text, each_spelling, matching
 from metersift.sources.dates import month_number
 from metersift.sources.options import Source
@@ -24,6 +25,7 @@ def typed_rows(cells: Cells, table: Table, source: Source) -> pd.DataFrame:
         for name, at in cells.layout.attributes.items():
             columns[name] = cells.text_of(cells.batch.cells[at])
     if table == "readings":
+        _require_clear_dates(cells, columns, source)
         columns |= _period(cells, columns) | _energy(cells, columns, kwh_a_unit)
         if "reader_remark" in columns and "is_estimated" not in columns:
             columns["is_estimated"] = matching(cells.text("reader_remark"), _says_estimated)
@@ -62,6 +64,22 @@ def _kwh_a_unit(cells: Cells) -> Array | float:
             cells.verdicts.filter(rows, "other_unit", f"'{text}' is not a unit of electric energy")
     factors = np.array([KWH_A_UNIT.get(unit or "", np.nan) for unit in units], float)
     return each_spelling(column, lambda _: factors, cells.spelling.kwh_a_unit)
+
+
+def _require_clear_dates(
+    cells: Cells, columns: dict[str, pd.Series | Array], source: Source
+) -> None:
+    """1 March, under a heading that says only 'date', may close February or name March."""
+    title = cells.layout.title("period_end")
+    is_settled = "period_end" in source.columns or {"period_start", "register_end"} & set(columns)
+    if is_settled or cells.layout.has("days") or plain(title) not in ("date", "fecha", "data"):
+        return
+    days = pd.Series(columns["period_end"]).dt.day.dropna()
+    if len(days) and (days == 1).all():
+        raise DataRefusedError(
+            f"Column '{title}' holds firsts of months, which may be read dates or name the month.",
+            f"Say which: --column period_end={title} or --column month={title}.",
+        )
 
 
 def _period(cells: Cells, columns: dict[str, pd.Series | Array]) -> dict[str, Array]:

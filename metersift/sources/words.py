@@ -159,7 +159,7 @@ NO_VALUE = frozenset(
 ) | {""}
 # In a text column, shorter marks such as NA may be real codes.
 NULL_TEXT = r"null|nan|#?n/a|\\N|not available|sin datos?|sem dados?"
-TOTALS = r"(?i)^\W*(grand |sub ?|gran )?(total(es|s)?|totais|suma|soma|sum)\b"
+TOTALS = r"(?i)^\W*(grand |sub ?|gran )?((total(es|s)?|totais)($|[ :(])|(suma|soma|sum):?$)"
 
 _MONTHS = """jan january ene enero janeiro, feb february febrero fev fevereiro,
     mar march marzo marco, apr april abr abril, may mayo mai maio, jun june junio junho,

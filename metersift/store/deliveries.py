@@ -114,8 +114,11 @@ def arrived_months(deliveries: Sequence[Delivery]) -> list[Month]:
     """Months whose export has come: with half the usual bills at least, not a few early ones."""
     bills = {month: each.bills for month, each in months_read(deliveries).items() if each.bills}
     counts = list(bills.values())
+    vouched_for = {
+        name for d in deliveries if "truncated_export" in d.overrides for name in d.months
+    }
     return [
         month
         for at, month in enumerate(bills)
-        if 2 * counts[at] >= median(counts[max(at - 3, 0) : at] or [0])
+        if str(month) in vouched_for or 2 * counts[at] >= median(counts[max(at - 3, 0) : at] or [0])
     ]

@@ -150,6 +150,9 @@ def test_a_refused_delivery_changes_nothing_until_it_is_overridden(
     )
     metersift(workspace, *ingest, "--override", "truncated_export", "--reason", "a strike")
     assert "a strike" in max(workspace.glob("data/readings/*/_manifest.json")).read_text()
+    assert json.loads(metersift(workspace, "status", "--json", status=1))["latest_month"] == str(
+        NEXT_MONTH
+    )
 
 
 def test_a_month_without_its_export_publishes_nothing(metersift, workspace):
@@ -216,6 +219,14 @@ def test_day_one_then_missed_months_are_caught_up_with_a_do_not_visit_list(meter
     metersift(tmp_path, "--set", "queue.do_not_visit=spared.csv", "run")
     for month in (MONTH, NEXT_MONTH):
         assert not set(queue_of(tmp_path, month)["customer_id"]) & set(queue["customer_id"])
+
+
+def test_a_utility_without_a_customers_table_gets_a_trained_queue(metersift, workspace):
+    metersift(workspace, "withdraw", 1)
+    metersift(workspace, "train")
+    metersift(workspace, "score", "--month", MONTH, "--model-version", 2)
+    assert len(queue_of(workspace)) == 60
+    assert queue_of(workspace)["zone"].isna().all()
 
 
 def test_a_weak_challenger_is_registered_and_not_promoted(metersift, workspace):

@@ -155,6 +155,11 @@ def test_a_databases_word_for_nothing_is_not_a_zone(read):
     assert pd.isna(zones).tolist() == [True, True, False]
 
 
+def test_an_id_that_starts_like_a_total_is_a_customer(read):
+    rows = read("id,zone\nSUM-001,N\nTOTAL-7,N\nSuma,2\nTotal 2025,2\n", "customers")
+    assert [row["customer_id"] for row in rows] == ["SUM-001", "TOTAL-7"]
+
+
 def test_lines_are_counted_through_titles_short_rows_and_breaks_in_cells(read):
     text = 'Title\n\nid,name,zone\nA,"two\nlines",N\n\nB\nC,Total Oil,S\nD,d,S\nE,e,S\n'
     lines = {row["customer_id"]: row["line"] for row in read(text, "customers")}
@@ -177,6 +182,7 @@ def test_a_large_file_streams_with_its_lines_intact(read, monkeypatch):
         ("id;month;kwh\nA;2025-01;1.500", "readings", ["'kwh'", "1.500", "decimal"]),
         ("id,month,kwh\nA,2025-01,1.500\nA,2025-02,850", "readings", ["'kwh'", "decimal"]),
         ("id,date,result\nA,03/04/2025,ok", "inspections", ["'date'", "03/04/2025", "date_order"]),
+        ("id,date,kwh\nA,2025-01-01,1", "readings", ["--column month=date"]),
         ("id,month,kwh,kwh\nA,2025-01,1,2", "readings", ["--column kwh"]),
         ("id,month,Usage (Therms),Usage (Cost)\nA,2025-01,1,2", "readings", ["therms"]),
         ("month,usage,units\n2025-01,1,m3", "readings", ["m3"]),
