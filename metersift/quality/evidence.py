@@ -41,6 +41,8 @@ MEANINGS: dict[str, tuple[Severity, str]] = {
     "is_export": ("info", "Exported energy; it is kept apart from use."),
     "is_split": ("info", "Several rows add up to one bill."),
 }
+_ZEROS_MESSAGE = "Ids that match stored ones but for leading zeros."
+_UNKNOWN_MESSAGE = "Ids that match no customer."
 _EVENT_CODES = {
     "is_rollover": "register_rollover",
     "is_backward": "backward_register",
@@ -68,7 +70,7 @@ class Evidence:
             self.months[month] = self.months.get(month, MonthSummary()) + summary
 
 
-def id_evidence(rows: pd.DataFrame, known_ids: pd.Series) -> Evidence:
+def id_evidence(rows: pd.DataFrame, known_ids: pd.Series, expects_new_ids: bool) -> Evidence:
     """How the rows' ids compare with those that the workspace knows."""
     firsts = rows.drop_duplicates("customer_id")
     ids = firsts["customer_id"]
@@ -78,20 +80,10 @@ def id_evidence(rows: pd.DataFrame, known_ids: pd.Series) -> Evidence:
     lost_zeros = absent.get_indexer(strangers["customer_id"].str.lstrip("0")) >= 0
     counts = Counter(ids=len(ids), strangers=len(strangers), lost_zeros=int(lost_zeros.sum()))
     lines = strangers["line"].to_numpy()
-    return Evidence(
-        counts,
-        [
-            about_lines(
-                "unknown_ids", "warning", "Ids that match no customer.", lines[~lost_zeros]
-            ),
-            about_lines(
-                "leading_zeros",
-                "warning",
-                "Ids that match but for leading zeros.",
-                lines[lost_zeros],
-            ),
-        ],
-    )
+    findings = [about_lines("leading_zeros", "warning", _ZEROS_MESSAGE, lines[lost_zeros])]
+    if not expects_new_ids:
+        findings.append(about_lines("unknown_ids", "warning", _UNKNOWN_MESSAGE, lines[~lost_zeros]))
+    return Evidence(counts, findings)
 
 
 def customer_evidence(rows: pd.DataFrame) -> Evidence:

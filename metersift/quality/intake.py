@@ -1,36 +1,24 @@
 """Files to checked deliveries in a scratch folder. `check` stops there; `ingest` then commits."""
 
 import json
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
-import pandas as pd
-import pyarrow as pa
-
-from metersift.arrays import days_of
-from metersift.consumption.periods import has_inclusive_ends
 from metersift.findings import Finding
-from metersift.months import Month
 from metersift.parallel import Mapper, in_turn, read_ahead
 from metersift.quality import gate
-from metersift.quality.evidence import Evidence, bill_evidence, customer_evidence, id_evidence
+from metersift.quality.evidence import Evidence
+from metersift.quality.parts import PartFinisher, part_count
 from metersift.quality.rows import RowAccount
 from metersift.settings import Settings
 from metersift.sources.export import Export
 from metersift.sources.options import Upload, require_file
-from metersift.store.dataset import Dataset, records_in_force
-from metersift.store.deliveries import CARRIED, Delivery, deliveries_in_use, of_table
+from metersift.store.dataset import Dataset
+from metersift.store.deliveries import Delivery, deliveries_in_use, of_table
 from metersift.store.files import digest_of, sha256_of
-from metersift.store.parts import Spool, as_arrow, as_frame, write_part
+from metersift.store.parts import Spool
 from metersift.store.workspace import Workspace
-
-# A new read may continue a register that was last read this long ago.
-_CONTEXT_MONTHS = 13
-_MOST_PARTS = 512
-_SAMPLE_ROWS = 10_000
 
 
 def _fingerprint(upload: Upload, sha256: str) -> str:
@@ -79,8 +67,8 @@ class Intake:
         name = f"{self.first_number + len(self.staged):06d}-{_fingerprint(upload, sha256)}"
         folder, quarantine = self.scratch / name, self.scratch / f"{name}.csv"
         folder.mkdir()
-        parts = math.ceil(export.estimated_rows / self.settings.compute.partition_rows)
-        spool = Spool(folder, min(parts, _MOST_PARTS))
+        partition_rows = self.settings.compute.partition_rows
+        spool = Spool(folder, part_count(export.estimated_rows, self.known, partition_rows))
         account = RowAccount(upload.table, list(export.layout.header), quarantine)
         columns: list[str] = []
         for rows in read_ahead(export):
@@ -111,13 +99,13 @@ class Intake:
     def _examine(self, delivery: Delivery, spool: Spool, account: RowAccount) -> None:
         evidence, verdicts = Evidence(), account.tally.findings
         parts = range(delivery.parts if account.stored else 0)
-        work = partial(_finish_part, delivery, spool, self.known)
+        work = PartFinisher(
+            delivery, spool, Dataset(self.known), self.settings.compute.partition_rows
+        )
         for each in self.run(f"check {delivery.file_name}", work, parts):
             evidence.add(each)
         for finding in evidence.findings:
-            if finding.count and not (
-                delivery.table == "customers" and finding.code == "unknown_ids"
-            ):
+            if finding.count:
                 account.tally.add(finding)
         delivery.months = dict(sorted(evidence.months.items()))
         if delivery.table == "customers":
@@ -147,45 +135,3 @@ def dry_run(upload: Upload, settings: Settings, root: Path, scratch: Path) -> St
     intake = Intake(settings, others, scratch, max((d.number for d in stored), default=0) + 1)
     intake.stage(upload, sha256)
     return intake.close()[0]
-
-
-def _finish_part(
-    delivery: Delivery, spool: Spool, known: Sequence[Delivery], part: int
-) -> Evidence:
-    """Write one part in its final form, and gather its evidence while it is in memory."""
-    table, buckets = spool.take(part), spool.ranges[part]
-    if "period_start" in table.column_names:
-        # Only the export as a whole can say this for a customer who has a single bill in it.
-        is_inclusive = has_inclusive_ends(as_frame(table.slice(0, _SAMPLE_ROWS)))
-        table = table.append_column("is_end_inclusive", pa.repeat(is_inclusive, len(table)))
-    write_part(delivery.folder, part, table)
-    rows = as_frame(table).assign(delivery=delivery.number)
-    dataset = Dataset(known)
-    customers = dataset.customers(buckets)
-    evidence = Evidence()
-    if dataset.has("customers"):
-        evidence.add(id_evidence(rows, customers["customer_id"]))
-    elif last_readings := of_table(known, "readings")[-1:]:
-        billed = Dataset(last_readings).readings(buckets, ["customer_id"])["customer_id"]
-        against_bills = id_evidence(rows, billed)
-        if delivery.table != "customers":
-            # Without a customers table a new id is no fault: another reading cycle, perhaps.
-            del against_bills.counts["strangers"], against_bills.findings[0]
-        evidence.add(against_bills)
-
-    if delivery.table == "customers":
-        in_force = records_in_force(pd.concat([customers, rows], ignore_index=True))
-        carried = in_force.loc[in_force["delivery"] < delivery.number, customers.columns]
-        if dataset.has("customers"):
-            write_part(delivery.folder / CARRIED, part, as_arrow(carried.sort_values("bucket")))
-        evidence.counts["carried"] = len(carried)
-        evidence.add(customer_evidence(rows))
-    if delivery.table == "readings" and len(rows):
-        days = days_of(rows["period_end"])
-        first, last = (
-            Month.of(pd.Timestamp(day - 1, unit="D")) for day in (days.min(), days.max())
-        )
-        is_chained = "register_end" in rows or "period_start" not in rows
-        nearby = dataset.read_between(first.shifted(-_CONTEXT_MONTHS * is_chained), last)
-        evidence.add(bill_evidence(rows, nearby.readings(buckets), customers))
-    return evidence

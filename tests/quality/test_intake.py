@@ -116,6 +116,13 @@ def test_a_refusal_for_bad_rows_names_their_cause(deliver):
     assert "'kwh' is not a number" in finding.message
 
 
+def test_a_correction_is_checked_against_history_a_lot_at_a_time(history, tmp_path, settings):
+    small = settings.changed({"compute": {"partition_rows": 25}})
+    (path := tmp_path / "credits.csv").write_text(month("2025-02", kwh=-300).to_csv(index=False))
+    staged = Intake(small, history.stored, tmp_path, 9).stage(Upload(path, "readings"))
+    assert [(f.code, f.count) for f in staged.delivery.findings] == [("superseded_bill", 60)]
+
+
 def test_a_month_may_come_as_a_file_a_zone(history):
     assert not codes(history("readings", month("2025-03", IDS[:12]), month("2025-03", IDS[12:])))
 
