@@ -107,15 +107,35 @@ def configure(workspace: Workspace) -> None:
         os.environ.setdefault(name, value)
 
 
-def start_prefect(workspace: Workspace, host: str, port: int, with_ui: bool) -> tuple[Child, str]:
-    """The server and its address. The port is bound here, so the address is known at once."""
+def address_of(host: str, port: int) -> str:
+    return f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+
+
+def api_url() -> str:
+    return os.environ[API_VARIABLE].rstrip("/")
+
+
+def start_prefect(workspace: Workspace, host: str, port: int, with_ui: bool) -> Child:
+    """The port is bound here, so Prefect can be pointed at the server before it is up."""
     with bound(host, port, "serve.prefect_port") as listener:
-        address = f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{listener.getsockname()[1]}"
+        os.environ[API_VARIABLE] = f"{address_of(host, listener.getsockname()[1])}/api"
         arguments = [str(listener.fileno()), *(["ui"] if with_ui else [])]
-        variables = {"PREFECT_SERVER_UI_API_URL": "/api", API_VARIABLE: f"{address}/api"}
-        return Child(
-            workspace, "prefect_server", arguments, variables, [listener.fileno()]
-        ), address
+        variables = {"PREFECT_SERVER_UI_API_URL": "/api"}
+        return Child(workspace, "prefect_server", arguments, variables, [listener.fileno()])
+
+
+def await_prefect(own_server: Child | None) -> None:
+    health = f"{api_url()}/health"
+    if own_server:
+        from metersift.flows.history import close_cut_off_runs
+
+        own_server.wait_for(lambda: answers(health))
+        close_cut_off_runs()
+    elif not answers(health):
+        raise MetersiftError(
+            f"The Prefect server at {httpx.URL(health).netloc.decode()} does not answer.",
+            f"Start it, or unset {API_VARIABLE}.",
+        )
 
 
 def bound(host: str, port: int, setting: str) -> socket.socket:
@@ -132,30 +152,22 @@ def bound(host: str, port: int, setting: str) -> socket.socket:
 def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
     """Point Prefect at a server. Call what this yields after the slow imports, to wait for it."""
     configure(workspace)
-    served = served_addresses(workspace)
-    with ExitStack() as stack:
-        child = None
-        if served and not os.environ.get(API_VARIABLE):
-            os.environ[API_VARIABLE] = served.prefect_api
-        elif not os.environ.get(API_VARIABLE):
-            # Without `serve`, the one command that holds the workspace runs its only server.
-            stack.enter_context(workspace.locked(wait_seconds=2))
-            child, address = start_prefect(workspace, "127.0.0.1", 0, with_ui=False)
-            stack.enter_context(child)
-            os.environ[API_VARIABLE] = f"{address}/api"
+    if not os.environ.get(API_VARIABLE) and (served := served_addresses(workspace)):
+        os.environ[API_VARIABLE] = served.prefect_api
+    if os.environ.get(API_VARIABLE):
+        yield lambda: await_prefect(None)
+        return
+    # Without `serve`, the one command that holds the workspace runs its only server.
+    with (
+        workspace.locked(wait_seconds=2),
+        start_prefect(workspace, "127.0.0.1", 0, with_ui=False) as server,
+        ExitStack() as before_stopping,
+    ):
 
         def wait() -> None:
-            health = f"{os.environ[API_VARIABLE].rstrip('/')}/health"
-            if child:
-                child.wait_for(lambda: answers(health))
-                from metersift.flows.history import close_cut_off_runs, wait_until_recorded
+            from metersift.flows.history import wait_until_recorded
 
-                close_cut_off_runs()
-                stack.callback(wait_until_recorded)
-            elif not answers(health):
-                raise MetersiftError(
-                    f"The Prefect server at {httpx.URL(health).netloc.decode()} does not answer.",
-                    f"Start it, or unset {API_VARIABLE}.",
-                )
+            await_prefect(server)
+            before_stopping.callback(wait_until_recorded)
 
         yield wait

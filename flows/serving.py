@@ -9,7 +9,17 @@ import httpx
 from filelock import FileLock, Timeout
 
 from metersift.errors import MetersiftError
-from metersift.flows.servers import API_VARIABLE, Child, answers, bound, configure, start_prefect
+from metersift.flows.servers import (
+    API_VARIABLE,
+    Child,
+    address_of,
+    answers,
+    api_url,
+    await_prefect,
+    bound,
+    configure,
+    start_prefect,
+)
 from metersift.settings import Settings
 from metersift.store.runs import SERVE_LOCK, Addresses, announce
 from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE, Workspace
@@ -22,41 +32,44 @@ def services(
 ) -> Iterator[tuple[Addresses, list[Child]]]:
     """Start whatever the environment does not already name, and the runner."""
     configure(workspace)
-    host, children = settings.serve.host, []
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(workspace / SERVE_LOCK, timeout=1))
-        except Timeout:
-            raise MetersiftError(
-                "This workspace is already served.", "See 'metersift status'."
-            ) from None
-        announce(workspace, None)
+    with _only_serve(workspace), ExitStack() as stack:
+        children = []
+        # No command may start a server of its own until ours is announced.
         with workspace.locked(wait_seconds=2):
+            prefect, mlflow_ui = None, team_server()
             if not os.environ.get(API_VARIABLE):
-                prefect, address = start_prefect(workspace, host, settings.serve.prefect_port, True)
+                prefect = start_prefect(
+                    workspace, settings.serve.host, settings.serve.prefect_port, with_ui=True
+                )
                 children.append(stack.enter_context(prefect))
-                os.environ[API_VARIABLE] = f"{address}/api"
-            mlflow_ui = team_server() or ""
             if not mlflow_ui:
-                mlflow, mlflow_ui = _start_mlflow(workspace, host, settings.serve.mlflow_port)
+                mlflow, mlflow_ui = _start_mlflow(
+                    workspace, settings.serve.host, settings.serve.mlflow_port
+                )
                 children.append(stack.enter_context(mlflow))
                 mlflow.wait_for(lambda: answers(f"{mlflow_ui}/health"))
-            api = os.environ[API_VARIABLE].rstrip("/")
-            if children and children[0].name == "prefect server":
-                children[0].wait_for(lambda: answers(f"{api}/health"))
-                from metersift.flows.history import close_cut_off_runs
-
-                close_cut_off_runs()
-            addresses = Addresses(prefect_api=api, mlflow=mlflow_ui)
+            await_prefect(prefect)
+            addresses = Addresses(prefect_api=api_url(), mlflow=mlflow_ui)
             announce(workspace, addresses)
         variables = {
             WORKSPACE_VARIABLE: str(workspace.root),
             OVERRIDES_VARIABLE: json.dumps(overrides),
         }
-        deployed_before = _deployed_at(api)
+        deployed_before = _deployed_at()
         runner = stack.enter_context(Child(workspace, "runner", [], variables))
-        runner.wait_for(lambda: _deployed_at(api) not in (None, deployed_before))
+        runner.wait_for(lambda: _deployed_at() not in (None, deployed_before))
         yield addresses, [*children, runner]
+
+
+@contextmanager
+def _only_serve(workspace: Workspace) -> Iterator[None]:
+    try:
+        held = FileLock(workspace / SERVE_LOCK).acquire(timeout=1)
+    except Timeout:
+        raise MetersiftError("This workspace is already served.", "See its status.") from None
+    with held:
+        announce(workspace, None)
+        yield
 
 
 def _start_mlflow(workspace: Workspace, host: str, port: int) -> tuple[Child, str]:
@@ -72,13 +85,13 @@ def _start_mlflow(workspace: Workspace, host: str, port: int) -> tuple[Child, st
     child = Child(
         workspace, "mlflow_server", arguments, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     )
-    return child, f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
+    return child, address_of(host, port)
 
 
-def _deployed_at(api: str) -> str | None:
+def _deployed_at() -> str | None:
     user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
     try:
-        url = f"{api}/deployments/name/train/metersift"
+        url = f"{api_url()}/deployments/name/train/metersift"
         return httpx.get(url, auth=(user, password) if user else None).json().get("updated")
     except (httpx.TransportError, ValueError):
         return None

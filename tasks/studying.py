@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from metersift.evaluation.examples import Examples, split_latest
-from metersift.modelling.study import TABLES, Cell, class_mean_profiles, run_cell
+from metersift.modelling.study import TABLES, Cell, Outcome, class_mean_profiles, run_cell
 from metersift.modelling.training import require_both_classes, usable
-from metersift.parallel import in_turn
 from metersift.recipes import Recipe
 from metersift.reports.charts import class_profiles, grid_heat_map
 from metersift.reports.pages import render
@@ -61,33 +61,22 @@ def run_cells(job: Job, study: Study, cells: list[Cell], parent: Run) -> None:
     todo = [cell for cell in cells if cell.name not in done]
     if len(todo) < len(cells):
         log.info("Resuming: %d of %d cells are done.", len(cells) - len(todo), len(cells))
-    seed = job.settings.train.seed
+    outcome_of = partial(run_cell, study.earlier, study.held_out, job.settings.train.seed)
     # A cell with one candidate is one task; a grid's candidates are tasks of their own.
-    single = [cell for cell in todo if cell.table != "grid"]
-    work = _CellWork(study, seed)
-    outcomes = [job.run("study cell", work, single)]
-    outcomes.append(
-        run_cell(c, study.earlier, study.held_out, job.run, seed) for c in todo[len(single) :]
-    )
-    for cell, outcome in zip(todo, (each for group in outcomes for each in group), strict=True):
-        with parent.child(
-            cell.name, {"kind": "cell", "study": study.key, "table": cell.table}
-        ) as run:
-            run.log(
-                recipe_params(cell.recipe) | {"row": cell.row, "column": cell.column},
-                outcome.figures,
-            )
-            if cell.table == "grid":
-                run.attach({_HEAT_MAP: grid_heat_map(outcome.trials, cell.recipe.search.metric)})
+    single = [cell for cell in todo if not cell.is_grid]
+    for cell, outcome in zip(single, job.run("study cell", outcome_of, single), strict=True):
+        _log_cell(parent, study, cell, outcome)
+    for cell in (each for each in todo if each.is_grid):
+        _log_cell(parent, study, cell, outcome_of(cell, job.run))
 
 
-@dataclass(frozen=True)
-class _CellWork:
-    study: Study
-    seed: int
-
-    def __call__(self, cell: Cell) -> Any:
-        return run_cell(cell, self.study.earlier, self.study.held_out, in_turn, self.seed)
+def _log_cell(parent: Run, study: Study, cell: Cell, outcome: Outcome) -> None:
+    tags = {"kind": "cell", "study": study.key, "table": cell.table}
+    params = recipe_params(cell.recipe) | {"row": cell.row, "column": cell.column}
+    with parent.child(cell.name, tags) as run:
+        run.log(params, outcome.figures)
+        if cell.is_grid:
+            run.attach({_HEAT_MAP: grid_heat_map(outcome.trials, cell.recipe.search.metric)})
 
 
 @io_step
@@ -98,7 +87,7 @@ def write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: Pa
     for cell in cells:
         run = runs[cell.name]
         tables[cell.table][cell.row][cell.column] = run.data.metrics
-        if cell.table == "grid":
+        if cell.is_grid:
             with tempfile.TemporaryDirectory() as folder:
                 image = job.tracker.client.download_artifacts(run.info.run_id, _HEAT_MAP, folder)
                 heat_maps[cell.row] = Path(image).read_bytes()

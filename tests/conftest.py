@@ -1,20 +1,19 @@
 import os
 import shutil
 
-for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
-    os.environ.setdefault(name, "1")
-for name in [n for n in os.environ if n.startswith(("METERSIFT_", "PREFECT_API", "MLFLOW_TRACK"))]:
-    if name != "METERSIFT_REAL_DATA":
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from metersift.flows.servers import prefect_api
+from metersift.settings import load_settings
+from metersift.store.workspace import Workspace
+from tests import helpers
+
+# A developer's own servers and settings must not reach the tests.
+for name in list(os.environ):
+    if name.startswith(("METERSIFT_", "PREFECT_API", "MLFLOW_TRACKING")) and "REAL" not in name:
         del os.environ[name]
-
-import pytest  # noqa: E402
-from hypothesis import HealthCheck  # noqa: E402
-from hypothesis import settings as hypothesis_settings  # noqa: E402
-
-from metersift.flows.servers import prefect_api  # noqa: E402
-from metersift.settings import load_settings  # noqa: E402
-from metersift.store.workspace import Workspace  # noqa: E402
-from tests import helpers  # noqa: E402
 
 hypothesis_settings.register_profile(
     "seeded",

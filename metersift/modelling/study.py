@@ -14,7 +14,7 @@ from metersift.features.profiles import LoadProfile, by_own_range
 from metersift.features.series import aligned
 from metersift.modelling.search import folds_of, search
 from metersift.modelling.training import fit_ranker
-from metersift.parallel import Mapper
+from metersift.parallel import Mapper, in_turn
 from metersift.recipes import Index, Normalisation, Recipe, Representation
 from metersift.svm.trials import Trial
 
@@ -36,6 +36,10 @@ class Cell:
     row: str
     column: str
     recipe: Recipe
+
+    @property
+    def is_grid(self) -> bool:
+        return self.table == "grid"
 
     @property
     def name(self) -> str:
@@ -82,7 +86,9 @@ def cells_of(base: Recipe) -> Iterator[Cell]:
         yield Cell("grid", grid, base.kernel.name, base.changed(search=grid))
 
 
-def run_cell(cell: Cell, earlier: Examples, held_out: Examples, run: Mapper, seed: int) -> Outcome:
+def run_cell(
+    earlier: Examples, held_out: Examples, seed: int, cell: Cell, run: Mapper = in_turn
+) -> Outcome:
     recipe, trials, figures = cell.recipe, [], {}
     if cell.table == "index_alone":
         profile = LoadProfile("consumption", recipe.normalisation, recipe.indices)
