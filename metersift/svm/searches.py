@@ -23,7 +23,7 @@ INDEPENDENT_GAMMA = tuple(2.0**power for power in range(-15, 4, 2))
 _GRAM_ROWS = 1500
 _FINALISTS = 10
 # (share of the rows, share of the grid that trains on it)
-_RUNGS = ((1 / 5, 1), (1, 1 / 8))
+_RUNGS = ((1 / 4, 1), (1, 1 / 7))
 
 
 @dataclass(frozen=True)
