@@ -11,7 +11,7 @@ from metersift.tasks.job import started
 from metersift.tasks.training import build_examples
 
 
-@flow
+@flow(flow_run_name="backtest")
 def backtest(
     first: str | None = None,
     last: str | None = None,

@@ -5,7 +5,7 @@ from metersift.tasks.ingestion import check_files, pass_the_gate, store_delivery
 from metersift.tasks.job import started
 
 
-@flow
+@flow(flow_run_name="ingest")
 def ingest(
     uploads: list[Upload],
     accepted: dict[str, str] | None = None,

@@ -15,7 +15,7 @@ from metersift.tasks.scoring import gather_inputs
 from metersift.tasks.training import is_training_due
 
 
-@flow
+@flow(flow_run_name="monthly {month}")
 def monthly(
     month: str | int = "",
     model_version: int | None = None,

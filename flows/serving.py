@@ -43,11 +43,10 @@ def services(
                 )
                 children.append(stack.enter_context(prefect))
             if not mlflow_ui:
-                mlflow, mlflow_ui = _start_mlflow(
-                    workspace, settings.serve.host, settings.serve.mlflow_port
+                mlflow, mlflow_ui = stack.enter_context(
+                    _mlflow(workspace, settings.serve.host, settings.serve.mlflow_port)
                 )
-                children.append(stack.enter_context(mlflow))
-                mlflow.wait_for(lambda: answers(f"{mlflow_ui}/health"))
+                children.append(mlflow)
             await_prefect(prefect)
             addresses = Addresses(prefect_api=api_url(), mlflow=mlflow_ui)
             announce(workspace, addresses)
@@ -72,20 +71,21 @@ def _only_serve(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def _start_mlflow(workspace: Workspace, host: str, port: int) -> tuple[Child, str]:
+@contextmanager
+def _mlflow(workspace: Workspace, host: str, port: int) -> Iterator[tuple[Child, str]]:
     from metersift.tracking.tracker import Tracker
 
     bound(host, port, "serve.mlflow_port").close()
-    Tracker(workspace)
+    page = Tracker(workspace).trainings_page()
     arguments = [
         *("--backend-store-uri", embedded_uri(workspace)),
         *("--default-artifact-root", (workspace / ARTIFACTS).as_uri(), "--no-serve-artifacts"),
         *("--host", host, "--port", str(port), "--workers", "1"),
     ]
-    child = Child(
-        workspace, "mlflow_server", arguments, {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    )
-    return child, address_of(host, port)
+    variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    with Child(workspace, "mlflow_server", arguments, variables) as child:
+        child.wait_for(lambda: answers(f"{address_of(host, port)}/health"))
+        yield child, f"{address_of(host, port)}/{page}"
 
 
 def _deployed_at() -> str | None:

@@ -9,7 +9,7 @@ from metersift.tasks.studying import prepare_study, run_cells, study_run, write_
 from metersift.tasks.training import build_examples
 
 
-@flow
+@flow(flow_run_name="study {recipe}")
 def study(
     recipe: str = "cordoba",
     out: str | None = None,

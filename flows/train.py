@@ -13,7 +13,7 @@ from metersift.tasks.training import (
 )
 
 
-@flow
+@flow(flow_run_name="train {recipe} {until}")
 def train(
     recipe: str = "",
     until: str | int = "",

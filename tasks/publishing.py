@@ -198,7 +198,7 @@ def record_queue(job: Job, manifest: Manifest) -> None:
         }
         found |= {"lift_low": low, "lift_high": high}
         metrics |= {f"outcomes/{past.queue}/{key}": value for key, value in found.items()}
-    tags = {"kind": "queue", "queue_folder": folder, "prefect_run": flow_run.name}
+    tags = {"kind": "queue", "queue_folder": folder, "prefect_run": flow_run.id}
     with job.tracker.run(QUEUES, name, tags) as run:
         run.log(
             manifest.model_dump(include={"month", "revision", "model_version", "recipe"}), metrics

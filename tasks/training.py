@@ -93,7 +93,7 @@ def register(
     card = render("model_card.md", training=training, assessment=assessment, decision=decision)
     rankings = {"model": training.held_out_score} | assessment.baseline_scores
     tags = {"recipe": recipe.name, "month": month, "outcomes": _outcomes_digest(job, until)}
-    origin = {"kind": "training", "code_version": code_version(), "prefect_run": flow_run.name}
+    origin = {"kind": "training", "code_version": code_version(), "prefect_run": flow_run.id}
     with job.tracker.run(TRAINING, f"{recipe.name} {month}", tags | origin) as run:
         log_training(run, training, assessment)
         run.trace_to(list(job.dataset.deliveries))

@@ -11,7 +11,6 @@ import typer
 from metersift.cli.invocation import Invocation
 
 _LOOPBACK = ("127.0.0.1", "localhost")
-_TRAINING_VIEW = "#/experiments?workflowType=machine_learning"
 _SHOWN_DELIVERIES = 8
 
 
@@ -42,7 +41,7 @@ def serve(context: typer.Context) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         say(f"Prefect UI: {addresses.prefect_api.removesuffix('/api')}")
-        say(f"MLflow UI:  {addresses.mlflow}/{_TRAINING_VIEW}")
+        say(f"MLflow UI:  {addresses.mlflow}")
         say(f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Ctrl-C stops.")
         while not stop.wait(0.5):
             for child in children:

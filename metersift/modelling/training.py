@@ -50,7 +50,7 @@ def usable(examples: Examples, settings: Settings) -> tuple[Examples, list[str]]
     features, fewest = settings.features, settings.train.fewest_frauds
     reason = why_unscorable(examples.inputs, features.fewest_months, features.stalest_months)
     notes = [
-        f"{rows:,} inspections are left out: {why}." for why, rows in reason.value_counts().items()
+        f"Inspections left out for {why}: {rows:,}." for why, rows in reason.value_counts().items()
     ]
     examples = examples[reason.isna().to_numpy()]
     frauds = int(examples.is_fraud.sum())

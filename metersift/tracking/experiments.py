@@ -69,7 +69,7 @@ def log_training(run: Run, training: Training, assessment: Assessment) -> None:
     metrics = _cv_metrics(training.best)
     for ranking, figures in assessment.figures.items():
         prefix = {"model": "holdout_", "located": "holdout_located_"}.get(
-            ranking, f"baseline/{ranking}_"
+            ranking, f"versus/{ranking}_"
         )
         metrics |= {prefix + name: value for name, value in figures.items()}
     run.log(

@@ -67,6 +67,12 @@ class Tracker:
         kind = {"mlflow.experimentKind": "custom_model_development"}
         return str(self.client.create_experiment(name, location, kind))
 
+    def trainings_page(self) -> str:
+        """The UI's list of trainings. Unfiltered, one training's candidates fill its first page."""
+        with self.explaining():
+            page = f"#/experiments/{self.experiment(TRAINING)}/runs"
+        return f"{page}?workflowType=machine_learning&searchFilter=tags.kind%3D%27training%27"
+
     def find(self, experiment: str, condition: str) -> list[Any]:
         with self.explaining():
             return list(self.client.search_runs([self.experiment(experiment)], condition))

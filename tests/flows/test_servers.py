@@ -50,6 +50,7 @@ def test_serve_runs_a_late_scheduled_month_and_stops_cleanly(metersift, workspac
     ) as serve:
         try:
             assert any(f":{ports['prefect']}" in line for line in serve.stdout)
+            assert "/runs?" in serve.stdout.readline(), "the MLflow address lists the trainings"
             children = psutil.Process(serve.pid).children(recursive=True)
             listening = {
                 c.laddr.ip for p in children for c in p.net_connections() if c.status == "LISTEN"
