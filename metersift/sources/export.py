@@ -26,6 +26,7 @@ from metersift.sources.numbers import decimal_mark
 from metersift.sources.options import Limits, Source, setting
 from metersift.sources.parquet import open_parquet
 from metersift.sources.screening import screen
+from metersift.sources.spans import batch_with_ends, layout_with_ends, span_column
 from metersift.sources.typed import typed_rows
 from metersift.sources.wide import month_by_month
 from metersift.sources.words import KWH_A_UNIT, unit_named
@@ -65,6 +66,11 @@ class Export:
                 raise DataRefusedError("It has a header and no rows.", "Export it again.")
             head = head or [batch_of_rows([], np.zeros(0, int), len(self._grid.header))]
             self.layout = layout_of(self._grid.header, table, source)
+            rest = self._grid.batches
+            if (at := span_column(self.layout, head[0])) is not None:
+                self.layout = layout_with_ends(self.layout, at)
+                head = [batch_with_ends(batch, at) for batch in head]
+                rest = (batch_with_ends(batch, at) for batch in rest)
             self._has_units_row = table == "readings" and _is_units_row(head[0])
             self._unit = self._stated_unit(head[0])
             require_columns(self.layout, table)
@@ -76,7 +82,7 @@ class Export:
                 path,
             )
             self._settle_spelling(head)
-            self._batches = chain(head, self._grid.batches)
+            self._batches = chain(head, rest)
 
     @property
     def estimated_rows(self) -> int:

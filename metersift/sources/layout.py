@@ -17,6 +17,7 @@ _MONTHS_BEFORE = re.compile(
 )
 _ENERGY_WORDS = re.compile(r"\b(consumo|consumption|usage|energy|energia|[km]?wh|kbtu)\b")
 _MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
+_NUMBER = re.compile(r"-?\d[\d.,]*(e0)?")
 _REQUIRED: dict[Table, list[tuple[str, ...]]] = {
     "readings": [("customer_id",), ("period_end", "month"), ("kwh", "register_end")],
     "customers": [("customer_id",)],
@@ -81,8 +82,9 @@ def _recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
 
 def _month_columns(header: Sequence[str]) -> tuple[dict[int, date | int], str | None]:
     names = [_ENERGY_WORDS.sub("", plain(name)).strip() for name in header]
-    order = "mdy" if sum(bool(re.match(r"\d\d? 0?1 \d", n)) for n in names) > 1 else "dmy"
-    dated = {at: parse_month(name, order) for at, name in enumerate(names)}
+    readings = ([parse_month(name, order) for name in names] for order in ("dmy", "mdy"))
+    best = max(readings, key=lambda months: (-months.count(None), len(set(months))))
+    dated = dict(enumerate(best))
     if months := {at: day for at, day in dated.items() if day and day.year >= 1970}:
         return dict(months), None
     if before := {at: m for at, name in enumerate(names) if (m := _MONTHS_BEFORE.fullmatch(name))}:
@@ -97,7 +99,10 @@ def header_score(row: Sequence[str], table: Table, source: Source) -> int:
     known = {at for positions in _recognised(row, table).values() for at in positions}
     known |= {at for at, name in enumerate(row) if name and plain(name) in mapped}
     if table == "readings" and known:
-        known |= set(_month_columns(row)[0])
+        months = set(_month_columns(row)[0])
+        # A row of data has dates too, but beside other numbers.
+        if all(at in months for at, name in enumerate(row) if _NUMBER.fullmatch(name.strip())):
+            known |= months
     return len(known)
 
 
@@ -135,12 +140,24 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     months, origin = _month_columns(free) if table == "readings" else ({}, None)
     is_wide = bool(months) and (origin is None or origin in columns or origin in fixed)
     if is_wide and ("kwh" not in columns or not {"period_end", "month"} & set(columns)):
+        if source.repeated_rows != "sum":
+            _require_one_column_a_month(months, header)
         kept = ("customer_id", "meter_id", "unit", "direction", origin)
         columns = {ours: at for ours, at in columns.items() if ours in kept}
         return Layout(tuple(header), columns, fixed, months, origin)
     if table == "readings":
         columns.pop("inspected_on", None)
     return Layout(tuple(header), columns, fixed)
+
+
+def _require_one_column_a_month(months: dict[int, date | int], header: Sequence[str]) -> None:
+    first_of: dict[date | int, int] = {}
+    for at, month in months.items():
+        if (first := first_of.setdefault(month, at)) != at:
+            raise DataRefusedError(
+                f"Columns '{header[first]}' and '{header[at]}' are in the same month.",
+                f"Export one column a month, or add them up: {setting('repeated_rows', 'sum')}.",
+            )
 
 
 def _only(ours: str, positions: list[int], header: Sequence[str]) -> int:

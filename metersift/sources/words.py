@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import product
 
 from metersift.tables import Table
 
@@ -28,12 +29,20 @@ def _meanings(**lists: str) -> dict[str, str]:
     return {word: meaning for meaning, text in lists.items() for word in _listed(text)}
 
 
+def _period_edge(*edges: str) -> str:
+    """'Service Start Date', 'Billing Period From' and their like."""
+    kinds = _listed("period, billing period, service period, billing, bill, service, usage")
+    dated = [f"{edge} date" for edge in edges]
+    return ", ".join([*dated, *map(" ".join, product(kinds, [*dated, *edges]))])
+
+
 _CUSTOMER = """customer id, client id, id cliente, cliente id, customer number, customer no,
     account id, account number, account no, codigo cliente, cod cliente, numero cliente,
     no cliente, n cliente, nro cliente, num cliente, numero cuenta, no cuenta, nro cuenta,
     account, cuenta, conta, unidade consumidora, uc, nis, nic, cups, suministro, instalacao,
-    service point id, premise id, customer, client, cliente, contrato, contract, property id,
-    portfolio manager id, id"""
+    contract account, consumer id, consumer number, consumer no, cons no, acct no, acct,
+    service point id, premise id, meter point, mpan, customer, client, cliente, contrato,
+    contract, property id, portfolio manager id, id"""
 
 # For each of our columns, the headers that mean it, likeliest first.
 _HEADERS: dict[Table, dict[str, str]] = {
@@ -42,25 +51,26 @@ _HEADERS: dict[Table, dict[str, str]] = {
         "meter_id": """meter number, meter no, meter serial, portfolio manager meter id,
             counter number, id medidor, numero medidor, no medidor, n medidor, nro medidor,
             numero contador, no contador, meter, medidor, contador""",
-        "period_start": """start date, from date, date from, bill start, billing start,
-            billing period start, bill start date, service start, previous read date, period from,
+        "period_start": f"""{_period_edge("start", "from", "begin")}, date from, previous read date,
             fecha desde, fecha inicio, fecha inicial, inicio periodo, periodo desde,
             fecha lectura anterior, fecha anterior, data inicio, data inicial,
             data leitura anterior, start, from, desde, inicio""",
-        "period_end": """end date, to date, date to, bill end, billing end, billing period end,
-            bill end date, service end, period to, current read date, read date, reading date,
-            meter read date, fecha hasta, fecha fin, fecha final, fin periodo, periodo hasta,
-            fecha lectura actual, fecha lectura, fecha actual, data fim, data final, fim periodo,
-            data leitura atual, data leitura, end, to, hasta, fin, fim, ate, invoice date,
-            bill date, fecha factura, date, fecha, data""",
-        "month": """billing month, bill month, year month, mes, mes referencia, mes ano, ano mes,
-            mes facturacion, competencia, referencia, billing period, period, periodo""",
+        "period_end": f"""{_period_edge("end", "to")}, date to, current read date, read date,
+            reading date, meter read date, mr date, fecha hasta, fecha fin, fecha final,
+            fin periodo, periodo hasta, fecha lectura actual, fecha lectura, fecha actual, data fim,
+            data final, fim periodo, data leitura atual, data leitura, end, to, hasta, fin, fim,
+            ate, invoice date, bill date, fecha factura, date, fecha, data""",
+        "month": """billing month, bill month, revenue month, year month, mes, mes referencia,
+            mes ano, ano mes, mes facturacion, competencia, referencia, billing period,
+            service period, periodo facturacion, periodo facturado, periodo faturamento, period,
+            periodo""",
         "year": "ano, anio, anyo, ejercicio",
         "days": "days in bill, billing days, days billed, dias, dias facturados, dias faturados",
-        "kwh": """consumption, usage, use, energy, usage quantity, energy used, active energy,
-            consumo, energia, energia activa, energia ativa, consumo activa, consumo ativo,
-            consumo medido, consumo energia, consumo mensual, consumo mensal, billed,
-            consumo facturado, consumo faturado, total consumption, consumo total, quantity""",
+        "kwh": """consumption, usage, use, energy, usage quantity, energy used, active energy, used,
+            consumed, energy consumption, electricity consumption, electricity usage, consumo,
+            energia, energia activa, energia ativa, consumo activa, consumo ativo, consumo medido,
+            consumo energia, consumo mensual, consumo mensal, billed, consumo facturado,
+            consumo faturado, total consumption, consumo total, quantity""",
         "register_start": """previous reading, previous read, start reading, opening read,
             opening reading, old index, lectura anterior, lectura inicial, leitura anterior,
             leitura inicial""",
@@ -71,8 +81,8 @@ _HEADERS: dict[Table, dict[str, str]] = {
             factor multiplicacion, fator multiplicacao, constante, factor, fator""",
         "unit": "units, usage units, uom, unit measure, unidad, unidades, unidad medida, unidade",
         "direction": "flow, flow direction, sentido",
-        "is_estimated": """estimated, estimate, estimation, read type, reading type, estimado,
-            estimada, tipo lectura, tipo leitura""",
+        "is_estimated": """estimated, estimate, estimation, read type, reading type, mr type,
+            estimado, estimada, tipo lectura, tipo leitura""",
         "meter_status": "counter status, counter statue, estado medidor, situacao medidor",
         "reader_remark": """remark, remarks, reading remark, reading remarque, observacion,
             observaciones, observacao, ocorrencia, notes""",
@@ -117,8 +127,9 @@ FLAGS = {
         false=f"{_NO}, a, r, actual, real, read, normal, leida, lida, medida, customer, smart",
     ),
     "is_active": _meanings(
-        true=f"{_YES}, active, activo, activa, ativo, ativa",
-        false=f"{_NO}, inactive, closed, inactivo, inactiva, inativo, inativa, baja",
+        true=f"{_YES}, active, connected, activo, activa, vigente, alta, ativo, ativa, ligado",
+        false=f"""{_NO}, inactive, closed, disconnected, inactivo, inactiva, baja, inativo,
+            inativa, desligado""",
     ),
     "is_confirmed": _meanings(
         true=f"{_YES}, confirmed, confirmado, confirmada",
@@ -134,6 +145,8 @@ CHOICES = {
     "outcome": _meanings(
         fraud="""fraud, theft, tampering, tampered, bypass, illegal connection, fraude, hurto,
             robo, manipulado, conexion ilegal, furto, roubo, gato, ligacao clandestina,
+            meter tampering, direct connection, medidor manipulado, conexion directa,
+            conexion clandestina, ligacao direta, desvio, com fraude, con fraude,
             1, 1 0, true, yes, si, sim, verdadero, verdadeiro""",
         fault="""fault, faulty, faulty meter, meter fault, defect, defective, falla, fallo, averia,
             defecto, medidor defectuoso, defeito, falha, avaria""",

@@ -54,6 +54,12 @@ SAME = {
     "with times": with_dates("2025-01-15T00:00:00Z", "2025-02-14 08:30", "16.03.2025 9:00"),
     "month names": with_dates("15 de enero de 2025", "14-fev-25", "March 16th, 2025"),
     "portuguese": "Unidade Consumidora,Data Início,Data Fim,Consumo\n" + CLEAN.split("\n", 1)[1],
+    "composed headers": "Contract Account,Service Start Date,Service End Date,kWh Used\n"
+    + CLEAN.split("\n", 1)[1],
+    "the period in one cell": "Account,Billing Period,Usage\n"
+    "007,01/15/2025 - 02/14/2025,1500.5\nÑ8,Feb 14 2025 to Mar 16 2025,900\n",
+    "the period in Spanish": "Cuenta;Periodo;Consumo\n"
+    "007;Del 15/01/2025 al 14/02/2025;1500,5\nÑ8;14/02/25–16/03/25;900\n",
     "megawatt hours": CLEAN.replace("kwh", "Usage (MWh)")
     .replace("1500.5", "1.5005")
     .replace("900", "0.9"),
@@ -231,3 +237,30 @@ def test_a_file_past_a_limit_is_refused_by_its_name(read, content, name, limits)
 def test_a_damaged_file_is_refused(read, name):
     with pytest.raises(DataRefusedError, match="damaged"):
         read(CLEAN, name=name)
+
+
+def test_a_row_with_dates_and_a_known_word_is_not_taken_for_the_header(read):
+    content = "KUNNR,ADAT,Meter Reading,ART\n100,20250214,1300,Estimated\n"
+    with pytest.raises(DataRefusedError, match="The header reads: KUNNR"):
+        read(content)
+
+
+def test_a_month_among_spans_is_not_read_as_a_period(read):
+    content = "id,period,kwh\n1,2025-01-15 to 2025-02-14,30\n2,2025-01,31\n"
+    assert [pd.isna(row["period_end"]) for row in read(content)] == [False, True]
+
+
+@pytest.mark.parametrize("heads", ["2025-01-01,2025-01-02", "1/12/25,1/13/25"])
+def test_a_column_a_day_is_refused_unless_it_is_to_be_added_up(read, heads):
+    content = f"id,{heads}\n1,3,4\n"
+    with pytest.raises(DataRefusedError, match="are in the same month"):
+        read(content)
+    assert [row["kwh"] for row in read(content, repeated_rows="sum")] == [3, 4]
+
+
+@pytest.mark.parametrize(
+    "heads", ["1/31/25,2/28/25", "31/01/25,28/02/25", "1/1/25,2/1/25", "1/1/25,1/2/25"]
+)
+def test_months_headed_by_dates_in_either_order(read, heads):
+    rows = read(f"id,{heads}\n1,3,4\n")
+    assert [row["period_start"] for row in rows] == ["2025-01-01", "2025-02-01"]
