@@ -269,7 +269,12 @@ def test_the_exported_series_conserves_the_billed_energy(metersift, original, ta
 def test_a_workspace_of_format_1_opens_and_scores(metersift, tmp_path):
     shutil.unpack_archive(helpers.DATA / "workspace-format-1.tar.xz", tmp_path, filter="data")
     workspace = tmp_path / "workspace"
-    published = queue_of(workspace)
     assert "1 champion" in metersift(workspace, "models")
-    metersift(workspace, "score", "--month", MONTH)
-    pd.testing.assert_frame_equal(queue_of(workspace), published, rtol=1e-3)
+    # Version 1 is the default recipe in small; version 2 is nagi2008's.
+    folders = {1: f"queue/{MONTH}", 2: f"queue/revisions/{MONTH}/001"}
+    stored = {v: pd.read_parquet(workspace / at / "scores.parquet") for v, at in folders.items()}
+    for version, published in stored.items():
+        metersift(workspace, "score", "--month", MONTH, "--model-version", version)
+        scores = pd.read_parquet(queue_file(workspace, "scores.parquet"))
+        kept = ["customer_id", "score", "probability", "excluded_because"]
+        pd.testing.assert_frame_equal(scores[kept], published[kept], atol=1e-3)
