@@ -38,6 +38,16 @@ def running(*command, folder, **variables):
         process.wait()
 
 
+def post(url, body):
+    """Prefect answers 503 while SQLite is busy; like its own client, ask again."""
+
+    def answered():
+        response = httpx.post(url, json=body, timeout=60)
+        return response.status_code != 503 and response
+
+    return wait_until(answered).raise_for_status().json()
+
+
 def test_serve_runs_a_late_scheduled_month_and_stops_cleanly(metersift, workspace, tables):
     ports = {"prefect": free_port(), "mlflow": free_port()}
     options = [
@@ -65,10 +75,7 @@ def test_serve_runs_a_late_scheduled_month_and_stops_cleanly(metersift, workspac
                 "type": "SCHEDULED",
                 "state_details": {"scheduled_time": "2025-06-30T16:00:00Z"},
             }
-            run = httpx.post(
-                f"{api}/deployments/{deployment['id']}/create_flow_run", json={"state": state}
-            )
-            run = run.raise_for_status().json()
+            run = post(f"{api}/deployments/{deployment['id']}/create_flow_run", {"state": state})
 
             def final_state():
                 found = httpx.get(f"{api}/flow_runs/{run['id']}").json()["state"]
@@ -85,9 +92,7 @@ def test_serve_runs_a_late_scheduled_month_and_stops_cleanly(metersift, workspac
                 own_server=True,
             ) as other:
                 assert "already stored" in other.communicate()[0]
-            newest = httpx.post(
-                f"{api}/flow_runs/filter", json={"flows": {"name": {"any_": ["ingest"]}}}
-            ).json()
+            newest = post(f"{api}/flow_runs/filter", {"flows": {"name": {"any_": ["ingest"]}}})
             assert len(newest) == 2, "the command reused the served server"
         finally:
             serve.terminate()
