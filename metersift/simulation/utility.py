@@ -124,10 +124,11 @@ class Utility:
         self._share[caught] = np.where(is_paused, 1, self._share[caught])
         self._is_stuck[rows[outcome == "fault"], at + 1 :] = False
         recovered = np.round(stolen_kwh * rng.lognormal(0, 0.25, len(rows)))
+        days_in = rng.integers(0, 28, len(rows)).astype("timedelta64[D]")
         return pd.DataFrame(
             {
                 "customer_id": customer_ids.array,
-                "inspected_on": np.datetime64(month.first_day) + rng.integers(0, 28, len(rows)),
+                "inspected_on": np.datetime64(month.first_day) + days_in,
                 "outcome": outcome,
                 "is_confirmed": rng.random(len(rows)) < 0.8,
                 "recovered_kwh": np.where(outcome == "fraud", recovered, np.nan),

@@ -107,10 +107,9 @@ def date_order(columns: Mapping[str, pd.Series], is_monthly: bool) -> str | None
 def _is_billing_rhythm(columns: Mapping[str, pd.Series], order: str) -> bool:
     """Bills run for weeks or months. Read the wrong way round, they run for days, or backwards."""
     dates = [
-        np.append(
-            as_days([parse_date(text, order) for text in cells.cat.categories]),
-            np.datetime64("NaT"),
-        )[cells.cat.codes]
+        as_days([*(parse_date(text, order) for text in cells.cat.categories), None])[
+            cells.cat.codes
+        ]
         for cells in columns.values()
     ]
     gaps = dates[1] - dates[0] if len(dates) > 1 else np.diff(np.unique(dates[0]))
@@ -122,7 +121,6 @@ def with_day_and_month_swapped(days: Array) -> Array:
     """Undo an export that read day-first dates month-first wherever it could: days 1 to 12."""
     months = days.astype("datetime64[M]")
     years = days.astype("datetime64[Y]")
-    day, month = (days - months).astype(int), (months - years).astype(int)
-    is_swappable = ~np.isnat(days) & (day < 12)
-    swapped = (years.astype("datetime64[M]") + day * is_swappable).astype("datetime64[D]")
-    return np.where(is_swappable, swapped + month * is_swappable, days)
+    day, month = days - months, months - years
+    swapped = years + day.view("timedelta64[M]") + month.view("timedelta64[D]")
+    return np.where(day < np.timedelta64(12, "D"), swapped, days)

@@ -87,7 +87,7 @@ def _period(cells: Cells, columns: dict[str, pd.Series | Array]) -> dict[str, Ar
         month = _month(cells)
         return {
             "period_start": month.astype("datetime64[D]"),
-            "period_end": (month + 1).astype("datetime64[D]"),
+            "period_end": (month + np.timedelta64(1, "M")).astype("datetime64[D]"),
         }
     if "period_start" not in columns and cells.layout.has("days"):
         return {"period_start": columns["period_end"] - cells.number("days").astype("m8[D]")}

@@ -22,7 +22,10 @@ def month_by_month(cells: Cells) -> Iterator[Cells]:
     shared = {ours: at for ours, at in layout.columns.items() if ours != layout.month_origin}
     month_at = len(frame.columns)
     for at, when in layout.months.items():
-        months = np.full(len(frame), when, "M8[M]") if isinstance(when, date) else origin + when
+        if isinstance(when, date):
+            months = np.full(len(frame), when, "M8[M]")
+        else:
+            months = origin + np.timedelta64(when, "M")
         dated = pd.concat([frame, pd.Series(months.astype("M8[s]"), name=month_at)], axis=1)
         long_layout = replace(
             layout,

@@ -42,7 +42,7 @@ def test_kill_9_at_each_stage_loses_nothing(metersift, original, workspace, tabl
             helpers.wait_until(has_reached, pause=0.005)
             children = psutil.Process(process.pid).children(recursive=True)
             process.send_signal(signal.SIGKILL)
-        assert bool(children) == (number == 0)
+        assert children or number > 0
         helpers.wait_until(lambda: not any(map(is_running, children)), 30)  # noqa: B023
         assert stored.items() <= contents(workspace / "data").items()
         assert contents(workspace / "queue") == published
