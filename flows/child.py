@@ -11,6 +11,8 @@ import sys
 import threading
 import time
 
+from metersift.loading import loading_libraries
+
 _GRACE_SECONDS = 8
 
 
@@ -22,10 +24,11 @@ def _follow_parent() -> None:
 
 
 def prefect_server(descriptor: str, with_ui: str = "") -> None:
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with loading_libraries():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    from metersift.flows.database import create_if_absent
+        from metersift.flows.database import create_if_absent
 
     create_if_absent()
     app = create_app(ephemeral=not with_ui, final=True)

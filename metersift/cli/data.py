@@ -10,6 +10,7 @@ import typer
 
 from metersift.cli.invocation import Invocation
 from metersift.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.loading import loading_libraries
 from metersift.tables import TABLES, Table
 
 if TYPE_CHECKING:
@@ -90,7 +91,8 @@ def check(
     _require_writable(out, report, never=file)
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):
-            from metersift.quality.intake import dry_run
+            with loading_libraries():
+                from metersift.quality.intake import dry_run
 
             staged = dry_run(upload, settings, invocation.root, Path(scratch))
         _show_findings(staged)

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from metersift.loading import loading_libraries
+
 if TYPE_CHECKING:
     from metersift.settings import Settings
     from metersift.store.workspace import Workspace
@@ -52,7 +54,8 @@ class Invocation:
         workspace = self.workspace()
         workspace.require_space()
         with progress("Starting") as start_logging, prefect_api(workspace) as wait_for_server:
-            flow = getattr(import_module(f"metersift.flows.{name}"), name)
+            with loading_libraries():
+                flow = getattr(import_module(f"metersift.flows.{name}"), name)
             wait_for_server()
             start_logging()
             yield partial(flow, workspace=str(workspace.root), overrides=self.overrides)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metersift.cli.invocation import Invocation, checked_month
+from metersift.loading import loading_libraries
 
 if TYPE_CHECKING:
     from metersift.store.workspace import Workspace
@@ -96,8 +97,9 @@ def study(
 
 
 def open_registry(workspace: "Workspace") -> "Registry":
-    from metersift.tracking.registry import Registry
-    from metersift.tracking.tracker import Tracker
+    with loading_libraries():
+        from metersift.tracking.registry import Registry
+        from metersift.tracking.tracker import Tracker
 
     return Registry(Tracker(workspace))
 
