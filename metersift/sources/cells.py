@@ -13,7 +13,7 @@ from metersift.arrays import Array
 from metersift.sources.dates import as_days, parse_date, parse_month, with_day_and_month_swapped
 from metersift.sources.grid import Batch, categorical
 from metersift.sources.layout import Layout
-from metersift.sources.numbers import TYPED_NUMBER, parse_numbers
+from metersift.sources.numbers import TYPED_NUMBER, parse_numbers, without_unit
 from metersift.sources.words import NO_VALUE, NULL_TEXT, plain
 
 
@@ -56,7 +56,7 @@ class Spelling:
     decimal: str | None
     date_order: str | None
     swaps_day_and_month: bool
-    kwh_a_unit: float
+    unit: str
     path: Path
 
 
@@ -128,8 +128,10 @@ class Cells:
         if column.dtype.kind == "f":
             return column.to_numpy()
         column = as_text(column)
-        decimal = self.spelling.decimal or "point"
-        values = each_spelling(column, lambda texts: parse_numbers(texts, decimal), np.nan)
+        decimal, unit = self.spelling.decimal or "point", self.spelling.unit
+        values = each_spelling(
+            column, lambda texts: parse_numbers(without_unit(texts, unit), decimal), np.nan
+        )
         self._reject_unread(column, np.isnan(values), "not_a_number", ours, "is not a number")
         return values
 

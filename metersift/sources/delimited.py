@@ -93,13 +93,14 @@ def open_delimited(path: Path, source: Source, limits: Limits, score: HeaderScor
 def _encoding_of(sample: bytes) -> str:
     if len(sample) == _SAMPLE_BYTES:
         sample = sample[: (sample.rfind(b"\n") // 4 * 4) or None].rstrip(bytes(range(128, 256)))
-    match = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1)
+    if not matches:
         raise DataRefusedError(
             "The file is not text in a usual encoding.",
             f"Give CSV, xlsx or Parquet, or name its encoding: {setting('encoding', 'NAME')}.",
         )
-    return match.encoding
+    # Text is not valid UTF-8 by chance, however odd its names look to the library's ranking.
+    return max(matches, key=lambda match: "utf_8" in match.could_be_from_charset).encoding
 
 
 def _split(lines: list[str], separator: str) -> list[tuple[list[str], int]]:

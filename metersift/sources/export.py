@@ -21,8 +21,8 @@ from metersift.sources.cells import Cells, Spelling, Verdicts
 from metersift.sources.dates import date_order
 from metersift.sources.delimited import open_delimited
 from metersift.sources.grid import Batch, Grid, batch_of_rows
-from metersift.sources.layout import header_score, layout_of, require_columns
-from metersift.sources.numbers import decimal_mark
+from metersift.sources.layout import Layout, header_score, layout_of, require_columns
+from metersift.sources.numbers import decimal_mark, without_unit
 from metersift.sources.options import Limits, Source, setting
 from metersift.sources.parquet import open_parquet
 from metersift.sources.screening import screen
@@ -71,15 +71,11 @@ class Export:
                 self.layout = layout_with_ends(self.layout, at)
                 head = [batch_with_ends(batch, at) for batch in head]
                 rest = (batch_with_ends(batch, at) for batch in rest)
-            self._has_units_row = table == "readings" and _is_units_row(head[0])
-            self._unit = self._stated_unit(head[0])
+            self._has_units_row = _is_units_row(head[0], self.layout)
+            unit = self._stated_unit(head[0])
             require_columns(self.layout, table)
             self._spelling = Spelling(
-                source.decimal,
-                source.date_order,
-                source.swap_day_and_month,
-                KWH_A_UNIT[self._unit],
-                path,
+                source.decimal, source.date_order, source.swap_day_and_month, unit, path
             )
             self._settle_spelling(head)
             self._batches = chain(head, rest)
@@ -97,8 +93,8 @@ class Export:
         if layout.months:
             first, *_, last = (layout.header[at] for at in [*layout.months, max(layout.months)])
             facts["one column a month"] = f"{first} to {last}"
-        if self.table == "readings" and not layout.has("unit"):
-            facts["unit"] = self._unit
+        if _energy_columns(layout) and not layout.has("unit"):
+            facts["unit"] = self._spelling.unit
         if decimal := self._spelling.decimal:
             facts["numbers"] = f"decimal {decimal}"
         if order := self._spelling.date_order:
@@ -121,18 +117,15 @@ class Export:
 
     def _stated_unit(self, first: Batch) -> str:
         """The unit given as an option, in the header, in a row under it, or in a title above."""
-        if self.table != "readings":
-            return "kwh"
-        columns = self.layout.columns
-        positions = list(
-            self.layout.months or columns.get("kwh") or columns.get("register_end", ())
-        )
-        places = [self.source.unit or "", *(self.layout.header[at] for at in positions)]
-        if self._has_units_row:
-            places[1:1] = [str(first.cells[at].iloc[0]) for at in positions]
         if self.source.unit and not unit_named(self.source.unit):
             raise UsageError(f"'{self.source.unit}' is not a unit.", "Use kWh, Wh, MWh or kBtu.")
-        places += [title for title in self._grid.titles if unit_named(title) in KWH_A_UNIT]
+        columns, positions = self.layout.columns, _energy_columns(self.layout)
+        places = [str(first.cells[at].iloc[0]) for at in positions if self._has_units_row]
+        places += [self.layout.header[at] for at in positions]
+        # One option goes to all the files of an ingest, and a title may be about any column.
+        if self.table == "readings":
+            titles = [title for title in self._grid.titles if unit_named(title) in KWH_A_UNIT]
+            places = [self.source.unit or "", *places, *titles]
         unit = next(filter(None, map(unit_named, places)), "kwh")
         if self.layout.has("unit") and "unit" in columns:
             units = {unit_named(str(text)) for text in first.cells[columns["unit"][0]].unique()}
@@ -161,7 +154,10 @@ class Export:
         decimal, order = self._spelling.decimal, self._spelling.date_order
         if not decimal:
             columns = self._text_columns(batches, [*numeric, *self.layout.months])
-            spellings = {header: column.cat.categories for header, column in columns.items()}
+            spellings = {
+                header: without_unit(column.cat.categories, self._spelling.unit)
+                for header, column in columns.items()
+            }
             decimal = decimal_mark(spellings, self._grid.is_comma_separated)
         order = order or date_order(self._text_columns(batches, dated), self.table == "readings")
         self._spelling = replace(self._spelling, decimal=decimal, date_order=order)
@@ -205,8 +201,15 @@ def _open_grid(path: Path, table: Table, source: Source, limits: Limits) -> Grid
     return replace(grid, header=[name.strip() for name in grid.header])
 
 
-def _is_units_row(first: Batch) -> bool:
+def _energy_columns(layout: Layout) -> list[int]:
+    named = (layout.columns.get(ours) for ours in ("kwh", "register_end", "recovered_kwh"))
+    return list(layout.months) or list(next(filter(None, named), ()))
+
+
+def _is_units_row(first: Batch, layout: Layout) -> bool:
     """A first row with a unit and no digit in it, such as ',,(MWh)'."""
+    if not (len(first.lines) and (_energy_columns(layout) or layout.has("unit"))):
+        return False
     texts = [str(cell) for cell in first.cells.iloc[0].dropna()]
     return any(map(unit_named, texts)) and not any(
         c.isdigit() for c in "".join(texts).replace("m3", "")

@@ -29,6 +29,11 @@ def _tidy(texts: pd.Index) -> pd.Index:
     )
 
 
+def without_unit(cells: pd.Index, unit: str) -> pd.Index:
+    """'150 kWh' as '150'. Any other unit stays on, so that its cell is not a number."""
+    return cells.str.replace(rf"(?i)(\d)[\s\xa0]*{unit}$", r"\1", regex=True)
+
+
 def _is_typed(texts: pd.Index) -> Array:
     return np.asarray(texts.str.endswith(TYPED_NUMBER))
 

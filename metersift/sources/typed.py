@@ -21,6 +21,8 @@ def typed_rows(cells: Cells, table: Table, source: Source) -> pd.DataFrame:
     if table == "readings":
         kwh_a_unit = _kwh_a_unit(cells)
     columns = {ours: _read(cells, ours, kind, source) for ours, kind in kinds.items()}
+    if "recovered_kwh" in columns:
+        columns["recovered_kwh"] = columns["recovered_kwh"] * KWH_A_UNIT[cells.spelling.unit]
     if table == "customers":
         for name, at in cells.layout.attributes.items():
             columns[name] = cells.text_of(cells.batch.cells[at])
@@ -52,8 +54,9 @@ def _says_estimated(remark: str) -> bool:
 
 
 def _kwh_a_unit(cells: Cells) -> Array | float:
+    usual = KWH_A_UNIT[cells.spelling.unit]
     if not cells.layout.has("unit"):
-        return cells.spelling.kwh_a_unit
+        return usual
     column = as_text(cells.raw("unit"))
     units = [unit_named(text) for text in column.cat.categories]
     for text, unit in zip(column.cat.categories, units, strict=True):
@@ -63,7 +66,7 @@ def _kwh_a_unit(cells: Cells) -> Array | float:
         elif unit not in KWH_A_UNIT:
             cells.verdicts.filter(rows, "other_unit", f"'{text}' is not a unit of electric energy")
     factors = np.array([KWH_A_UNIT.get(unit or "", np.nan) for unit in units], float)
-    return each_spelling(column, lambda _: factors, cells.spelling.kwh_a_unit)
+    return each_spelling(column, lambda _: factors, usual)
 
 
 def _require_clear_dates(

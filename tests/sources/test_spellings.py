@@ -68,6 +68,9 @@ SAME = {
     .replace("900", "900000"),
     "unit in the title": "Use in Wh\n"
     + CLEAN.replace("kwh", "use").replace("1500.5", "1500500").replace("900", "900000"),
+    "unit in the cells": CLEAN.replace(",", ";")
+    .replace("1500.5", "1.500,5\u00a0kWh")
+    .replace("900", "900KWH"),
     "cost beside use": CLEAN.replace("kwh", "Usage (kWh),Usage (Cost)").replace(".5\n", ".5,9\n"),
 }
 
@@ -75,6 +78,34 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_a_file_as_people_save_it_reads_the_same(read, name):
     assert bills(read(SAME[name])) == BILLS
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("name", ["õnõsmõ", "蛡苗庺芗", "щвЧъ", "° –b°b€", "Smith"])
+@pytest.mark.parametrize("others", [0, 3, 50])
+def test_an_unusual_name_does_not_sway_the_encoding(read, encoding, name, others):
+    text = f"customer_id,name,zone\n1,{name},a\n"
+    text += "".join(f"{n},Name {n},b\n" for n in range(others))
+    assert read(text.encode(encoding), "customers")[0]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("header", "value"),
+    [
+        ("Recovered (MWh)", "1.5"),
+        ("Energía recuperada en Wh", "1500000"),
+        ("Recovered\n,,,MWh", "1.5"),
+        ("Recovered", "1500 kWh"),
+    ],
+)
+def test_recovered_energy_is_read_in_its_own_unit(read, header, value):
+    text = f"id,date,outcome,{header}\nA,2025-01-20,fraud,{value}\n"
+    assert [row["recovered_kwh"] for row in read(text, "inspections", unit="kBtu")] == [1500]
+
+
+def test_a_cell_in_another_unit_than_its_column_is_not_kept(read):
+    rows = read("id,month,kwh\nA,2025-01,2 MWh\nA,2025-02,3 Wh\nA,2025-03,4 kWh\n")
+    assert [row["kwh"] for row in rows] == [4]
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bz2", bz2), ("XZ", lzma)])
