@@ -1,5 +1,6 @@
 """The `metersift` command."""
 
+import io
 import logging
 import os
 import sys
@@ -57,6 +58,9 @@ def options(
 
 def main() -> None:
     os.umask(0o077)
+    # A name that the terminal's encoding lacks must not end a run. Python does this for stderr.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Work is spread over tasks, one a core, so the numeric libraries must not spread it again.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -126,3 +127,18 @@ def test_simulate_writes_the_tables_and_the_truth(metersift, tmp_path):
     assert len(pd.read_parquet(tmp_path / "truth.parquet")) == 40
     read_on = pd.to_datetime(pd.read_parquet(tmp_path / "readings.parquet")["period_end"])
     assert set(read_on.dt.strftime("%Y-%m")) == {f"2024-{month:02d}" for month in range(1, 13)}
+
+
+@pytest.mark.parametrize(("encoding", "shown"), [("ascii", r"Ca\xf1ada"), ("cp1252", "Cañada")])
+def test_a_name_that_the_terminal_cannot_show_is_escaped(tmp_path, encoding, shown):
+    file = tmp_path / "customers.csv"
+    file.write_text("customer_id,zone\n1,Cañada\n2,Łąka\n", encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-m", "metersift", "--workspace", tmp_path, "check", "customers", file],
+        env=os.environ | {"PYTHONIOENCODING": encoding},
+        capture_output=True,
+        encoding=encoding,
+    )
+    assert done.returncode == 0, done.stderr
+    assert shown in done.stdout
+    assert r"\u0141\u0105ka" in done.stdout
