@@ -12,7 +12,8 @@ $(UV):
 	.tools/bin/pip install --quiet 'uv>=0.13,<0.14'
 
 .venv/.installed: pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --all-extras --python .tools/bin/python
+	@echo "Installing into .venv"
+	$(UV) sync --quiet --locked --all-extras --python .tools/bin/python
 	touch $@
 
 demo: install

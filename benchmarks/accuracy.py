@@ -17,7 +17,8 @@ from benchmarks.harness import (
     print_row,
     read_partition,
 )
-from metersift.arrays import Array
+from metersift.common.arrays import Array
+from metersift.common.months import Month
 from metersift.evaluation.baselines import TITLES
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import calibration_metrics, fold_metrics, ranking_metrics
@@ -26,8 +27,7 @@ from metersift.features.gaps import MISSING_MONTHS
 from metersift.modelling.backtest import predictions
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.modelling.training import train
-from metersift.months import Month
-from metersift.recipes import load_recipe
+from metersift.settings.recipes import load_recipe
 
 SHOWN = ("roc_auc", "average_precision", "hit_rate_top_1pct")
 TEST_FROM = Month.parse("2017-01")

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SETTINGS, examples_in, on_two_threads, print_heading, print_row
+from metersift.common.months import Month
 from metersift.dispatch.scoring import Scorer
 from metersift.dispatch.selection import select
 from metersift.evaluation.baselines import drop_rule
 from metersift.evaluation.examples import labelled
-from metersift.features.inputs import Partition, context_of, survey
+from metersift.features.inputs import Partition, context_of, context_share
 from metersift.modelling.training import train
-from metersift.months import Month
-from metersift.recipes import load_recipe
+from metersift.settings.recipes import load_recipe
 from metersift.simulation.utility import Utility
 
 CUSTOMERS, CAPACITY, SEEDS = 20_000, 100, (0, 1, 2)
@@ -40,7 +40,7 @@ def campaign(policy: str, seed: int) -> pd.DataFrame:
             model = train(load_recipe("default"), examples_in(known), settings).model
         months = model.spec.months(month + 1, month + 1)
         scorer = Scorer(
-            model, context_of([survey(known, months)], months), month, settings, NOBODY, True
+            model, context_of([context_share(known, months)], months), month, settings, NOBODY, True
         )
         rows, inputs = scorer.score(known)
         if policy == "drop_rule":

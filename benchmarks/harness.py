@@ -14,9 +14,9 @@ from typing import Any
 import pandas as pd
 import psutil
 
-from metersift.arrays import days_of, month_of
+from metersift.common.arrays import days_of, month_of
 from metersift.evaluation.examples import Examples, examples_of, joined, labelled
-from metersift.features.inputs import InputSpec, Partition, context_of, survey
+from metersift.features.inputs import InputSpec, Partition, context_of, context_share
 from metersift.settings import load_settings
 from metersift.tables import TABLES
 
@@ -108,7 +108,11 @@ def examples_in(
     cutoffs = month_of(days_of(visits["inspected_on"]))
     months = spec.months(cutoffs.min(), cutoffs.max())
     return joined(
-        [examples_of(partition, context_of([survey(partition, months)], months), visits, spec)]
+        [
+            examples_of(
+                partition, context_of([context_share(partition, months)], months), visits, spec
+            )
+        ]
     )
 
 

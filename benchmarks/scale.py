@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import Cost, command, ingest, python
 from benchmarks.solvers import Row
-from metersift.months import Month
+from metersift.common.months import Month
 
 LAST_MONTH = Month.parse("2025-06")
 CSV_ROWS = 10_000_000

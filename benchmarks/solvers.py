@@ -12,7 +12,7 @@ from benchmarks.harness import Cost, examples_in, measured, on_two_threads, read
 from metersift.features.statistics import Statistics
 from metersift.modelling.assembly import features_of, machine_of
 from metersift.modelling.boosting import Blend
-from metersift.recipes import load_recipe
+from metersift.settings.recipes import load_recipe
 from metersift.svm import SMOSVM
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
 from metersift.svm.trials import Bench, Fold

@@ -1,3 +1,5 @@
+language: en                  # of all that dispatchers, crews and directors read: en, es or pt
+
 ingest:
   max_bad_share: 0.05         # a delivery with more bad rows than this is refused whole
 
@@ -40,7 +42,9 @@ queue:
   revisit_after_months: 6
   skip_unvisited: false       # leave out last month's entries that have no outcome yet
   do_not_visit: null          # a file with a customer_id column, relative to the workspace
-  language: en                # of the reasons: en or es
+  must_visit: []              # kinds of event that get a visit whatever the score, such as [tip]
+  must_visit_share: 0.25      # the most of the capacity that they may take
+  language: null              # the older name of language; it wins where it is set
   seed: 0
 
 schedule:

@@ -3,10 +3,11 @@ from typing import Any
 
 from prefect import flow
 
+from metersift.common.months import Month
 from metersift.modelling.backtest import Refit
-from metersift.months import Month
-from metersift.recipes import load_recipe
-from metersift.tasks.backtesting import measure, months_to_replay, replay_history, write_backtest
+from metersift.settings.recipes import load_recipe
+from metersift.stages.backtesting import months_to_replay
+from metersift.tasks.backtesting import measure, replay_history, write_backtest
 from metersift.tasks.job import started
 from metersift.tasks.training import build_examples
 

@@ -1,6 +1,6 @@
 from prefect import flow
 
-from metersift.sources.options import Upload
+from metersift.settings.sources import Upload
 from metersift.tasks.ingestion import check_files, pass_the_gate, store_delivery
 from metersift.tasks.job import started
 

@@ -1,14 +1,16 @@
 from prefect import flow
 
-from metersift.errors import TooFewLabelsError, UsageError
+from metersift.common.errors import TooFewLabelsError, UsageError
+from metersift.common.months import Month
 from metersift.flows.ingest import ingest
 from metersift.flows.score import score
 from metersift.flows.train import train
-from metersift.months import Month
+from metersift.stages.job import Job
+from metersift.stages.publishing import published_as
 from metersift.store.inbox import put_away, upload_for, waiting_files
 from metersift.store.queues import Manifest, published_months
-from metersift.tasks.job import Job, started
-from metersift.tasks.publishing import published_as, record_queue
+from metersift.tasks.job import started
+from metersift.tasks.publishing import record_queue
 from metersift.tasks.runners import log
 from metersift.tasks.schedule import await_export, months_due
 from metersift.tasks.scoring import gather_inputs

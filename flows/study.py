@@ -3,9 +3,10 @@ from pathlib import Path
 from prefect import flow
 
 from metersift.modelling.study import cells_of
-from metersift.recipes import load_recipe
+from metersift.settings.recipes import load_recipe
+from metersift.stages.studying import study_run
 from metersift.tasks.job import started
-from metersift.tasks.studying import prepare_study, run_cells, study_run, write_study
+from metersift.tasks.studying import prepare_study, run_cells, write_study
 from metersift.tasks.training import build_examples
 
 

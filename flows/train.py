@@ -1,15 +1,16 @@
 from prefect import flow
 
-from metersift.months import Month
-from metersift.recipes import load_recipe
+from metersift.common.months import Month
+from metersift.settings.recipes import load_recipe
+from metersift.stages.training import Registered
 from metersift.tasks.job import started
 from metersift.tasks.training import (
-    Registered,
     build_examples,
     challenge_champion,
     evaluate,
     register,
     search_and_fit,
+    show_model_card,
 )
 
 
@@ -35,4 +36,6 @@ def train(
         training = search_and_fit(job, chosen, examples)
         assessment = evaluate(job, training)
         decision = challenge_champion(job, training, assessment.decision, last_month)
-        return register(job, training, assessment, decision, last_month)
+        registered = register(job, training, assessment, decision, last_month)
+        show_model_card(registered)
+        return registered

@@ -1,1 +1,1 @@
-"""Prefect tasks: retries, logging and I/O, one module a stage."""
+"""The stages as Prefect tasks: retries, logging, and what the operator is shown."""

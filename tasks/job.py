@@ -7,37 +7,32 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from prefect.runtime import deployment
+from prefect.runtime import deployment, flow_run
 
-from metersift.errors import DataRefusedError, explained
-from metersift.parallel import Mapper
+from metersift.common.errors import DataRefusedError, explained
+from metersift.common.parallel import Mapper
 from metersift.settings import Settings, load_settings
-from metersift.store.dataset import Dataset
-from metersift.store.deliveries import deliveries_in_use
+from metersift.stages.job import Job
 from metersift.store.queues import finish_publishing
 from metersift.store.runs import RunRecord, record_run
 from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE, Workspace
 from metersift.tasks.notifications import notify
 from metersift.tasks.runners import dask_cluster, threads
 
-if TYPE_CHECKING:
-    from metersift.tracking.registry import Registry
-    from metersift.tracking.tracker import Tracker
-
-_current: ContextVar["Job | None"] = ContextVar("job", default=None)
+_current: ContextVar[Job | None] = ContextVar("job", default=None)
 
 
-class Job:
-    """Workers and MLflow are set up on first use, so that a flow pays only for what it needs."""
+class FlowJob(Job):
+    """Workers are set up on first use, so that a flow pays only for what it needs."""
 
     def __init__(self, workspace: Workspace, settings: Settings, resources: ExitStack) -> None:
-        self.workspace, self.settings, self._resources = workspace, settings, resources
+        super().__init__(workspace, settings)
+        self._resources = resources
 
     @property
-    def dataset(self) -> Dataset:
-        return Dataset(deliveries_in_use(self.workspace))
+    def flow_run_id(self) -> str | None:
+        return flow_run.id
 
     @cached_property
     def run_here(self) -> Mapper:
@@ -48,18 +43,6 @@ class Job:
         if self.settings.compute.dask_address:
             return self._resources.enter_context(dask_cluster(self.settings.compute))
         return self.run_here
-
-    @cached_property
-    def tracker(self) -> "Tracker":
-        from metersift.tracking.tracker import Tracker
-
-        return Tracker(self.workspace)
-
-    @cached_property
-    def registry(self) -> "Registry":
-        from metersift.tracking.registry import Registry
-
-        return Registry(self.tracker)
 
 
 @contextmanager
@@ -75,7 +58,7 @@ def started(
     settings = load_settings(workspace.root, [*served_with, *(overrides or ())])
     wait_seconds = settings.schedule.lock_wait_seconds if is_deployed() else 2
     with workspace.locked(wait_seconds), ExitStack() as resources:
-        job = Job(workspace, settings, resources)
+        job = FlowJob(workspace, settings, resources)
         resources.callback(_current.reset, _current.set(job))
         with _reported(job, command):
             finish_publishing(workspace)

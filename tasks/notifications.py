@@ -5,7 +5,7 @@ from typing import Any
 from prefect.blocks.core import Block
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 
-from metersift.settings import NotifySettings
+from metersift.settings.operations import NotifySettings
 from metersift.tasks.runners import log
 
 

@@ -1,206 +1,32 @@
-"""Writing the queue's files, publishing them, and telling people."""
+"""Publishing a queue, and telling people."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
-import pandas as pd
 from prefect.artifacts import create_markdown_artifact
-from prefect.runtime import flow_run
 
-from metersift.dispatch.feedback import queue_results
-from metersift.dispatch.selection import Plan
-from metersift.errors import MetersiftError
-from metersift.evaluation.drift import drift_findings, shifts
-from metersift.features.gaps import MISSING_MONTHS
-from metersift.findings import Finding
-from metersift.modelling.model import TheftModel
-from metersift.months import Month
-from metersift.reports.crew_files import write_crew_files
+from metersift.common.months import Month
 from metersift.reports.pages import render
-from metersift.reports.queue_report import queue_report
-from metersift.results import QueueResult
-from metersift.store import queues
-from metersift.store.brief import Brief, entries_in
-from metersift.store.files import code_version, sha256_of, write_record
-from metersift.store.queues import (
-    SCORES,
-    Changes,
-    Manifest,
-    manifest_in,
-    published_months,
-    queue_folder,
-)
-from metersift.store.scores import write_scores
-from metersift.tasks.job import Job
+from metersift.stages import publishing
+from metersift.stages.job import Job
+from metersift.store.queues import Manifest, queue_folder
 from metersift.tasks.notifications import notify
-from metersift.tasks.runners import io_step, log
-from metersift.tasks.scoring import Scored
-from metersift.tracking.tracker import QUEUES
+from metersift.tasks.runners import io_step
 
-_ENTRY_COLUMNS = ["customer_id", "rank", "selected_as", "score", "probability", "reasons"]
 _DRIFT_CODES = ("far_from_training", "shift_from_last_month")
-_PUBLISHED_FILES = ("queue.csv", "queue.xlsx", SCORES, "report.html")
 
-
-@io_step
-def write_files(job: Job, brief: Brief, scored: Scored, plan: Plan, folder: Path) -> Manifest:
-    folder.mkdir(exist_ok=True)
-    entries = pd.concat([rows[_ENTRY_COLUMNS] for rows in vars(plan).values()], ignore_index=True)
-    entries.to_parquet(folder / queues.ENTRIES)
-    brief.held_back.to_parquet(folder / queues.HELD_BACK)
-    write_scores(scored.parts, entries, folder / SCORES)
-    write_crew_files(plan, folder)
-    manifest = _manifest(job, brief, scored, plan, sha256_of(folder / "queue.csv"))
-    latest = list({each.table: each for each in brief.dataset.deliveries}.values())
-    report = queue_report(manifest, plan, scored.digest.outlook, latest)
-    (folder / "report.html").write_text(report, encoding="utf-8")
-    write_record(folder / queues.MANIFEST, manifest)
-    return manifest
-
-
-def _manifest(job: Job, brief: Brief, scored: Scored, plan: Plan, queue_sha256: str) -> Manifest:
-    workspace, month, version = job.workspace, brief.month, brief.model_version
-    folders = {m: queue_folder(workspace, m) for m in published_months(workspace) if m <= month}
-    earlier = [manifest_in(folder) for each, folder in folders.items() if each < month][-1:]
-    last_profile = earlier[0].profile if earlier else {}
-    drift = shifts(scored.digest.profile, scored.scorer.model.training_profile, last_profile)
-    past_entries = {each: entries_in(folder) for each, folder in folders.items()}
-    tags = job.registry.version(version).tags if version else {}
-    return Manifest(
-        month=str(month),
-        revision=queues.next_revision(workspace, month),
-        code_version=code_version(),
-        deliveries=[delivery.id for delivery in brief.dataset.deliveries],
-        settings=brief.recorded_settings,
-        model_version=version,
-        recipe=tags.get("recipe", "day_one"),
-        is_calibrated=version is not None,
-        inputs_digest=brief.digest,
-        queue_sha256=queue_sha256,
-        entries=len(plan.queue),
-        counts=dict(sorted(scored.digest.counts.items())),
-        findings=[
-            *_caveats(brief, scored.scorer.model, plan, tags.get("month")),
-            *drift_findings(drift),
-        ],
-        drift=drift,
-        profile=scored.digest.profile,
-        past_queues=_past_results(brief, past_entries),
-        changes=_changes(past_entries[month], plan) if month in past_entries else None,
-    )
-
-
-def _past_results(brief: Brief, entries: dict[Month, pd.DataFrame]) -> list[QueueResult]:
-    if not entries:
-        return []
-    ids = pd.concat(entries.values())["customer_id"]
-    parts = brief.dataset.inspections_in_parts(brief.settings.compute.partition_rows)
-    return queue_results(entries, pd.concat(rows[rows["customer_id"].isin(ids)] for rows in parts))
-
-
-def _caveats(
-    brief: Brief, model: TheftModel, plan: Plan, trained_through: str | None
-) -> Iterator[Finding]:
-    settings = brief.settings.queue
-    if brief.model_version is None:
-        yield Finding(
-            "uncalibrated",
-            "warning",
-            "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
-            "their use is, and have no probability. Ingest these visits' outcomes to train one.",
-        )
-    if model.ignores_gaps and MISSING_MONTHS not in model.spec.exclude:
-        yield Finding(
-            "gaps_ignored",
-            "warning",
-            f"Only {model.gap_share:.1%} of the inspected customers had a month missing; "
-            "far more of these do. Missing months are filled in, and count for nothing.",
-        )
-    if trained_through and Month.parse(trained_through) > brief.month:
-        message = (
-            f"The model was trained on data through {trained_through}, so this is no backtest."
-        )
-        yield Finding("model_from_later", "info", message)
-    if len(plan.queue) < settings.capacity:
-        message = f"Only {len(plan.queue):,} of {settings.capacity:,} visits can be filled."
-        yield Finding("short_queue", "warning", message)
-    zones = set(plan.queue["zone"].dropna().str.lower())
-    if absent := [z for z, most in settings.zone_quotas.items() if most and z.lower() not in zones]:
-        message = (
-            f"These zones have a quota and no entry; check their spelling: {', '.join(absent)}."
-        )
-        yield Finding("unused_quota", "info", message)
-
-
-def _changes(replaced: pd.DataFrame, plan: Plan) -> Changes:
-    before = set(replaced.loc[replaced["selected_as"].isin(["ranked", "random"]), "customer_id"])
-    after = set(plan.queue["customer_id"])
-    return Changes(entered=sorted(after - before), left=sorted(before - after))
-
-
-def published_as(job: Job, brief: Brief) -> Manifest | None:
-    """The month's queue, if it was made from exactly these inputs and is all there."""
-    folder = queue_folder(job.workspace, brief.month)
-    if all((folder / name).exists() for name in (queues.MANIFEST, *_PUBLISHED_FILES)):
-        manifest = manifest_in(folder)
-        return manifest if manifest.inputs_digest == brief.digest else None
-    return None
-
-
-@io_step
-def require_same_queue(job: Job, manifest: Manifest, revision: int | None) -> None:
-    original = manifest_in(
-        queues.revision_folder(job.workspace, Month.parse(manifest.month), revision)
-    )
-    if original.queue_sha256 != manifest.queue_sha256:
-        raise MetersiftError(
-            f"The queue differs from revision {original.revision}, so it is not published. "
-            f"That was made by metersift {original.code_version}; this is {manifest.code_version}.",
-            "Reproduce it with that version, or score afresh.",
-        )
-    log.info("Revision %d of %s is reproduced exactly.", original.revision, original.month)
+write_files = io_step(publishing.write_files)
+require_same_queue = io_step(publishing.require_same_queue)
 
 
 @io_step
 def publish(job: Job, manifest: Manifest, staged: Path) -> None:
-    folder = queue_folder(job.workspace, Month.parse(manifest.month))
-    if staged.exists():
-        queues.publish(job.workspace, staged, Month.parse(manifest.month))
-    queues.finish_publishing(job.workspace)
-    summary = f"{manifest.entries:,} visits, as revision {manifest.revision} in {folder}"
-    log.info("Published %s", summary)
-    for finding in manifest.findings:
-        log.warning("%s", finding)
-    notify(job.settings.notify, "Queue published", summary)
+    notify(job.settings.notify, "Queue published", publishing.publish(job, manifest, staged))
     if drift := [each.message for each in manifest.findings if each.code in _DRIFT_CODES]:
         notify(job.settings.notify, "Drift", " ".join(drift))
 
 
 @io_step
 def record_queue(job: Job, manifest: Manifest) -> None:
-    """Link the queue from Prefect and MLflow, with what past queues found. Safe to repeat."""
     folder = queue_folder(job.workspace, Month.parse(manifest.month))
-    summary = render("queue.md", manifest=manifest, folder=folder)
-    create_markdown_artifact(summary, "queue")
-    name = f"{manifest.month} revision {manifest.revision}"
-    if job.tracker.find(
-        QUEUES, f"attributes.run_name = '{name}' and attributes.status = 'FINISHED'"
-    ):
-        return
-    metrics: dict[str, float | None] = {"entries": manifest.entries, **manifest.counts}
-    for shift in manifest.drift:
-        metrics[f"drift_from_training/{shift.name}"] = shift.from_training
-        metrics[f"drift_from_last_month/{shift.name}"] = shift.from_last_month
-    for past in manifest.past_queues:
-        low, high = past.lift_interval or (None, None)
-        found: dict[str, float | None] = {
-            n: v for n, v in vars(past).items() if isinstance(v, (int, float))
-        }
-        found |= {"lift_low": low, "lift_high": high}
-        metrics |= {f"outcomes/{past.queue}/{key}": value for key, value in found.items()}
-    tags = {"kind": "queue", "queue_folder": folder, "prefect_run": flow_run.id}
-    with job.tracker.run(QUEUES, name, tags) as run:
-        run.log(
-            manifest.model_dump(include={"month", "revision", "model_version", "recipe"}), metrics
-        )
-        run.describe(summary)
+    create_markdown_artifact(render("queue.md", manifest=manifest, folder=folder), "queue")
+    publishing.record_queue(job, manifest)

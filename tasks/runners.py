@@ -16,9 +16,9 @@ from prefect.context import TaskRunContext
 from prefect.runtime import task_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from metersift.errors import MetersiftError, TrackingError, is_disk_full
-from metersift.parallel import Item, Mapper, Result
-from metersift.settings import ComputeSettings
+from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
+from metersift.common.parallel import Item, Mapper, Result
+from metersift.settings.sections import ComputeSettings
 
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")

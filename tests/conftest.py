@@ -5,8 +5,9 @@ import pytest
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
-from metersift.flows.servers import prefect_api
+from metersift.servers.prefect_api import prefect_api
 from metersift.settings import load_settings
+from metersift.stages.job import writing
 from metersift.store.workspace import Workspace
 from tests import helpers
 
@@ -44,7 +45,7 @@ def examples(tables):
 @pytest.fixture(scope="session")
 def training(examples, settings):
     from metersift.modelling.training import train
-    from metersift.recipes import load_recipe
+    from metersift.settings.recipes import load_recipe
 
     return train(load_recipe("default"), examples, settings)
 
@@ -72,18 +73,38 @@ def metersift(prefect_server, capsys):
 
 
 @pytest.fixture(scope="session")
-def original(prefect_server, tables, tmp_path_factory):
-    """A workspace after its first monthly run, one month before the simulation ends."""
+def original(tables, tmp_path_factory):
+    """A workspace after its first month, one month before the simulation ends."""
+    from metersift.settings.recipes import load_recipe
+    from metersift.stages.queueing import publish_queue
+    from metersift.stages.training import train_and_register
+
     root = tmp_path_factory.mktemp("original") / "workspace"
     Workspace.open_or_create(root)
     (root / "recipes").mkdir()
     (root / "recipes" / "quick.yaml").write_text(helpers.QUICK_RECIPE)
     (root / "metersift.yaml").write_text("train: {recipe: quick}\nqueue: {capacity: 60}\n")
-    helpers.deliver(tables, root / "inbox", last=helpers.MONTH)
-    assert helpers.invoke("--workspace", root, "run") == 0
+    with writing(root) as job:
+        helpers.ingest(job, helpers.delivered(tables, helpers.MONTH))
+        train_and_register(job, load_recipe("quick", root), helpers.MONTH)
+        publish_queue(job, helpers.MONTH)
     return root
 
 
 @pytest.fixture
 def workspace(original, tmp_path):
     return shutil.copytree(original, tmp_path / "a copy")
+
+
+@pytest.fixture
+def job(workspace):
+    """A job on a copy of the first month's workspace."""
+    with writing(workspace) as job:
+        yield job
+
+
+@pytest.fixture
+def new_job(tmp_path):
+    """A job on an empty workspace."""
+    with writing(Workspace.open_or_create(tmp_path / "new").root) as job:
+        yield job

@@ -5,17 +5,19 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import pandas as pd
 
 from metersift.cli.main import main
+from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
 from metersift.evaluation.examples import examples_of, joined, labelled
-from metersift.features.inputs import InputSpec, Partition, context_of, survey
-from metersift.months import Month
+from metersift.features.inputs import InputSpec, Partition, context_of, context_share
+from metersift.settings.sources import Upload
 from metersift.simulation.utility import districts
 
 DATA = Path(__file__).parent / "data"
@@ -34,7 +36,7 @@ def partition_of(tables):
 
 def context_for(partition):
     months = range(NEXT_MONTH - 70, NEXT_MONTH + 2)
-    return context_of([survey(partition, months)], months)
+    return context_of([context_share(partition, months)], months)
 
 
 def examples_from(tables):
@@ -43,16 +45,32 @@ def examples_from(tables):
     return joined([examples_of(partition, context_for(partition), visits, SPEC)])
 
 
-def deliver(tables, folder, last, first=None):
-    """Write the rows dated in these months, and with the first delivery the customers."""
+def delivered(tables, last, first=None):
+    """The rows dated in these months, and with the first delivery the customers."""
+    rows = {} if first else {"customers": tables["customers"]}
     for name, column in (("readings", "period_end"), ("inspections", "inspected_on")):
         dates = tables[name][column]
         is_due = dates < pd.Timestamp(last.shifted(1).first_day)
         if first:
             is_due &= dates >= pd.Timestamp(first.first_day)
-        tables[name][is_due].to_parquet(folder / f"{name}-{last}.parquet", index=False)
-    if not first:
-        tables["customers"].to_parquet(folder / "customers.parquet")
+        rows[name] = tables[name][is_due]
+    return rows
+
+
+def deliver(tables, folder, last, first=None):
+    for name, rows in delivered(tables, last, first).items():
+        rows.to_parquet(folder / f"{name}-{last}.parquet", index=False)
+
+
+def ingest(job, tables, accepted=None):
+    """Store frames, by table name, through the gate."""
+    from metersift.stages.ingestion import ingest_files
+
+    with tempfile.TemporaryDirectory() as folder:
+        uploads = [Upload(Path(folder) / f"{name}.parquet", name) for name in tables]
+        for upload in uploads:
+            tables[upload.table].to_parquet(upload.path, index=False)
+        return ingest_files(job, uploads, accepted)
 
 
 def readings_of(text):

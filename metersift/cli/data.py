@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metersift.cli.invocation import Invocation
-from metersift.errors import DataRefusedError, UsageError, did_you_mean
-from metersift.loading import loading_libraries
+from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.common.loading import loading_libraries
 from metersift.tables import TABLES, Table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from metersift.quality.intake import Staged
-    from metersift.sources.options import Source
+    from metersift.settings.sources import Source
+    from metersift.stages.intake import Staged
 
 TableName = StrEnum("TableName", ["readings", "customers", "inspections"])
 Exportable = StrEnum("Exportable", ["consumption"])
@@ -34,6 +34,8 @@ Options = Annotated[
 ]
 _SHOWN_MONTHS = 12
 
+commands = typer.Typer()
+
 
 def _source(
     invocation: Invocation,
@@ -44,8 +46,8 @@ def _source(
     sheet: str | None,
     options: list[str] | None,
 ) -> "Source":
-    from metersift.settings import merged, nested, validated
-    from metersift.sources.options import Source, source_for
+    from metersift.settings.sources import Source, source_for
+    from metersift.settings.validation import merged, nested, validated
 
     sources = invocation.settings().sources
     if name and name not in sources:
@@ -66,6 +68,7 @@ def _source(
     )
 
 
+@commands.command()
 def check(
     context: typer.Context,
     table: TableName,
@@ -82,7 +85,7 @@ def check(
 ) -> None:
     """Show how a file would be read, and its findings. Nothing is stored."""
     from metersift.cli.terminal import progress
-    from metersift.sources.options import Upload
+    from metersift.settings.sources import Upload
 
     invocation: Invocation = context.obj
     settings = invocation.settings()
@@ -92,7 +95,7 @@ def check(
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):
             with loading_libraries():
-                from metersift.quality.intake import dry_run
+                from metersift.stages.intake import dry_run
 
             staged = dry_run(upload, settings, invocation.root, Path(scratch))
         _show_findings(staged)
@@ -131,8 +134,8 @@ def _show_rows(staged: "Staged", out: Path | None) -> None:
     import pandas as pd
 
     from metersift.cli.terminal import show_table
+    from metersift.stages.series import monthly_series_in_parts, rows_in_parts
     from metersift.store.dataset import Dataset
-    from metersift.store.series import monthly_series_in_parts, rows_in_parts
 
     delivery = staged.delivery
     if not delivery.rows_stored:
@@ -158,6 +161,7 @@ def _written(parts: Iterable["pd.DataFrame"], out: Path | None) -> Iterable["pd.
         yield part
 
 
+@commands.command()
 def ingest(
     context: typer.Context,
     readings: Files = None,
@@ -174,10 +178,14 @@ def ingest(
     reason: Annotated[str, typer.Option(help="Why it is accepted; kept with the delivery.")] = "",
 ) -> None:
     """Check files and store them as deliveries: all of them, or none."""
-    from metersift.sources.options import Upload, require_file
+    from metersift.settings.sources import Upload, require_file
 
     invocation: Invocation = context.obj
-    files = dict(zip(TABLES, (customers, readings, inspections), strict=True))
+    files: dict[Table, list[Path] | None] = {
+        "customers": customers,
+        "readings": readings,
+        "inspections": inspections,
+    }
     uploads = [
         Upload(
             path.resolve(), table, _source(invocation, path, source, column, where, sheet, option)
@@ -195,6 +203,7 @@ def ingest(
     invocation.run_flow("ingest", uploads=uploads, accepted=dict.fromkeys(override or [], reason))
 
 
+@commands.command()
 def export(
     context: typer.Context,
     what: Exportable,
@@ -202,9 +211,9 @@ def export(
 ) -> None:
     """Write the stored monthly series as CSV."""
     from metersift.cli.terminal import say
+    from metersift.stages.series import monthly_series_in_parts
     from metersift.store.dataset import Dataset
     from metersift.store.deliveries import deliveries_in_use
-    from metersift.store.series import monthly_series_in_parts
 
     invocation: Invocation = context.obj
     _require_writable(out)
@@ -214,6 +223,7 @@ def export(
     say(f"Wrote {rows:,} rows of {what} to {out}.")
 
 
+@commands.command()
 def withdraw(
     context: typer.Context,
     delivery: Annotated[str, typer.Argument(help="Its id or number, as 'status' lists it.")],

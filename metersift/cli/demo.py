@@ -9,10 +9,12 @@ from typing import Annotated
 import typer
 
 from metersift.cli.invocation import Invocation
-from metersift.errors import UsageError
+from metersift.common.errors import UsageError
 
 _DEMO_CUSTOMERS, _DEMO_MONTHS = 8000, 30
 _DEMO_MARK = ".demo"
+
+commands = typer.Typer()
 
 
 def _write_utility(
@@ -22,7 +24,7 @@ def _write_utility(
 
     import pyarrow.parquet as pq
 
-    from metersift.months import Month
+    from metersift.common.months import Month
     from metersift.simulation.utility import districts
     from metersift.store.parts import as_arrow
 
@@ -41,6 +43,7 @@ def _write_utility(
             logging.getLogger("metersift").debug(f"Simulated {done:,} of {customers:,} customers")
 
 
+@commands.command()
 def simulate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the tables.")],
     customers: Annotated[int, typer.Option(min=1)] = _DEMO_CUSTOMERS,
@@ -58,6 +61,7 @@ def simulate(
     say(f"Wrote simulated readings, customers, inspections and truth to {out}.")
 
 
+@commands.command()
 def demo(context: typer.Context) -> None:
     """Simulate a utility and run the whole monthly job on it, in ./demo-workspace."""
     from metersift.cli.queues import show_queue

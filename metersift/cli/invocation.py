@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from metersift.loading import loading_libraries
+from metersift.common.loading import loading_libraries
 
 if TYPE_CHECKING:
     from metersift.settings import Settings
@@ -49,7 +49,7 @@ class Invocation:
         from functools import partial
 
         from metersift.cli.terminal import progress
-        from metersift.flows.servers import prefect_api
+        from metersift.servers.prefect_api import prefect_api
 
         workspace = self.workspace()
         workspace.require_space()
@@ -63,6 +63,6 @@ class Invocation:
 
 def checked_month(text: str | None) -> str:
     """Refuse a wrong month before anything slow starts."""
-    from metersift.months import Month
+    from metersift.common.months import Month
 
     return "" if text is None else str(Month.parse(text))

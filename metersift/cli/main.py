@@ -11,9 +11,20 @@ from typing import Annotated
 import typer
 
 from metersift import __version__
-from metersift.cli import data, demo, models, operations, queues
+from metersift.cli import (
+    analysis,
+    data,
+    demo,
+    erasure,
+    losses,
+    models,
+    operations,
+    queues,
+    results,
+    setup,
+)
 from metersift.cli.invocation import Invocation
-from metersift.errors import MetersiftError, explained
+from metersift.common.errors import MetersiftError, explained
 
 app = typer.Typer(
     help="Turn a billing export and past inspection outcomes into next month's inspection queue.",
@@ -22,13 +33,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(demo.demo, demo.simulate, operations.init, data.check, data.ingest, data.export),
-    *(models.train, models.backtest, models.study, queues.score, queues.run, queues.explain),
-    *(operations.serve, operations.status, models.models, models.promote, models.rollback),
-    data.withdraw,
-):
-    app.command()(command)
+for module in (demo, setup, data, models, analysis, queues, losses, results, operations, erasure):
+    app.add_typer(module.commands)
 
 
 def _print_version(is_asked: bool) -> None:

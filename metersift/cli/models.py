@@ -1,24 +1,18 @@
 """Commands that train, compare and choose models."""
 
 from collections.abc import Mapping
-from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metersift.cli.invocation import Invocation, checked_month
-from metersift.loading import loading_libraries
+from metersift.common.loading import loading_libraries
 
 if TYPE_CHECKING:
     from metersift.store.workspace import Workspace
     from metersift.tracking.registry import Registry
 
-Refit = StrEnum("Refit", ["never", "quarterly", "monthly"])
 RecipeName = Annotated[str | None, typer.Option(metavar="NAME", help="[default: train.recipe]")]
-Folder = Annotated[
-    Path | None, typer.Option(metavar="DIR", help="[default: the workspace's reports/]")
-]
 _SHOWN = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
@@ -26,14 +20,16 @@ _SHOWN = {
     "hit_rate_top_10pct": "top 10 %",
 }
 
+commands = typer.Typer()
 
-def _checked_recipe(invocation: Invocation, name: str | None) -> str:
-    from metersift.recipes import load_recipe
+
+def checked_recipe(invocation: Invocation, name: str | None) -> str:
+    from metersift.settings.recipes import load_recipe
 
     return load_recipe(name or invocation.settings().train.recipe, invocation.root).name
 
 
-def _show_figures(title: str, figures: Mapping[str, Mapping[str, float]]) -> None:
+def show_figures(title: str, figures: Mapping[str, Mapping[str, float]]) -> None:
     from metersift.cli.terminal import show_table
 
     rows = [
@@ -43,6 +39,7 @@ def _show_figures(title: str, figures: Mapping[str, Mapping[str, float]]) -> Non
     show_table([title, *_SHOWN.values()], rows)
 
 
+@commands.command()
 def train(
     context: typer.Context,
     recipe: RecipeName = None,
@@ -51,49 +48,10 @@ def train(
     ] = None,
 ) -> None:
     """Search, evaluate and register a model, and promote it if it passes the gate."""
-    name = _checked_recipe(context.obj, recipe)
-    _show_figures(
+    name = checked_recipe(context.obj, recipe)
+    show_figures(
         "held out", context.obj.run_flow("train", recipe=name, until=checked_month(until)).figures
     )
-
-
-def backtest(
-    context: typer.Context,
-    first: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM")] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM")] = None,
-    recipe: RecipeName = None,
-    refit: Refit = Refit.quarterly,
-    out: Folder = None,
-) -> None:
-    """Replay history month by month, beside the baselines. By default, the last twelve months."""
-    card = context.obj.run_flow(
-        "backtest",
-        first=checked_month(first),
-        last=checked_month(last),
-        recipe=_checked_recipe(context.obj, recipe),
-        refit=refit.value,
-        out=out and str(out.resolve()),
-    )
-    for population in ("all", "located"):
-        summary = card.get(population)
-        if summary and (population == "all" or summary["inspections"] < card["all"]["inspections"]):
-            rankings = {name: each for name, each in summary.items() if isinstance(each, dict)}
-            values = {
-                n: {m: e["value"] for m, e in each.items() if e} for n, each in rankings.items()
-            }
-            _show_figures(f"{population}: {summary['inspections']:,} inspections", values)
-
-
-def study(
-    context: typer.Context,
-    recipe: Annotated[
-        str, typer.Option(metavar="NAME", help="The recipe that the cells vary.")
-    ] = "cordoba",
-    out: Folder = None,
-) -> None:
-    """Run the thesis's comparison tables as MLflow runs. An interrupted study resumes."""
-    name = _checked_recipe(context.obj, recipe)
-    context.obj.run_flow("study", recipe=name, out=out and str(out.resolve()))
 
 
 def open_registry(workspace: "Workspace") -> "Registry":
@@ -104,6 +62,7 @@ def open_registry(workspace: "Workspace") -> "Registry":
     return Registry(Tracker(workspace))
 
 
+@commands.command()
 def models(context: typer.Context) -> None:
     """List the registered model's versions."""
     from metersift.cli.terminal import say, show_table
@@ -122,6 +81,7 @@ def models(context: typer.Context) -> None:
     )
 
 
+@commands.command()
 def promote(context: typer.Context, version: int) -> None:
     """Make a version the champion, whatever the gate said."""
     from metersift.cli.terminal import say
@@ -134,6 +94,7 @@ def promote(context: typer.Context, version: int) -> None:
     say(f"Version {version} is the champion. Published queues are unchanged.")
 
 
+@commands.command()
 def rollback(context: typer.Context) -> None:
     """Make the previous champion the champion again."""
     from metersift.cli.terminal import say

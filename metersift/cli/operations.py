@@ -13,17 +13,21 @@ from metersift.cli.invocation import Invocation
 _LOOPBACK = ("127.0.0.1", "localhost")
 _SHOWN_DELIVERIES = 8
 
+commands = typer.Typer()
 
+
+@commands.command()
 def init(context: typer.Context) -> None:
     """Create a workspace with a commented metersift.yaml."""
     workspace = context.obj.workspace(create=True)
     print(f"Workspace: {workspace.root}\nPut exports in inbox/, then run 'metersift run'.")
 
 
+@commands.command()
 def serve(context: typer.Context) -> None:
     """Run the monthly schedule, the Prefect UI and the MLflow UI until stopped."""
     from metersift.cli.terminal import progress, say
-    from metersift.flows.serving import services
+    from metersift.servers.serving import services
 
     invocation: Invocation = context.obj
     workspace, settings = invocation.workspace(create=True), invocation.settings()
@@ -49,13 +53,14 @@ def serve(context: typer.Context) -> None:
     say("Stopped.")
 
 
+@commands.command()
 def status(
     context: typer.Context,
     as_json: Annotated[bool, typer.Option("--json", help="Print it for a program.")] = False,
 ) -> None:
     """Show the data, the champion, the queue and the last run. Exits 1 if any needs attention."""
     from metersift.cli.terminal import say, show_table
-    from metersift.reports.status import status_of
+    from metersift.stages.status import status_of
 
     state = status_of(context.obj.workspace(), context.obj.settings())
     if as_json:

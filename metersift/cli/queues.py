@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metersift.cli.invocation import Invocation, checked_month
-from metersift.errors import UsageError
+from metersift.common.errors import UsageError
 
 if TYPE_CHECKING:
     from metersift.store.queues import Manifest
@@ -15,7 +15,10 @@ ModelVersion = Annotated[int | None, typer.Option(min=1, help="Use this and not 
 _SHOWN_ENTRIES = 5
 _SHOWN_IDS = 20
 
+commands = typer.Typer()
 
+
+@commands.command()
 def score(
     context: typer.Context,
     month: Annotated[str, typer.Option(metavar="YYYY-MM", help="The last month of bills to use.")],
@@ -30,6 +33,7 @@ def score(
     )
 
 
+@commands.command()
 def run(
     context: typer.Context,
     month: Annotated[
@@ -60,7 +64,7 @@ def run(
 def show_queue(invocation: Invocation, manifest: "Manifest") -> None:
     from metersift.cli.terminal import say, show_table
     from metersift.reports.pages import DISCLAIMER
-    from metersift.store.brief import entries_in
+    from metersift.stages.queue_inputs import entries_in
 
     folder = invocation.root / "queue" / manifest.month
     top = entries_in(folder).head(min(_SHOWN_ENTRIES, manifest.entries))
@@ -87,6 +91,7 @@ def show_queue(invocation: Invocation, manifest: "Manifest") -> None:
     say(f"{DISCLAIMER}\nReport:    {folder / 'report.html'}\nFor crews: {folder / 'queue.xlsx'}")
 
 
+@commands.command()
 def explain(
     context: typer.Context,
     customer_id: str,
@@ -97,8 +102,8 @@ def explain(
     """Say why a customer is, or is not, in a queue."""
     from metersift.cli.models import open_registry
     from metersift.cli.terminal import progress, say
-    from metersift.months import Month
-    from metersift.reports.explanation import explanation
+    from metersift.common.months import Month
+    from metersift.stages.explanation import explanation
     from metersift.store.queues import published_months, revision_folder
 
     invocation: Invocation = context.obj

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, continues, days_of, flags, numbers, texts
+from metersift.common.arrays import NO_DAY, Array, continues, days_of, flags, numbers, texts
 from metersift.consumption.registers import follow_chain
 from metersift.consumption.repeats import one_row_a_read
 

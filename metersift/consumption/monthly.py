@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import (
+from metersift.common.arrays import (
     NO_DAY,
     Array,
     continues,

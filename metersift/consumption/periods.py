@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import (
+from metersift.common.arrays import (
     NO_DAY,
     Array,
     continues,

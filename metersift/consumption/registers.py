@@ -6,7 +6,7 @@ Every rule looks backwards only, so a later read never changes an earlier bill.
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, continues, previous, ratio
+from metersift.common.arrays import NO_DAY, Array, continues, previous, ratio
 
 SHORTEST_CYCLE_DAYS = 28
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, continues, following, run_numbers
+from metersift.common.arrays import NO_DAY, Array, continues, following, run_numbers
 
 _SAME_BILL = ["slot", "start", "kwh", "register_start", "register_end"]
 _TIE_BREAKERS = ["is_estimated", "status", "remark", "payment_rating", "multiplier"]

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import days_of, flags, month_of, numbers, texts
+from metersift.common.arrays import days_of, flags, month_of, numbers, texts
+from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.series import aligned
-from metersift.months import Month
 from metersift.tables import LABELLED_OUTCOMES
 
 EXCLUSIONS = {

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import days_of, month_of, numbers
+from metersift.common.arrays import days_of, month_of, numbers
+from metersift.common.measurements import QueueResult
+from metersift.common.months import Month
 from metersift.evaluation.metrics import wilson_interval
-from metersift.months import Month
-from metersift.results import QueueResult
 from metersift.tables import LABELLED_OUTCOMES
 
 

@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, ratio
+from metersift.common.arrays import Array, ratio
 from metersift.dispatch.sentences import Phrasebook
 from metersift.features import columns
 from metersift.features.series import filled, weighted_steps

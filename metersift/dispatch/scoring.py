@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import first_day_of, numbers, texts
+from metersift.common.arrays import first_day_of, numbers, texts
+from metersift.common.months import Month
 from metersift.dispatch.eligibility import look_alike_flags, why_not_visited
 from metersift.dispatch.selection import lottery_tickets, outlook, shortlist, valued
 from metersift.evaluation.drift import Profile, add_profiles, profile_of
 from metersift.features.inputs import Context, Partition, build_inputs, why_unscorable
 from metersift.modelling.model import TheftModel
-from metersift.months import Month
-from metersift.settings import QueueSettings, Settings
+from metersift.settings import Settings
+from metersift.settings.sections import QueueSettings
 
 SCORE_COLUMNS = [
     "customer_id",
@@ -29,7 +30,7 @@ SCORE_COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Digest:
+class Candidates:
     """All that the queue needs from some customers. Its size does not grow with their number."""
 
     shortlist: pd.DataFrame
@@ -37,8 +38,8 @@ class Digest:
     counts: Counter[str]
     profile: Profile
 
-    def add(self, other: "Digest", settings: QueueSettings) -> "Digest":
-        return Digest(
+    def add(self, other: "Candidates", settings: QueueSettings) -> "Candidates":
+        return Candidates(
             shortlist(pd.concat([self.shortlist, other.shortlist], ignore_index=True), settings),
             outlook(pd.concat([self.outlook, other.outlook], ignore_index=True), settings),
             self.counts + other.counts,
@@ -100,10 +101,10 @@ class Scorer:
         )
         return rows.join(pd.DataFrame(worth, inputs.index).astype(float)), inputs
 
-    def digest(self, rows: pd.DataFrame, inputs: pd.DataFrame) -> Digest:
+    def candidates(self, rows: pd.DataFrame, inputs: pd.DataFrame) -> Candidates:
         counts = Counter(rows["excluded_because"].value_counts().to_dict())
         counts.update(customers=len(rows), scored=len(inputs))
-        return Digest(
+        return Candidates(
             shortlist(rows, self.settings.queue).join(inputs),
             outlook(rows, self.settings.queue),
             counts,

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
+from metersift.common.months import Month
 from metersift.dispatch.eligibility import FOR_DESK_REVIEW
 from metersift.features.customers import category
-from metersift.months import Month
-from metersift.settings import QueueSettings
+from metersift.settings.sections import QueueSettings
 
 DESK_REVIEW_ROWS = 50
 _OUTLOOK_CAPACITIES = 5

@@ -1,7 +1,7 @@
 """The words of the reasons, in English and Spanish."""
 
-from metersift.arrays import Array
-from metersift.months import DAYS_A_MONTH, Month
+from metersift.common.arrays import Array
+from metersift.common.months import DAYS_A_MONTH, Month
 
 _LANGUAGES = ("en", "es")
 _PHRASES = {

@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.linear_model import RidgeClassifier
 from sklearn.pipeline import make_pipeline
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.evaluation.examples import Examples
 from metersift.features.attributes import Attributes
 from metersift.features.series import aligned

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
+from metersift.common.findings import Finding
+from metersift.common.measurements import Shift
 from metersift.features import columns
 from metersift.features.series import aligned
-from metersift.findings import Finding
-from metersift.results import Shift
 
 Profile = dict[str, Counter[str]]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, days_of, month_of, texts
+from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.features import columns
 from metersift.features.inputs import Context, InputSpec, Partition, build_inputs
 from metersift.tables import LABELLED_OUTCOMES

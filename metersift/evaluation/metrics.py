@@ -5,7 +5,7 @@ A search or a bootstrap asks for these thousands of times, so they share one sor
 
 import numpy as np
 
-from metersift.arrays import Array, continues
+from metersift.common.arrays import Array, continues
 
 TOP_SHARES = (0.01, 0.05, 0.10)
 RESAMPLES = 300

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.evaluation.baselines import TITLES
 from metersift.evaluation.metrics import fold_metrics
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.evaluation.metrics import RESAMPLES, Ranking, calibration_metrics, top_shares
 
 _FEWEST_ROWS_A_SLICE = 30

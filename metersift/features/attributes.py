@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import OneHotEncoder, TargetEncoder
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.statistics import RankScaler
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
-from metersift.months import DAYS_A_MONTH
+from metersift.common.arrays import Array
+from metersift.common.months import DAYS_A_MONTH
 
 USE = "kwh_per_day_"
 PEER_USE = "peer_kwh_per_day_"

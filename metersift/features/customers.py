@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, days_of, texts
+from metersift.common.arrays import NO_DAY, Array, days_of, texts
 from metersift.tables import BOOKKEEPING
 
 # Shown to people, or used for routing and neighbourhood rates, but never learned from directly.
 NOT_ATTRIBUTES = frozenset(
     {"customer_id", "valid_from", "is_active", "name", "address", "transformer"}
-    | {"latitude", "longitude", *BOOKKEEPING}
+    | {"known_on", "latitude", "longitude", *BOOKKEEPING}
 )
 
 

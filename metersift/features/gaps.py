@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.series import filled
 

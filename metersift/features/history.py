@@ -3,10 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, continues, first_day_of, month_of, previous, ranges, ratio
+from metersift.common.arrays import (
+    Array,
+    continues,
+    first_day_of,
+    month_of,
+    previous,
+    ranges,
+    ratio,
+)
+from metersift.common.months import DAYS_A_MONTH
 from metersift.consumption.bills import Ledger
 from metersift.features.columns import EVENTS, HISTORY, METER_CODE, log_use
-from metersift.months import DAYS_A_MONTH
 
 RATING_MONTHS = 25
 _EVENT_FLAGS = {

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, days_of, first_day_of, month_of
+from metersift.common.arrays import Array, days_of, first_day_of, month_of
 from metersift.consumption.bills import Ledger, ledger_of
 from metersift.consumption.monthly import daily_averages
 from metersift.consumption.periods import periods_of
@@ -58,7 +58,7 @@ class InputSpec:
 
 
 @dataclass(frozen=True)
-class Survey:
+class ContextShare:
     peer_totals: pd.DataFrame
     placed_inspections: pd.DataFrame
 
@@ -69,19 +69,19 @@ class Context:
     neighbourhoods: NeighbourhoodRates
 
 
-def survey(partition: Partition, months: range) -> Survey:
+def context_share(partition: Partition, months: range) -> ContextShare:
     visits = partition.inspections[["customer_id", "inspected_on", "outcome"]]
     month_start = first_day_of(month_of(days_of(visits["inspected_on"])))
     where = places(partition.records.at(visits["customer_id"], month_start))
-    return Survey(
+    return ContextShare(
         peer_totals(partition.ledger, partition.records, months),
         visits.drop(columns="customer_id").join(where),
     )
 
 
-def context_of(surveys: Iterable[Survey], months: range) -> Context:
+def context_of(shares: Iterable[ContextShare], months: range) -> Context:
     totals, visits = pd.DataFrame(), []
-    for each in surveys:
+    for each in shares:
         totals = add_totals(totals, each.peer_totals)
         visits.append(each.placed_inspections)
     return Context(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, days_of, month_of, numbers, warm_up
+from metersift.common.arrays import Array, days_of, month_of, numbers, warm_up
 from metersift.features.columns import INSPECTIONS, NEIGHBOURHOOD
 from metersift.features.customers import category
 from metersift.tables import LABELLED_OUTCOMES

@@ -6,12 +6,12 @@ The totals are integers, so they come out the same however the customers are par
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, month_of, ratio, warm_up
+from metersift.common.arrays import NO_DAY, Array, month_of, ratio, warm_up
+from metersift.common.months import DAYS_A_MONTH
 from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import split_by_month
 from metersift.features.columns import log_use
 from metersift.features.customers import CustomerRecords, category
-from metersift.months import DAYS_A_MONTH
 
 # A month's use becomes known with the bills read in it and up to four months after.
 DELAYS = 5

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from metersift.arrays import Array, ratio
+from metersift.common.arrays import Array, ratio
 from metersift.features import columns
 from metersift.features.series import Aligned, aligned, steps
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, first_day_of, ratio
+from metersift.common.arrays import Array, first_day_of, ratio
 from metersift.features import columns
 
 

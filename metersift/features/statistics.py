@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.series import Aligned, against_peers, aligned, changes, level_and_shape
 

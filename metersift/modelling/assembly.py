@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import FeatureUnion, make_pipeline
 
-from metersift.arrays import Array, flags
+from metersift.common.arrays import Array, flags
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.attributes import Attributes
@@ -14,7 +14,7 @@ from metersift.features.profiles import LoadProfile, sustained_drop
 from metersift.features.series import aligned
 from metersift.features.statistics import RankScaler, Statistics, UnitSpread
 from metersift.modelling.boosting import BoostedTrees
-from metersift.recipes import Recipe
+from metersift.settings.recipes import Recipe
 from metersift.svm import SMOSVM, GeneticSVM, LeastSquaresSVM, LowRankSVM, QuadraticProgramSVM
 from metersift.svm.labels import UNCONFIRMED
 

@@ -5,16 +5,16 @@ from typing import Literal
 
 import pandas as pd
 
-from metersift.errors import TooFewLabelsError
+from metersift.common.errors import TooFewLabelsError
+from metersift.common.months import Month
+from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.baselines import baseline_scores
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.gaps import without_gaps
 from metersift.modelling.training import fit_ranker, train, usable
-from metersift.months import Month
-from metersift.parallel import Mapper, in_turn
-from metersift.recipes import Recipe, load_recipe
 from metersift.settings import Settings
+from metersift.settings.recipes import Recipe, load_recipe
 from metersift.svm.machine import Candidate
 
 Refit = Literal["never", "quarterly", "monthly"]

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.labels import fraud_score
 from metersift.svm.machine import Candidate
 

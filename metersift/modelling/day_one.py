@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import OneClassSVM
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features.inputs import InputSpec
 from metersift.features.profiles import erratic_swings, sustained_drop
 from metersift.features.series import aligned

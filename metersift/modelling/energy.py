@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.svm import SVR
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.series import aligned
 from metersift.svm.kernels import Kernel

@@ -11,7 +11,7 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.gaps import without_gaps
 from metersift.features.inputs import InputSpec

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.features.series import aligned
 
 _MOST_FRAUDS_LOST_A_BOUND = 0.05

@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from metersift.arrays import Array
-from metersift.errors import MetersiftError
+from metersift.common.arrays import Array
+from metersift.common.errors import MetersiftError
+from metersift.common.parallel import Mapper
 from metersift.evaluation.examples import Examples, customer_folds
 from metersift.modelling.assembly import features_of, filtered, labels_of, machine_of
-from metersift.parallel import Mapper
-from metersift.recipes import Recipe
+from metersift.settings.recipes import Recipe
 from metersift.svm.labels import class_aware_sample
 from metersift.svm.machine import Candidate
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space

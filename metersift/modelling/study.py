@@ -7,15 +7,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
+from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import fold_metrics
 from metersift.features.profiles import LoadProfile, by_own_range
 from metersift.features.series import aligned
 from metersift.modelling.search import folds_of, search
 from metersift.modelling.training import fit_ranker
-from metersift.parallel import Mapper, in_turn
-from metersift.recipes import Index, Normalisation, Recipe, Representation
+from metersift.settings.recipes import Index, Normalisation, Recipe, Representation
 from metersift.svm.trials import Trial
 
 KERNELS = ("linear", "quadratic", "polynomial", "rbf")

@@ -7,8 +7,9 @@ from functools import partial
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from metersift.arrays import Array, numbers
-from metersift.errors import MetersiftError, TooFewLabelsError
+from metersift.common.arrays import Array, numbers
+from metersift.common.errors import MetersiftError, TooFewLabelsError
+from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.drift import profile_of
 from metersift.evaluation.examples import Examples, split_latest
 from metersift.features.gaps import MISSING_MONTHS, has_gaps, without_gaps
@@ -25,9 +26,8 @@ from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.model import Ranker, TheftModel, typical_values
 from metersift.modelling.post_filter import PostFilter
 from metersift.modelling.search import capped_rows, folds_of, search
-from metersift.parallel import Mapper, in_turn
-from metersift.recipes import Recipe
 from metersift.settings import Settings
+from metersift.settings.recipes import Recipe
 from metersift.svm import GeneticSVM, MercerWarning
 from metersift.svm.machine import Candidate, KernelMachine, MercerError
 from metersift.svm.trials import Trial

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, month_of, texts
+from metersift.common.arrays import NO_DAY, Array, month_of, texts
+from metersift.common.findings import Finding, Severity
+from metersift.common.months import Month
 from metersift.consumption.bills import Ledger, ledger_of, numbered
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS, periods_of
 from metersift.consumption.registers import chain_contradictions
-from metersift.findings import Finding, Severity
-from metersift.months import Month
 from metersift.quality.rows import about_lines
 from metersift.sources.dates import with_day_and_month_swapped
 from metersift.store.deliveries import MonthSummary

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from metersift.findings import Finding
-from metersift.months import Month
-from metersift.sources.options import setting
+from metersift.common.findings import Finding
+from metersift.common.months import Month
+from metersift.settings.sources import setting
 from metersift.store.deliveries import (
     Delivery,
     MonthSummary,

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import NO_DAY, Array, days_of, numbers
-from metersift.findings import EXAMPLE_LINES, Finding, Severity
+from metersift.common.arrays import NO_DAY, Array, days_of, numbers
+from metersift.common.findings import EXAMPLE_LINES, Finding, Severity
 from metersift.quality.suites import row_failures
 from metersift.sources.export import Rows
 from metersift.store.spreadsheet_text import write_csv

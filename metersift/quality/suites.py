@@ -13,8 +13,8 @@ import numpy as np
 import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
-from metersift.arrays import Array
-from metersift.findings import Finding
+from metersift.common.arrays import Array
+from metersift.common.findings import Finding
 
 # The library's context is global to the process, and threads that share it mix up their frames.
 _CONTEXT_LOCK = threading.Lock()

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.trials import Trial
 
 TEAL, AMBER, GREY = "#0f766e", "#c2570c", "#64748b"

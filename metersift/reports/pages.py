@@ -1,24 +1,17 @@
 """Templates. Every value is escaped unless a template says otherwise."""
 
 import base64
-import math
 import re
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 
 from metersift import __version__
+from metersift.language import Language, message
 
-DISCLAIMER = "A score is a reason to visit, not proof of theft."
-
-
-def _formatted(pattern: str) -> Any:
-    def format_value(value: float | None) -> str:
-        is_missing = value is None or isinstance(value, jinja2.Undefined) or math.isnan(value)
-        return "–" if is_missing else pattern.format(value).replace("%", " %")
-
-    return format_value
+DISCLAIMER = message("A score is a reason to visit, not proof of theft.")
+_ENGLISH = Language()
 
 
 def markdown_text(text: object) -> str:
@@ -26,8 +19,12 @@ def markdown_text(text: object) -> str:
     return re.sub(r"([\\`*\[\]<>|!])", r"\\\1", " ".join(str(text).split()))
 
 
+def _or_missing(formatter: Any, decimals: int, value: Any) -> str:
+    return formatter(None if isinstance(value, jinja2.Undefined) else value, decimals)
+
+
 @cache
-def _environment() -> jinja2.Environment:
+def _environment(language: Language) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("metersift.reports"),
         autoescape=jinja2.select_autoescape(["html"]),
@@ -35,16 +32,25 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        count=_formatted("{:,.0f}"),
-        percent=_formatted("{:.1%}"),
-        tenths=_formatted("{:,.1f}"),
-        figure=_formatted("{:.3f}"),
+        count=partial(_or_missing, language.number, 0),
+        tenths=partial(_or_missing, language.number, 1),
+        money=partial(_or_missing, language.number, 2),
+        figure=partial(_or_missing, language.number, 3),
+        percent=partial(_or_missing, language.percent, 1),
+        month=language.month,
+        day=language.day,
         text=markdown_text,
         png=lambda image: "data:image/png;base64," + base64.b64encode(image).decode(),
     )
-    environment.globals.update(version=__version__, disclaimer=DISCLAIMER)
+    environment.globals.update(
+        language=language,
+        say=language.say,
+        say_count=language.say_count,
+        version=__version__,
+        disclaimer=language.say(DISCLAIMER),
+    )
     return environment
 
 
-def render(template: str, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
+def render(template: str, language: Language = _ENGLISH, /, **values: Any) -> str:
+    return _environment(language).get_template(template).render(values)

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pandas as pd
 
+from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.dispatch.eligibility import EXCLUSIONS
 from metersift.dispatch.selection import Plan
 from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
-from metersift.months import DAYS_A_MONTH, Month
 from metersift.reports.charts import expected_return
 from metersift.reports.crew_files import QUEUE_COLUMNS
 from metersift.reports.pages import render

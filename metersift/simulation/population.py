@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 
 ZONES = ["Centre", "North", "South", "East", "West", "Harbour", "Hills", "Riverside"]
 _ZONE_RISK = np.array([0.7, 1.0, 1.5, 0.8, 1.1, 1.3, 0.6, 1.2])

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array, first_day_of
-from metersift.months import Month
+from metersift.common.arrays import Array, first_day_of
+from metersift.common.months import Month
 from metersift.simulation import population
 
 DISTRICT_CUSTOMERS = 50_000

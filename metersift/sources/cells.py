@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.sources.dates import as_days, parse_date, parse_month, with_day_and_month_swapped
 from metersift.sources.grid import Batch, categorical
 from metersift.sources.layout import Layout

@@ -8,9 +8,9 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
-from metersift.errors import DataRefusedError
-from metersift.sources.options import setting
+from metersift.common.arrays import Array
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import setting
 from metersift.sources.words import MONTH_NUMBERS, plain
 
 _TIME = re.compile(r"[ T]\d{1,2}:\d\d.*$")

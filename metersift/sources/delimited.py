@@ -19,8 +19,9 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from metersift.arrays import Array
-from metersift.errors import DataRefusedError, UsageError
+from metersift.common.arrays import Array
+from metersift.common.errors import DataRefusedError, UsageError
+from metersift.settings.sources import Limits, Source, setting
 from metersift.sources.grid import (
     BATCH_CELLS,
     HEADER_SEARCH_ROWS,
@@ -31,7 +32,6 @@ from metersift.sources.grid import (
     categorical,
     find_header,
 )
-from metersift.sources.options import Limits, Source, setting
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]

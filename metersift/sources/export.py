@@ -16,14 +16,14 @@ import pyarrow as pa
 from pandas.api.types import union_categoricals
 from python_calamine import CalamineError
 
-from metersift.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.settings.sources import Limits, Source, setting
 from metersift.sources.cells import Cells, Spelling, Verdicts
 from metersift.sources.dates import date_order
 from metersift.sources.delimited import open_delimited
 from metersift.sources.grid import Batch, Grid, batch_of_rows
 from metersift.sources.layout import Layout, header_score, layout_of, require_columns
 from metersift.sources.numbers import decimal_mark, without_unit
-from metersift.sources.options import Limits, Source, setting
 from metersift.sources.parquet import open_parquet
 from metersift.sources.screening import screen
 from metersift.sources.spans import batch_with_ends, layout_with_ends, span_column

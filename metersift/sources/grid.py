@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from metersift.arrays import Array
-from metersift.errors import DataRefusedError
+from metersift.common.arrays import Array
+from metersift.common.errors import DataRefusedError
 
 BATCH_CELLS = 4_000_000
 HEADER_SEARCH_ROWS = 60

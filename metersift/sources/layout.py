@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from metersift.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.settings.sources import Source, setting
 from metersift.sources.dates import month_number, parse_month
-from metersift.sources.options import Source, setting
 from metersift.sources.words import HEADERS, KWH_A_UNIT, header_key, plain, unit_named
-from metersift.tables import BOOKKEEPING, Table
+from metersift.tables import BOOKKEEPING, DECLARATIONS, Table
 
 _MONTHS_BEFORE = re.compile(
     r"(?:mes |month )?(\d+) (?:months? |mes |meses )?(?:anterior|anteriores|antes|atras|before|ago)"
@@ -18,11 +18,6 @@ _MONTHS_BEFORE = re.compile(
 _ENERGY_WORDS = re.compile(r"\b(consumo|consumption|usage|energy|energia|[km]?wh|kbtu)\b")
 _MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
 _NUMBER = re.compile(r"-?\d[\d.,]*(e0)?")
-_REQUIRED: dict[Table, list[tuple[str, ...]]] = {
-    "readings": [("customer_id",), ("period_end", "month"), ("kwh", "register_end")],
-    "customers": [("customer_id",)],
-    "inspections": [("customer_id",), ("inspected_on",), ("outcome",)],
-}
 
 
 @dataclass(frozen=True)
@@ -173,7 +168,7 @@ def _only(ours: str, positions: list[int], header: Sequence[str]) -> int:
 
 
 def missing_columns(layout: Layout, table: Table) -> list[tuple[str, ...]]:
-    return [group for group in _REQUIRED[table] if not any(map(layout.has, group))]
+    return [group for group in DECLARATIONS[table].required if not any(map(layout.has, group))]
 
 
 def require_columns(layout: Layout, table: Table) -> None:

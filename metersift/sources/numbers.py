@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
-from metersift.errors import DataRefusedError
-from metersift.sources.options import setting
+from metersift.common.arrays import Array
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import setting
 
 _SPELLING = (
     r"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"

@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from metersift.errors import DataRefusedError
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import Limits, Source
 from metersift.sources.grid import BATCH_CELLS, Batch, Grid, HeaderScore, categorical
-from metersift.sources.options import Limits, Source
 
 
 def open_parquet(path: Path, source: Source, limits: Limits, score: HeaderScore) -> Grid:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
-from metersift.errors import UsageError
+from metersift.common.arrays import Array
+from metersift.common.errors import UsageError
 from metersift.sources.cells import Cells, as_text, each_spelling, matching
 from metersift.sources.layout import position_of
 from metersift.sources.words import (

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from metersift.arrays import Array
-from metersift.errors import DataRefusedError
+from metersift.common.arrays import Array
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import Source
 from metersift.sources.cells import Cells, as_text, each_spelling, matching
 from metersift.sources.dates import month_number
-from metersift.sources.options import Source
 from metersift.sources.words import CHOICES, FLAGS, KWH_A_UNIT, plain, unit_named
 from metersift.tables import COLUMNS, Table
 

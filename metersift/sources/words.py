@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from itertools import product
 
-from metersift.tables import Table
+from metersift.tables import DECLARATIONS
 
 
 def plain(text: str) -> str:
@@ -29,93 +28,13 @@ def _meanings(**lists: str) -> dict[str, str]:
     return {word: meaning for meaning, text in lists.items() for word in _listed(text)}
 
 
-def _period_edge(*edges: str) -> str:
-    """'Service Start Date', 'Billing Period From' and their like."""
-    kinds = _listed("period, billing period, service period, billing, bill, service, usage")
-    dated = [f"{edge} date" for edge in edges]
-    return ", ".join([*dated, *map(" ".join, product(kinds, [*dated, *edges]))])
-
-
-_CUSTOMER = """customer id, client id, id cliente, cliente id, customer number, customer no,
-    account id, account number, account no, codigo cliente, cod cliente, numero cliente,
-    no cliente, n cliente, nro cliente, num cliente, numero cuenta, no cuenta, nro cuenta,
-    account, cuenta, conta, unidade consumidora, uc, nis, nic, cups, suministro, instalacao,
-    contract account, consumer id, consumer number, consumer no, cons no, acct no, acct,
-    service point id, premise id, meter point, mpan, customer, client, cliente, contrato,
-    contract, property id, portfolio manager id, id"""
-
 # For each of our columns, the headers that mean it, likeliest first.
-_HEADERS: dict[Table, dict[str, str]] = {
-    "readings": {
-        "customer_id": _CUSTOMER,
-        "meter_id": """meter number, meter no, meter serial, portfolio manager meter id,
-            counter number, id medidor, numero medidor, no medidor, n medidor, nro medidor,
-            numero contador, no contador, meter, medidor, contador""",
-        "period_start": f"""{_period_edge("start", "from", "begin")}, date from, previous read date,
-            fecha desde, fecha inicio, fecha inicial, inicio periodo, periodo desde,
-            fecha lectura anterior, fecha anterior, data inicio, data inicial,
-            data leitura anterior, start, from, desde, inicio""",
-        "period_end": f"""{_period_edge("end", "to")}, date to, current read date, read date,
-            reading date, meter read date, mr date, fecha hasta, fecha fin, fecha final,
-            fin periodo, periodo hasta, fecha lectura actual, fecha lectura, fecha actual, data fim,
-            data final, fim periodo, data leitura atual, data leitura, end, to, hasta, fin, fim,
-            ate, invoice date, bill date, fecha factura, date, fecha, data""",
-        "month": """billing month, bill month, revenue month, year month, mes, mes referencia,
-            mes ano, ano mes, mes facturacion, competencia, referencia, billing period,
-            service period, periodo facturacion, periodo facturado, periodo faturamento, period,
-            periodo""",
-        "year": "ano, anio, anyo, ejercicio",
-        "days": "days in bill, billing days, days billed, dias, dias facturados, dias faturados",
-        "kwh": """consumption, usage, use, energy, usage quantity, energy used, active energy, used,
-            consumed, energy consumption, electricity consumption, electricity usage, consumo,
-            energia, energia activa, energia ativa, consumo activa, consumo ativo, consumo medido,
-            consumo energia, consumo mensual, consumo mensal, billed, consumo facturado,
-            consumo faturado, total consumption, consumo total, quantity""",
-        "register_start": """previous reading, previous read, start reading, opening read,
-            opening reading, old index, lectura anterior, lectura inicial, leitura anterior,
-            leitura inicial""",
-        "register_end": """current reading, current read, present reading, end reading,
-            closing read, closing reading, new index, meter read, meter reading, lectura actual,
-            lectura final, leitura atual, leitura final, register, reading, lectura, leitura""",
-        "multiplier": """meter multiplier, meter constant, counter coefficient, multiplicador,
-            factor multiplicacion, fator multiplicacao, constante, factor, fator""",
-        "unit": "units, usage units, uom, unit measure, unidad, unidades, unidad medida, unidade",
-        "direction": "flow, flow direction, sentido",
-        "is_estimated": """estimated, estimate, estimation, read type, reading type, mr type,
-            estimado, estimada, tipo lectura, tipo leitura""",
-        "meter_status": "counter status, counter statue, estado medidor, situacao medidor",
-        "reader_remark": """remark, remarks, reading remark, reading remarque, observacion,
-            observaciones, observacao, ocorrencia, notes""",
-        "payment_rating": "credit rating, calificacion pago, nota pagamento",
-    },
-    "customers": {
-        "customer_id": _CUSTOMER,
-        "valid_from": "effective from, vigente desde, valido desde, vigencia",
-        "is_active": "active, activo, activa, ativo, ativa",
-        "zone": "zona, region, regiao, district, distrito, sector, setor, barrio, bairro",
-        "tariff": "tariff type, rate class, tarifa, tipo tarifa, categoria tarifaria",
-        "property_type": """premise type, customer type, tipo propiedad, tipo inmueble,
-            tipo imovel, tipo cliente, actividad, atividade, classe""",
-        "transformer": "transformer id, transformador, trafo",
-        "latitude": "lat, latitud",
-        "longitude": "lon, lng, long, longitud",
-        "name": "customer name, full name, nombre, nombre cliente, nome, nome cliente, titular",
-        "address": "service address, street address, direccion, domicilio, endereco",
-    },
-    "inspections": {
-        "customer_id": _CUSTOMER,
-        "inspected_on": """inspection date, visit date, date inspected, fecha inspeccion,
-            fecha visita, data inspecao, data visita, date, fecha, data""",
-        "outcome": """result, inspection result, inspection outcome, finding, resultado,
-            resultado inspeccion, resultado inspecao, target, is fraud, fraud, fraude""",
-        "is_confirmed": "confirmed, confirmado, confirmada",
-        "recovered_kwh": """recovered, recovered energy, energy recovered, energia recuperada,
-            recuperado, recuperados""",
-    },
-}
 HEADERS = {
-    table: {ours: [header_key(h) for h in (ours, *_listed(text))] for ours, text in names.items()}
-    for table, names in _HEADERS.items()
+    table: {
+        ours: [header_key(name) for name in (ours, *_listed(column.headers)) if name]
+        for ours, column in {**declaration.columns, **declaration.aids}.items()
+    }
+    for table, declaration in DECLARATIONS.items()
 }
 HEADERS["readings"]["inspected_on"] = HEADERS["inspections"]["inspected_on"][:-3]
 
@@ -137,6 +56,11 @@ FLAGS = {
     ),
 }
 CHOICES = {
+    "kind": _meanings(
+        substation="substation, subestacion, subestacao",
+        feeder="feeder, alimentador, circuito",
+        transformer="transformer, transformador, trafo",
+    ),
     "direction": _meanings(
         **{"import": "import, i, in, delivered, consumption, importacion, importacao, consumo"},
         export="""export, e, out, received, generation, exportacion, exportacao, inyeccion,

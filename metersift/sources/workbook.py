@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from metersift.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.settings.sources import Limits, Source
 from metersift.sources.grid import (
     HEADER_SEARCH_ROWS,
     Batch,
@@ -19,7 +20,6 @@ from metersift.sources.grid import (
     find_header,
 )
 from metersift.sources.numbers import TYPED_NUMBER
-from metersift.sources.options import Limits, Source
 from metersift.sources.words import plain
 
 _MOST_CELLS = 100_000_000

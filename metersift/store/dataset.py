@@ -1,4 +1,4 @@
-"""The three tables as a fixed list of deliveries gives them, a range of buckets at a time."""
+"""The tables as a fixed list of deliveries gives them, a range of buckets at a time."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,19 +7,20 @@ from dataclasses import dataclass
 import pandas as pd
 import pyarrow as pa
 
-from metersift.features.inputs import Partition
-from metersift.months import Month
+from metersift.common.months import Month
 from metersift.store.deliveries import CARRIED, Delivery, of_table
 from metersift.store.files import digest_of
-from metersift.store.parts import as_frame, bucket_ranges, read_parts
-from metersift.tables import BOOKKEEPING, Table
+from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
+from metersift.tables import BOOKKEEPING, COLUMNS, DECLARATIONS, Table
 
-_ID = ("customer_id", pa.string())
-_EMPTY: dict[Table, pa.Schema] = {
-    "readings": pa.schema([_ID, ("period_end", pa.date32())]),
-    "customers": pa.schema([_ID]),
-    "inspections": pa.schema([_ID, ("inspected_on", pa.date32()), ("outcome", pa.string())]),
+_TYPES = {
+    "text": pa.string(),
+    "word": pa.string(),
+    "date": pa.date32(),
+    "number": pa.float64(),
+    "flag": pa.bool_(),
 }
+ALL_BUCKETS = range(BUCKETS)
 # Of several outcomes for one customer and day, the last of these stands.
 _OUTCOME_ORDER = {"pending": 0, "no_access": 1, "clean": 2, "fault": 3, "fraud": 4}
 
@@ -50,8 +51,15 @@ class Dataset:
         rows = sum(each.rows_stored for each in of_table(self.deliveries, "readings"))
         return bucket_ranges(math.ceil(rows / partition_rows))
 
-    def partition(self, buckets: range) -> Partition:
-        return Partition(self.readings(buckets), self.customers(buckets), self.inspections(buckets))
+    def rows(self, table: Table, buckets: range = ALL_BUCKETS) -> pd.DataFrame:
+        """Every delivery's rows, the replaced ones too."""
+        return _stacked(table, of_table(self.deliveries, table), buckets)
+
+    def in_force(self, table: Table, buckets: range = ALL_BUCKETS) -> pd.DataFrame:
+        """For each key, the row delivered last. Bills need more than that: see `ledger_of`."""
+        rows = self.rows(table, buckets).sort_values("delivery", kind="stable")
+        key = [name for name in DECLARATIONS[table].key if name in rows]
+        return rows.drop_duplicates(key, keep="last", ignore_index=True)
 
     def readings(self, buckets: range, columns: list[str] | None = None) -> pd.DataFrame:
         return _stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
@@ -96,6 +104,13 @@ def records_in_force(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates(key, keep="last", ignore_index=True)
 
 
+def _least_schema(table: Table) -> pa.Schema:
+    """The columns that a table's rows have even when there are none."""
+    names = [group[0] for group in DECLARATIONS[table].required]
+    fields = [(name, _TYPES[COLUMNS[table][name]]) for name in names]
+    return pa.schema([*fields, ("delivery", pa.int32())])
+
+
 def _stacked(
     table: Table,
     deliveries: Sequence[Delivery],
@@ -108,5 +123,5 @@ def _stacked(
         for each in deliveries
         for part in read_parts(each.folder, each.parts, buckets, columns)
     ]
-    empty = _EMPTY[table].append(pa.field("delivery", pa.int32())).empty_table()
+    empty = _least_schema(table).empty_table()
     return as_frame(pa.concat_tables([empty, *others, *pieces], promote_options="permissive"))

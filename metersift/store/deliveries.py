@@ -9,10 +9,10 @@ from statistics import median
 
 from pydantic import BaseModel, Field
 
-from metersift.errors import UsageError, did_you_mean
-from metersift.findings import Finding
-from metersift.months import Month
-from metersift.sources.options import Source
+from metersift.common.errors import UsageError, did_you_mean
+from metersift.common.findings import Finding
+from metersift.common.months import Month
+from metersift.settings.sources import Source
 from metersift.store.files import now, read_record, write_record
 from metersift.store.workspace import Workspace
 from metersift.tables import Table

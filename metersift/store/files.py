@@ -4,14 +4,13 @@ import hashlib
 import os
 from datetime import UTC, datetime
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 import metersift
-from metersift.errors import MetersiftError
+from metersift.common.errors import MetersiftError
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -33,7 +32,7 @@ def digest_of(*parts: object) -> str:
 def code_version() -> str:
     """The release and a digest of its source, which tells apart builds between releases."""
     package = Path(metersift.__file__).parent
-    folders = {package, *(Path(str(files(f"metersift.{name}"))) for name in ("flows", "tasks"))}
+    folders = {package, package / "flows", package / "tasks"}
     sources = {path.resolve() for folder in folders for path in folder.rglob("*.py")}
     return f"{metersift.__version__}+{digest_of(*sorted(map(sha256_of, sources)))[:8]}"
 

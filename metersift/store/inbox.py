@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from metersift.errors import DataRefusedError
-from metersift.sources.options import Source, Upload, source_for
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import Source, Upload, source_for
 from metersift.sources.words import plain
 from metersift.store.files import now
 from metersift.store.workspace import Workspace

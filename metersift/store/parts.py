@@ -16,8 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from metersift.arrays import Array
-from metersift.errors import MetersiftError
+from metersift.common.arrays import Array
+from metersift.common.errors import MetersiftError
 
 BUCKETS = 4096
 _ROW_GROUP_ROWS = 32_768

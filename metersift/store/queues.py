@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from metersift.errors import UsageError
-from metersift.findings import Finding
-from metersift.months import Month
-from metersift.results import QueueResult, Shift
+from metersift.common.errors import UsageError
+from metersift.common.findings import Finding
+from metersift.common.measurements import QueueResult, Shift
+from metersift.common.months import Month
 from metersift.store.files import commit, now, read_record
 from metersift.store.workspace import Workspace
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
-from metersift.errors import MetersiftError, UsageError, disk_full
+from metersift.common.errors import MetersiftError, UsageError, disk_full
 from metersift.settings import CONF, SETTINGS_FILE
 from metersift.store.files import read_record, write_record, write_text
 

@@ -11,7 +11,7 @@ import sklearn
 from scipy import linalg, sparse
 from sklearn.svm import SVC
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.dual import bias_from_kkt, dual_objective, evolve_multipliers
 from metersift.svm.machine import BinaryProblem, Candidate, KernelMachine, Solution
 

@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 from scipy import linalg
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 
 
 class MercerWarning(UserWarning):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 
 UNCONFIRMED = 2
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.machine import BinaryProblem, KernelMachine, Solution
 
 _BLOCK_ROWS = 4096

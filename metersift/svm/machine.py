@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.kernels import Kernel, MercerWarning, mercer_shortfall
 from metersift.svm.scoring import kernel_expansion
 

@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.utils.class_weight import compute_sample_weight
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
 from metersift.svm.dual import evolve_with_parameters
 from metersift.svm.evolution import evolve
 from metersift.svm.kernels import FAMILIES

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from metersift.arrays import Array
+from metersift.common.arrays import Array
+from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.metrics import fold_metrics
-from metersift.parallel import Mapper, in_turn
 from metersift.svm.labels import class_aware_sample, fraud_score, is_fraud
 from metersift.svm.machine import Candidate, MercerError
 

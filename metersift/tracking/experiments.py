@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from metersift.features import columns
-from metersift.modelling.gate import Assessment
+from metersift.modelling.assessment import Assessment
 from metersift.modelling.training import Training
-from metersift.recipes import Recipe
+from metersift.settings.recipes import Recipe
 from metersift.svm.trials import Trial
 from metersift.tracking.tracker import Run
 

@@ -17,7 +17,7 @@ from mlflow.types import ColSpec, Schema, TensorSpec
 from numpy import dtype
 
 from metersift import __version__
-from metersift.errors import MetersiftError, UsageError
+from metersift.common.errors import MetersiftError, UsageError
 from metersift.modelling.model import TheftModel
 from metersift.tracking.location import CHAMPION, MODEL_NAME
 from metersift.tracking.tracker import Run, Tracker

@@ -18,7 +18,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunT
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
-from metersift.errors import TrackingError
+from metersift.common.errors import TrackingError
 from metersift.store.deliveries import Delivery
 from metersift.store.files import commit, digest_of
 from metersift.store.workspace import Workspace

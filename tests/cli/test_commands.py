@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from metersift.errors import UsageError
-from metersift.reports.status import month_due
+from metersift.common.errors import UsageError
 from metersift.settings import load_settings
+from metersift.stages.status import month_due
 from tests.helpers import DATA, MONTH
 
 HEAVY = {"pandas", "numpy", "prefect", "mlflow", "sklearn", "great_expectations"}
@@ -39,7 +39,7 @@ def test_settings_layer_file_then_environment_then_option(tmp_path, monkeypatch)
     monkeypatch.setenv("METERSIFT_QUEUE__RESERVE", "2")
     monkeypatch.setenv("METERSIFT_QUEUE__SEED", "2")
     queue = load_settings(tmp_path, ["queue.seed=3"]).queue
-    assert (queue.capacity, queue.reserve, queue.seed, queue.language) == (1, 2, 3, "en")
+    assert (queue.capacity, queue.reserve, queue.seed, queue.rank_by) == (1, 2, 3, "value")
 
 
 @pytest.mark.parametrize(

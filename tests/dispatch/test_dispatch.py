@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metersift.common.months import Month
 from metersift.dispatch.eligibility import look_alike_flags, why_not_visited
 from metersift.dispatch.feedback import queue_results
 from metersift.dispatch.reasons import reasons_for
@@ -11,7 +12,6 @@ from metersift.dispatch.selection import lottery_tickets, select, shortlist, val
 from metersift.features import columns
 from metersift.features.series import aligned
 from metersift.modelling.model import TheftModel
-from metersift.months import Month
 from metersift.settings import load_settings
 from tests.helpers import MONTH
 

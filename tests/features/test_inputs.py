@@ -5,16 +5,16 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.inputs import (
     InputSpec,
     Partition,
     build_inputs,
     context_of,
-    survey,
+    context_share,
     why_unscorable,
 )
-from metersift.months import Month
 from tests import helpers
 from tests.helpers import SPEC, context_for, partition_of, readings_of
 
@@ -76,7 +76,7 @@ def test_inputs_do_not_depend_on_the_partitioning():
         partition_of({n: t[t["customer_id"].astype(int) % 3 == share] for n, t in SMALL.items()})
         for share in range(3)
     ]
-    context = context_of([survey(part, months) for part in parts], months)
+    context = context_of([context_share(part, months) for part in parts], months)
     pieces = [
         build_inputs(part, context, ids, np.full(len(ids), cutoff), SPEC)
         for part in parts

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.attributes import Attributes
 from metersift.features.profiles import NOTABLE_CHANGES, LoadProfile
 from metersift.features.statistics import Statistics
-from metersift.months import Month
 
 
 def inputs_of(*series):

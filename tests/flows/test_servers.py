@@ -15,7 +15,7 @@ import psutil
 import pytest
 import yaml
 
-from metersift.flows.servers import answers
+from metersift.servers.prefect_api import answers
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, free_port, manifest_of, queue_file, wait_until
 

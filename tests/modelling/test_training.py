@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 import skops.io
 
-from metersift.errors import TooFewLabelsError, UsageError
+from metersift.common.errors import TooFewLabelsError, UsageError
 from metersift.evaluation.metrics import ranking_metrics
 from metersift.evaluation.scorecard import scorecard
 from metersift.features.gaps import MISSING_MONTHS
+from metersift.modelling.assessment import assess, contest
 from metersift.modelling.backtest import BASELINES, default_period, replay
 from metersift.modelling.day_one import day_one_model
 from metersift.modelling.energy import shortfall_kwh
-from metersift.modelling.gate import assess, contest
 from metersift.modelling.post_filter import PostFilter
 from metersift.modelling.training import train, usable
-from metersift.recipes import KernelChoice, load_recipe, recipe_files
+from metersift.settings.recipes import KernelChoice, load_recipe, recipe_files
 from tests import helpers
 
 SMALL_SEARCH = {"C": [0.5, 8], "gamma": [0.1, 1], "folds": 2, "generations": 3, "population": 4}

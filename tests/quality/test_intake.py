@@ -4,12 +4,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from metersift.quality.intake import Intake
-from metersift.sources.options import Source, Upload
+from metersift.settings.sources import Source, Upload
+from metersift.stages.intake import Intake
+from metersift.stages.series import monthly_series_in_parts
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import arrived_months
 from metersift.store.parts import BUCKETS
-from metersift.store.series import monthly_series_in_parts
 from tests.helpers import DATA
 
 EXPECTED = pd.read_csv(DATA / "cases" / "expected.csv", dtype={"customer_id": str})

@@ -1,7 +1,7 @@
 import pytest
 
+from metersift.settings.sources import Source
 from metersift.sources.export import Export
-from metersift.sources.options import Source
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from metersift.errors import DataRefusedError, UsageError
+from metersift.common.errors import DataRefusedError, UsageError
 
 CLEAN = """customer_id,period_start,period_end,kwh
 007,2025-01-15,2025-02-14,1500.5

@@ -1,0 +1,5 @@
+"""The command that removes a customer."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The command that balances the network's energy."""
+
+import typer
+
+commands = typer.Typer()

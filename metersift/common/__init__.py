@@ -1,0 +1,1 @@
+"""What every package shares: errors, findings, months, arrays and the mapper."""

@@ -1,0 +1,1 @@
+"""Starting, watching and stopping Prefect, MLflow and the runner."""

@@ -1,0 +1,54 @@
+"""The programs that metersift runs beside itself: `python -m metersift.servers.child ROLE ...`.
+
+Each one ends when its standard input closes. That happens however the parent dies, so even
+kill -9 leaves no orphan.
+"""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+
+from metersift.common.loading import loading_libraries
+
+_GRACE_SECONDS = 8
+
+
+def _follow_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os.killpg(0, signal.SIGTERM)
+    time.sleep(_GRACE_SECONDS)
+    os.killpg(0, signal.SIGKILL)
+
+
+def prefect_server(descriptor: str, with_ui: str = "") -> None:
+    with loading_libraries():
+        import uvicorn
+        from prefect.server.api.server import create_app
+
+        from metersift.servers.database import create_if_absent
+
+    create_if_absent()
+    app = create_app(ephemeral=not with_ui, final=True)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def mlflow_server(*arguments: str) -> None:
+    from metersift.tracking.server import run_server
+
+    run_server(arguments)
+
+
+def runner() -> None:
+    from metersift.servers.deployments import serve_deployments
+
+    serve_deployments()
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    roles = {role.__name__: role for role in (prefect_server, mlflow_server, runner)}
+    roles[sys.argv[1]](*sys.argv[2:])

@@ -1,0 +1,71 @@
+"""How to read one kind of export, where the file alone does not say."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+
+from metersift.common.errors import DataRefusedError, UsageError
+from metersift.tables import Table
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    table: Table | None = None
+    files: str | None = None
+    columns: dict[str, str] = {}
+    where: list[str] = []
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    swap_day_and_month: bool = False
+    unit: str | None = None
+    repeated_rows: Literal["conflict", "sum"] = "conflict"
+    outcomes: dict[str, Literal["fraud", "fault", "clean", "no_access", "pending"]] = {}
+
+
+@dataclass(frozen=True)
+class Upload:
+    path: Path
+    table: Table
+    source: Source = field(default_factory=Source)
+
+
+class Limits(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    file_gb: PositiveFloat
+    unpacked_gb: PositiveFloat
+    workbook_unpacked_gb: PositiveFloat
+    columns: PositiveInt
+    line_kb: PositiveInt
+
+
+def setting(name: str, value: str) -> str:
+    """How a message tells the user to set a source option."""
+    return f"--option {name}={value}"
+
+
+def require_file(path: Path, limits: Limits) -> None:
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}.", "Check the path.")
+    if path.stat().st_size > limits.file_gb * 1e9:
+        raise DataRefusedError(
+            f"{path.name} is larger than the limit of {limits.file_gb:g} GB.",
+            "Split it, or raise limits.file_gb.",
+        )
+    if not path.stat().st_size:
+        raise DataRefusedError(f"{path.name} is empty.", "Export it again.")
+
+
+def source_for(path: Path, sources: Mapping[str, Source]) -> Source:
+    """The first named source whose `files` pattern fits the file's name."""
+    name = path.name.lower()
+    return next(
+        (s for s in sources.values() if s.files and fnmatch(name, s.files.lower())), Source()
+    )

@@ -1,0 +1,78 @@
+"""What every stage works with: a workspace, its settings, and workers."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from metersift.common.loading import loading_libraries
+from metersift.common.parallel import Mapper, in_turn
+from metersift.settings import Settings, load_settings
+from metersift.store.dataset import Dataset
+from metersift.store.deliveries import deliveries_in_use
+from metersift.store.queues import finish_publishing
+from metersift.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    from metersift.tracking.registry import Registry
+    from metersift.tracking.tracker import Tracker
+
+# Debug records are progress, which the terminal shows beside its spinner.
+log = logging.getLogger("metersift")
+
+
+class Job:
+    """Does its work in turn, in this process. A flow's job hands it to Prefect's workers."""
+
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self.workspace, self.settings = workspace, settings
+
+    @property
+    def dataset(self) -> Dataset:
+        return Dataset(deliveries_in_use(self.workspace))
+
+    @property
+    def run(self) -> Mapper:
+        """For work that another machine could do."""
+        return in_turn
+
+    @property
+    def run_here(self) -> Mapper:
+        """For work that must stay in this process."""
+        return in_turn
+
+    @property
+    def flow_run_id(self) -> str | None:
+        return None
+
+    @cached_property
+    def tracker(self) -> "Tracker":
+        """Imported on first use, so that a stage that needs no MLflow does not wait for it."""
+        with loading_libraries():
+            from metersift.tracking.tracker import Tracker
+
+        return Tracker(self.workspace)
+
+    @cached_property
+    def registry(self) -> "Registry":
+        with loading_libraries():
+            from metersift.tracking.registry import Registry
+
+        return Registry(self.tracker)
+
+
+def reading(root: Path, overrides: Sequence[str] = ()) -> Job:
+    """A job for stages that change nothing in the workspace, and so need no lock."""
+    workspace = Workspace.open(root)
+    return Job(workspace, load_settings(workspace.root, overrides))
+
+
+@contextmanager
+def writing(root: Path, overrides: Sequence[str] = ()) -> Iterator[Job]:
+    """A job that has the workspace to itself."""
+    job = reading(root, overrides)
+    with job.workspace.locked(wait_seconds=2):
+        finish_publishing(job.workspace)
+        yield job

@@ -1,0 +1,102 @@
+"""The study's cells. Each finished one is an MLflow run, which is how a study resumes."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from metersift.evaluation.examples import Examples, split_latest
+from metersift.modelling.study import TABLES, Cell, Outcome, class_mean_profiles, run_cell
+from metersift.modelling.training import require_both_classes, usable
+from metersift.reports.charts import class_profiles, grid_heat_map
+from metersift.reports.pages import render
+from metersift.settings.recipes import Recipe
+from metersift.stages.job import Job, log
+from metersift.store.files import digest_of, write_text
+from metersift.tracking.experiments import recipe_params
+from metersift.tracking.tracker import STUDY, Run
+
+_HEAT_MAP = "grid.png"
+
+
+@dataclass(frozen=True)
+class Study:
+    """`key` names the data, settings and base recipe: a study resumes only with the same."""
+
+    key: str
+    earlier: Examples
+    held_out: Examples
+
+
+def prepare_study(job: Job, base: Recipe, examples: Examples) -> Study:
+    settings = job.settings
+    earlier, held_out = split_latest(usable(examples, settings)[0], settings.train.holdout_share)
+    require_both_classes(earlier, held_out, base)
+    return Study(
+        digest_of(job.dataset.digest, base, settings.features, settings.train), earlier, held_out
+    )
+
+
+def finished_cells(job: Job, study: Study) -> dict[str, Any]:
+    runs = job.tracker.find(STUDY, f"tags.study = '{study.key}' and attributes.status = 'FINISHED'")
+    return {run.info.run_name: run for run in runs}
+
+
+@contextmanager
+def study_run(job: Job, study: Study, base: Recipe) -> Iterator[Run]:
+    with job.tracker.run(STUDY, f"study of {base.name}", {"kind": "study"}) as run:
+        run.trace_to(list(job.dataset.deliveries))
+        yield run
+
+
+def run_cells(job: Job, study: Study, cells: list[Cell], parent: Run) -> None:
+    done = finished_cells(job, study)
+    todo = [cell for cell in cells if cell.name not in done]
+    if len(todo) < len(cells):
+        log.info("Resuming: %d of %d cells are done.", len(cells) - len(todo), len(cells))
+    outcome_of = partial(run_cell, study.earlier, study.held_out, job.settings.train.seed)
+    # A cell with one candidate is one task; a grid's candidates are tasks of their own.
+    single = [cell for cell in todo if not cell.is_grid]
+    for cell, outcome in zip(single, job.run("study cell", outcome_of, single), strict=True):
+        _log_cell(parent, study, cell, outcome)
+    for cell in (each for each in todo if each.is_grid):
+        _log_cell(parent, study, cell, outcome_of(cell, job.run))
+
+
+def _log_cell(parent: Run, study: Study, cell: Cell, outcome: Outcome) -> None:
+    tags = {"kind": "cell", "study": study.key, "table": cell.table}
+    params = recipe_params(cell.recipe) | {"row": cell.row, "column": cell.column}
+    with parent.child(cell.name, tags) as run:
+        run.log(params, outcome.figures)
+        if cell.is_grid:
+            run.attach({_HEAT_MAP: grid_heat_map(outcome.trials, cell.recipe.search.metric)})
+
+
+def write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: Path) -> None:
+    runs = finished_cells(job, study)
+    tables: dict[str, dict[str, dict[str, Any]]] = defaultdict(lambda: defaultdict(dict))
+    heat_maps = {}
+    for cell in cells:
+        run = runs[cell.name]
+        tables[cell.table][cell.row][cell.column] = run.data.metrics
+        if cell.is_grid:
+            with tempfile.TemporaryDirectory() as folder:
+                image = job.tracker.client.download_artifacts(run.info.run_id, _HEAT_MAP, folder)
+                heat_maps[cell.row] = Path(image).read_bytes()
+    profiles = class_mean_profiles(study.earlier)
+    report = render(
+        "study.html",
+        titles=TABLES,
+        tables=tables,
+        heat_maps=heat_maps,
+        profiles=class_profiles(profiles) if profiles else None,
+        earlier=len(study.earlier),
+        held_out=len(study.held_out),
+    )
+    write_text(path, report)
+    parent.attach({"report.html": report})
+    log.info("Report: %s", path)

@@ -1,0 +1,38 @@
+"""Visits, what they found, and what came of them."""
+
+from metersift.tables.declaration import CUSTOMER_ID, KNOWN_ON, Column, Declaration
+
+# Visits that reached the meter. A fault is a loss, but it is not fraud.
+LABELLED_OUTCOMES = ("fraud", "fault", "clean")
+
+INSPECTIONS = Declaration(
+    "inspections",
+    columns={
+        "customer_id": CUSTOMER_ID,
+        "inspected_on": Column(
+            "date",
+            """inspection date, visit date, date inspected, fecha inspeccion, fecha visita,
+            data inspecao, data visita, date, fecha, data""",
+        ),
+        "outcome": Column(
+            "word",
+            """result, inspection result, inspection outcome, finding, resultado, resultado
+            inspeccion, resultado inspecao, target, is fraud, fraud, fraude""",
+        ),
+        "is_confirmed": Column("flag", "confirmed, confirmado, confirmada"),
+        "recovered_kwh": Column(
+            "number",
+            """recovered, recovered energy, energy recovered, energia recuperada, recuperado,
+            recuperados""",
+        ),
+        "crew": Column("text", "team, cuadrilla, brigada, equipo, equipe"),
+        "billed_amount": Column("number", "amount billed, importe facturado, valor faturado"),
+        "collected_amount": Column("number", "amount collected, importe cobrado, valor recebido"),
+        "cost": Column("number", "visit cost, costo, coste, custo"),
+        "known_on": KNOWN_ON,
+    },
+    required=(("customer_id",), ("inspected_on",), ("outcome",)),
+    key=("customer_id", "inspected_on"),
+    partitioned_by="customer_id",
+    file_words=("inspec", "outcome", "visit", "queue"),
+)

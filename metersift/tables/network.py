@@ -1,0 +1,25 @@
+"""The grid's substations, feeders and transformers, and which feeds which."""
+
+from metersift.tables.customers import CUSTOMERS
+from metersift.tables.declaration import ASSET_ID, KNOWN_ON, Column, Declaration
+
+NETWORK = Declaration(
+    "network",
+    columns={
+        "asset_id": ASSET_ID,
+        "kind": Column("word", "type, asset type, tipo, tipo activo, tipo ativo"),
+        "parent_id": Column("text", "parent, fed from, upstream, padre, pai"),
+        "valid_from": CUSTOMERS.columns["valid_from"],
+        "latitude": CUSTOMERS.columns["latitude"],
+        "longitude": CUSTOMERS.columns["longitude"],
+        "rated_kva": Column("number", "kva, rating, potencia, potencia nominal"),
+        "no_load_loss_w": Column("number", "no load loss, iron loss, perdidas vacio, perda ferro"),
+        "load_loss_w": Column("number", "load loss, copper loss, perdidas carga, perda cobre"),
+        "technical_loss_share": Column("number"),
+        "known_on": KNOWN_ON,
+    },
+    required=(("asset_id",), ("kind",)),
+    key=("asset_id", "valid_from"),
+    partitioned_by="asset_id",
+    file_words=("network", "asset", "topolog", "rede"),
+)
