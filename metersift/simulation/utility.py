@@ -7,22 +7,25 @@ import pandas as pd
 
 from metersift.common.arrays import Array, first_day_of
 from metersift.common.months import Month
-from metersift.simulation import population
+from metersift.simulation import aftermath, population
+from metersift.simulation.billing import EXPORT_PER_KWH_BILLED, Billing
+from metersift.simulation.events import draw_events
+from metersift.simulation.grid import Grid
 
 DISTRICT_CUSTOMERS = 50_000
 INSPECTED_A_MONTH = 0.02
 _FIRST_INSPECTED_MONTH = 6
 _HIDDEN = ["risk", "kwh_per_day", "season"]
+_STREAMS = ("grid", "events", "accounts", "cases")
 
 
 class Utility:
     """One district of customers. A visit that finds theft ends it, at least for a while."""
 
     def __init__(self, customers: int, months: list[Month], seed: int, first: int = 0) -> None:
-        self.months = months
-        self._rng = rng = np.random.default_rng([seed, first])
+        self.months, self._seed = months, [seed, first]
+        self._rng = rng = np.random.default_rng(self._seed)
         people = population.draw_customers(first, customers, rng)
-        self.customers = people.drop(columns=_HIDDEN)
         span = len(months)
         steals = rng.random(customers) < population.THEFT_RATE * people["risk"].to_numpy() * (
             0.5 + span / 48
@@ -37,76 +40,79 @@ class Utility:
             people, np.array(months), self._change, self._change_since, rng
         )
         self._share = population.metered_share(self._theft, self._theft_since, span, rng)
-        self._has_changed = np.arange(span) >= self._change_since[:, None]
-        self._is_stuck = (self._change == "fault")[:, None] & self._has_changed
-        self._read_day = rng.integers(2, 29, customers)
-        cycle = rng.choice([-1, 0, 1], customers, p=[0.7, 0.15, 0.15])[:, None]
-        joined = np.where(rng.random(customers) < 0.05, rng.integers(0, span, customers), 0)
-        self._is_read = (cycle < 0) | (np.arange(span) % 2 == cycle)
-        self._is_read &= np.arange(span) >= joined[:, None]
-        self._is_estimated = rng.random((customers, span)) < np.where(steals, 0.05, 0.03)[:, None]
-        self._meter_number = np.cumsum(rng.random((customers, span)) < 0.003, axis=1)
-        payer = rng.normal(4.1, 0.8, customers) - 0.3 * steals
-        self._rating = np.round(payer[:, None] + rng.normal(0, 0.5, (customers, span))).clip(0, 5)
+        has_changed = np.arange(span) >= self._change_since[:, None]
+        self._is_stuck = (self._change == "fault")[:, None] & has_changed
+        # Only every other solar home sends energy back.
+        sends_back = (self._change == "solar") & (np.arange(customers) % 2 == 0)
+        self._is_exporting = sends_back[:, None] & has_changed
+        self._billing = Billing(people["customer_id"], months, steals, rng)
+        self._days = self._billing.days_connected()
+
+        usual_use, district = people["kwh_per_day"].to_numpy(), first // DISTRICT_CUSTOMERS
+        self._grid = Grid(people, usual_use, months, district, self._stream("grid"))
+        self.customers = people.drop(columns=_HIDDEN).assign(feeder=self._grid.feeders)
+        self._accounts_rng = self._stream("accounts")
+
+    def _stream(self, name: str) -> np.random.Generator:
+        """Draws of its own for each part, so that a change to one leaves the others as they are."""
+        return np.random.default_rng([*self._seed, 1 + _STREAMS.index(name)])
 
     def _metered(self) -> Array:
         return np.where(self._is_stuck, 0, self._use * self._share)
 
     def readings(self) -> pd.DataFrame:
-        """Every bill. Those read before a visit are never changed by it."""
-        starts = first_day_of(np.arange(self.months[0], self.months[-1] + 2))
-        metered = self._metered()
-        register = np.cumsum(metered * np.diff(starts), axis=1)
-        register = np.round(register - metered * (np.diff(starts) - self._read_day[:, None] + 1))
-        last_month = np.full(len(metered), -1)
-        billed_to, daily = np.zeros(len(metered)), metered[:, 0].copy()
-        bills = []
-        for month in range(len(self.months)):
-            due = np.flatnonzero(self._is_read[:, month])
-            opening = due[last_month[due] < 0]
-            billed_to[opening] = register[opening, month]
-            rows = due[last_month[due] >= 0]
-            days = starts[month] - starts[last_month[rows]]
-            is_estimated = self._is_estimated[rows, month]
-            actual = register[rows, month] - billed_to[rows]
-            kwh = np.where(is_estimated, np.round(0.8 * daily[rows] * days), actual)
-            end = starts[month] + self._read_day[rows] - 1
-            bills.append((rows, np.full(len(rows), month), end - days, end, kwh, is_estimated))
-            billed_to[rows] += kwh
-            daily[rows] = np.where(is_estimated, daily[rows], np.maximum(kwh, 0) / days)
-            last_month[due] = month
-        return self._as_table(*map(np.concatenate, zip(*bills, strict=True)))
+        """Every bill as first issued. Those read before a visit are never changed by it."""
+        return self._billing.bills(self._metered(), self._is_exporting)
 
-    def _as_table(
-        self, rows: Array, month: Array, start: Array, end: Array, kwh: Array, is_estimated: Array
-    ) -> pd.DataFrame:
-        meter = self._meter_number[rows, month]
-        bills = pd.DataFrame(
-            {
-                "customer_id": self.customers["customer_id"].array.take(rows),
-                "meter_id": pd.Index([f"M{n + 1}" for n in range(len(self.months) + 1)]).take(
-                    meter
-                ),
-                "period_start": start.astype("datetime64[D]"),
-                "period_end": end.astype("datetime64[D]"),
-                "kwh": kwh,
-                "direction": "import",
-                "is_estimated": is_estimated,
-                "payment_rating": self._rating[rows, month],
-            }
-        )
-        # Only every other solar home has a meter that records its export.
-        exports = (self._change[rows] == "solar") & self._has_changed[rows, month] & (rows % 2 == 0)
-        exported = bills[exports & ~is_estimated & (kwh > 0)]
-        exported = exported.assign(direction="export", kwh=(exported["kwh"] * 0.6).round())
-        return pd.concat([bills, exported], ignore_index=True)
+    def supply(self) -> pd.DataFrame:
+        exported = EXPORT_PER_KWH_BILLED * self._metered() * self._is_exporting
+        return self._grid.supply((self._use - exported) * self._days)
+
+    def events(self) -> pd.DataFrame:
+        ids, is_stealing = self.customers["customer_id"], self._share < 1
+        return draw_events(ids, self.months, is_stealing, self._billing, self._stream("events"))
+
+    def tables(self, visits: pd.DataFrame, back_billing: bool = False) -> dict[str, pd.DataFrame]:
+        """The six input tables, after these visits, which are in the order that they were made.
+
+        With `back_billing`, found frauds add reissued bills and changed records, which alone have
+        a `known_on`.
+        """
+        customers, readings = self.customers, self.readings()
+        if back_billing:
+            cases = self._cases(visits)
+            changed = aftermath.changed_records(customers, cases)
+            reissued = aftermath.reissued_bills(readings, cases)
+            customers = pd.concat([customers, changed], ignore_index=True)
+            readings = pd.concat([readings, reissued], ignore_index=True)
+        return {
+            "customers": customers,
+            "readings": readings,
+            "inspections": visits,
+            "network": self._grid.network(),
+            "supply": self.supply(),
+            "events": self.events(),
+        }
+
+    def _cases(self, visits: pd.DataFrame) -> pd.DataFrame:
+        """The found frauds that the office has posted by the end of the last month."""
+        cases = aftermath.case_files(visits.reset_index(drop=True), self._stream("cases"))
+        began = self.months[0] + self._theft_since[self._rows(cases["customer_id"])]
+        cases["began_on"] = first_day_of(began).astype("datetime64[D]")
+        return cases[cases["known_on"] < pd.Timestamp(self.months[-1].shifted(1).first_day)]
+
+    def _rows(self, customer_ids: pd.Series) -> Array:
+        rows = pd.Index(self.customers["customer_id"]).get_indexer(customer_ids)
+        if (rows < 0).any():
+            raise KeyError(f"No simulated customer is {customer_ids[rows < 0].iloc[0]}.")
+        return rows
 
     def visit(self, customer_ids: pd.Series, month: Month) -> pd.DataFrame:
         """Send crews. They miss some theft, and sometimes find nobody at home."""
         rng, at = self._rng, month - self.months[0]
-        rows = pd.Index(self.customers["customer_id"]).get_indexer(customer_ids)
+        rows = self._rows(customer_ids)
         year = slice(max(at - 11, 0), at + 1)
-        stolen_kwh = (self._use * (1 - self._share))[rows, year].sum(axis=1) * 30.4
+        stolen_kwh = (self._use[rows, year] * (1 - self._share[rows, year])).sum(axis=1) * 30.4
         is_stealing = (self._share[rows, max(at - 2, 0) : at + 1] < 1).any(axis=1)
         outcome = np.select(
             [
@@ -124,16 +130,18 @@ class Utility:
         self._share[caught] = np.where(is_paused, 1, self._share[caught])
         self._is_stuck[rows[outcome == "fault"], at + 1 :] = False
         recovered = np.round(stolen_kwh * rng.lognormal(0, 0.25, len(rows)))
+        recovered = np.where(outcome == "fraud", recovered, np.nan)
         days_in = rng.integers(0, 28, len(rows)).astype("timedelta64[D]")
-        return pd.DataFrame(
+        visits = pd.DataFrame(
             {
                 "customer_id": customer_ids.array,
                 "inspected_on": np.datetime64(month.first_day) + days_in,
                 "outcome": outcome,
                 "is_confirmed": rng.random(len(rows)) < 0.8,
-                "recovered_kwh": np.where(outcome == "fraud", recovered, np.nan),
+                "recovered_kwh": recovered,
             }
         )
+        return visits.join(aftermath.accounts(outcome, recovered, self._accounts_rng))
 
     def past_inspections(self, months: list[Month]) -> pd.DataFrame:
         """Visits as a utility picks them unaided: by falls in use, by tip-offs, and by habit."""
@@ -159,21 +167,35 @@ class Utility:
                 "is_stealing": (self._share[:, -3:] < 1).any(axis=1),
                 "stolen_kwh_last_year": (self._use * (1 - self._share))[:, -12:].sum(axis=1) * 30.4,
                 "innocent_change": self._change,
+                "true_transformer": self._grid.true_transformers,
             }
         )
 
+    def stolen(self) -> pd.DataFrame:
+        """The truth by month: `customer_id`, `month` and `stolen_kwh`, where any was stolen."""
+        kwh = self._stolen_kwh()
+        customer, month = np.nonzero(kwh)
+        return pd.DataFrame(
+            {
+                "customer_id": self.customers["customer_id"].array.take(customer),
+                "month": pd.Index(map(str, self.months)).take(month),
+                "stolen_kwh": kwh[customer, month],
+            }
+        )
+
+    def area_truth(self) -> pd.DataFrame:
+        return self._grid.truth(self._stolen_kwh())
+
+    def _stolen_kwh(self) -> Array:
+        return self._use * (1 - self._share) * self._days
+
 
 def districts(
-    customers: int, months: int, last: Month, seed: int
+    customers: int, months: int, last: Month, seed: int, back_billing: bool = False
 ) -> Iterator[dict[str, pd.DataFrame]]:
-    """The three tables and the truth, a district at a time. `months` is months of bills."""
+    """The input tables and the truth, a district at a time. `months` is months of bills."""
     span = last.shifted(-months).through(last)
     for first in range(0, customers, DISTRICT_CUSTOMERS):
         utility = Utility(min(DISTRICT_CUSTOMERS, customers - first), span, seed, first)
-        inspections = utility.past_inspections(span)
-        yield {
-            "customers": utility.customers,
-            "readings": utility.readings(),
-            "inspections": inspections,
-            "truth": utility.truth(),
-        }
+        tables = utility.tables(utility.past_inspections(span), back_billing)
+        yield {**tables, "truth": utility.truth()}

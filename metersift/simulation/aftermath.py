@@ -1,0 +1,58 @@
+"""What the office does after a visit: it bills, collects, reissues bills and changes records."""
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array
+
+PRICE_PER_KWH = 0.15
+CREWS = pd.Index(["Crew 1", "Crew 2", "Crew 3", "Crew 4"])
+_BACK_BILLED = pd.Timedelta(days=365)
+
+
+def accounts(outcome: Array, recovered_kwh: Array, rng: np.random.Generator) -> pd.DataFrame:
+    """Who went, what it cost, and what was billed and paid. Many pay only a part, or nothing."""
+    count = len(outcome)
+    billed = np.round(recovered_kwh * PRICE_PER_KWH, 2)
+    usual_cost = np.select([outcome == "no_access", outcome == "fraud"], [15, 55], 28)
+    return pd.DataFrame(
+        {
+            "crew": CREWS.take(rng.integers(0, len(CREWS), count)),
+            "billed_amount": billed,
+            "collected_amount": np.round(billed * rng.uniform(-0.3, 1.5, count).clip(0, 1), 2),
+            "cost": np.round(usual_cost * rng.lognormal(0, 0.15, count), 2),
+        }
+    )
+
+
+def case_files(visits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """Each found fraud, with the day that the office posts it and whether it changes the tariff."""
+    frauds = visits.loc[visits["outcome"] == "fraud", ["customer_id", "inspected_on"]]
+    delay, choice = rng.random((len(frauds), 2)).T
+    return frauds.assign(
+        recovered_kwh=visits["recovered_kwh"],
+        known_on=frauds["inspected_on"] + (5 + 35 * delay).astype("timedelta64[D]"),
+        is_made_prepaid=choice < 0.7,
+    )
+
+
+def reissued_bills(bills: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    """The bills of the theft's last year again, with the recovered energy spread over their days.
+
+    `cases` also has `began_on`, the day that the theft began.
+    """
+    rows = bills[bills["direction"] == "import"].merge(cases, on="customer_id")
+    since = np.maximum(rows["began_on"], rows["inspected_on"] - _BACK_BILLED)
+    rows = rows[(rows["period_end"] > since) & (rows["period_end"] <= rows["inspected_on"])]
+    rows = rows.sort_values("inspected_on", kind="stable")
+    rows = rows.drop_duplicates(["customer_id", "period_end"])
+    days = (rows["period_end"] - rows["period_start"]).dt.days
+    share = days / days.groupby([rows["customer_id"], rows["inspected_on"]]).transform("sum")
+    rows["kwh"] = (rows["kwh"].clip(lower=0) + share * rows["recovered_kwh"]).round()
+    return rows[[*bills.columns, "known_on"]]
+
+
+def changed_records(customers: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
+    """Most thieves are moved to a prepaid tariff, by a record that does not say since when."""
+    moved = cases[cases["is_made_prepaid"]].groupby("customer_id", as_index=False)["known_on"].min()
+    return customers.merge(moved, on="customer_id").assign(tariff="prepaid")
