@@ -27,11 +27,12 @@ def drop_rule(inputs: pd.DataFrame) -> Array:
     return (before - use[-recent:].mean(axis=0)) / (before + 0.5)
 
 
-def baseline_scores(training: Examples, test: Examples, seed: int) -> dict[str, Array]:
+def baseline_scores(training: Examples, test: Examples, seed: int = 0) -> dict[str, Array]:
+    """Random visits tie every row, so their figures are chance's expectation and not one draw."""
     by_attributes = make_pipeline(Attributes(), RidgeClassifier(1000, class_weight="balanced"))
     by_attributes.fit(training.inputs, training.is_fraud.astype(int))
     return {
-        "random": np.random.default_rng([seed, len(training)]).random(len(test)),
+        "random": np.zeros(len(test)),
         "drop_rule": drop_rule(test.inputs),
         "attributes_only": by_attributes.decision_function(test.inputs),
     }

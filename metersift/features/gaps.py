@@ -11,6 +11,7 @@ from metersift.features.series import filled
 
 # The name by which `features.exclude` hides them from a model.
 MISSING_MONTHS = "missing_months"
+_RARE_GAPS = 0.05
 _TELLTALES = (
     columns.HISTORY + "months",
     columns.HISTORY + "bills",
@@ -21,6 +22,13 @@ _TELLTALES = (
 
 def has_gaps(inputs: pd.DataFrame) -> Array:
     return np.isnan(columns.series(inputs).sum(axis=1))
+
+
+def are_gaps_unfamiliar(training_share: float, inputs: pd.DataFrame) -> bool:
+    """Whether gaps were rare in training and are common here, and so cannot mean what they did."""
+    if training_share >= _RARE_GAPS or inputs.empty:
+        return False
+    return bool(has_gaps(inputs).mean() > 3 * training_share + 0.02)
 
 
 def without_gaps(inputs: pd.DataFrame, typical: Mapping[str, float | str]) -> pd.DataFrame:
