@@ -31,7 +31,7 @@ from metersift.sources.typed import typed_rows
 from metersift.sources.wide import month_by_month
 from metersift.sources.words import KWH_A_UNIT, unit_named
 from metersift.sources.workbook import open_workbook
-from metersift.tables import COLUMNS, Table
+from metersift.tables import COLUMNS, DECLARATIONS, Table
 
 _OPENERS = dict.fromkeys(
     (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), open_workbook
@@ -59,6 +59,7 @@ class Export:
         self, path: Path, table: Table, source: Source, limits: Limits, allow_empty: bool = False
     ) -> None:
         self.path, self.table, self.source = path, table, source
+        self._declaration = DECLARATIONS[table]
         with self._naming_the_file():
             self._grid = _open_grid(path, table, source, limits)
             head = _head(self._grid.batches)
@@ -100,7 +101,7 @@ class Export:
         if order := self._spelling.date_order:
             facts["dates"] = {"dmy": "day", "mdy": "month", "ymd": "year"}[order] + " first"
         if others := ", ".join(layout.header[at] for at in layout.unused):
-            facts["attributes" if self.table == "customers" else "not used"] = others
+            facts["attributes" if self._declaration.keeps_attributes else "not used"] = others
         return facts
 
     def __iter__(self) -> Iterator[Rows]:
@@ -111,7 +112,7 @@ class Export:
                 if number == 0 and self._has_units_row:
                     is_first = np.arange(len(batch.lines)) == 0
                     cells.verdicts.filter(is_first, "units_row", "the row names the units")
-                screen(cells, self.source.where, self.table == "readings")
+                screen(cells, self.source.where, self._declaration)
                 for part in month_by_month(cells) if self.layout.months else [cells]:
                     yield Rows(typed_rows(part, self.table, self.source), batch, part.verdicts)
 
@@ -123,7 +124,7 @@ class Export:
         places = [str(first.cells[at].iloc[0]) for at in positions if self._has_units_row]
         places += [self.layout.header[at] for at in positions]
         # One option goes to all the files of an ingest, and a title may be about any column.
-        if self.table == "readings":
+        if self._declaration.is_metered:
             titles = [title for title in self._grid.titles if unit_named(title) in KWH_A_UNIT]
             places = [self.source.unit or "", *places, *titles]
         unit = next(filter(None, map(unit_named, places)), "kwh")
@@ -159,7 +160,9 @@ class Export:
                 for header, column in columns.items()
             }
             decimal = decimal_mark(spellings, self._grid.is_comma_separated)
-        order = order or date_order(self._text_columns(batches, dated), self.table == "readings")
+        order = order or date_order(
+            self._text_columns(batches, dated), self._declaration.is_metered
+        )
         self._spelling = replace(self._spelling, decimal=decimal, date_order=order)
 
     def _text_columns(self, batches: Sequence[Batch], positions: list[int]) -> dict[str, pd.Series]:

@@ -56,7 +56,7 @@ class Layout:
 
 def _keys(header: str) -> set[str]:
     """A header with and without its unit or bracketed remark: 'Consumo (kWh)' is 'consumo'."""
-    if not header or _MONEY.search(header):
+    if not header:
         return set()
     bare = re.sub(r"\(.*?\)|\[.*?\]", "", header) or header
     if unit := unit_named(bare):
@@ -67,9 +67,11 @@ def _keys(header: str) -> set[str]:
 def _recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
     """For each of our columns, every position that holds its likeliest header."""
     keys = [_keys(name) for name in header]
+    not_money = [set() if _MONEY.search(name) else keys[at] for at, name in enumerate(header)]
     found = {}
     for ours, synonyms in HEADERS[table].items():
-        matches = ([at for at, key in enumerate(keys) if synonym in key] for synonym in synonyms)
+        offered = keys if DECLARATIONS[table].readable[ours].quantity == "money" else not_money
+        matches = ([at for at, key in enumerate(offered) if synonym in key] for synonym in synonyms)
         if positions := next(filter(None, matches), None):
             found[ours] = positions
     return found
@@ -93,7 +95,7 @@ def header_score(row: Sequence[str], table: Table, source: Source) -> int:
     mapped = {plain(name) for text in source.columns.values() for name in [text, *text.split("+")]}
     known = {at for positions in _recognised(row, table).values() for at in positions}
     known |= {at for at, name in enumerate(row) if name and plain(name) in mapped}
-    if table == "readings" and known:
+    if DECLARATIONS[table].is_metered and known:
         months = set(_month_columns(row)[0])
         # A row of data has dates too, but beside other numbers.
         if all(at in months for at, name in enumerate(row) if _NUMBER.fullmatch(name.strip())):
@@ -132,16 +134,20 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     for ours, positions in _recognised(free, table).items():
         if ours not in source.columns:
             columns[ours] = (_only(ours, positions, header),)
-    months, origin = _month_columns(free) if table == "readings" else ({}, None)
+    if not DECLARATIONS[table].is_metered:
+        return Layout(tuple(header), columns, fixed)
+    months, origin = _month_columns(free)
     is_wide = bool(months) and (origin is None or origin in columns or origin in fixed)
     if is_wide and ("kwh" not in columns or not {"period_end", "month"} & set(columns)):
         if source.repeated_rows != "sum":
             _require_one_column_a_month(months, header)
-        kept = ("customer_id", "meter_id", "unit", "direction", origin)
+        kept = (DECLARATIONS[table].id_column, "meter_id", "unit", "direction", origin)
         columns = {ours: at for ours, at in columns.items() if ours in kept}
         return Layout(tuple(header), columns, fixed, months, origin)
-    if table == "readings":
-        columns.pop("inspected_on", None)
+    columns.pop("inspected_on", None)
+    if "known_on" in columns and not {"period_end", "month"} & {*columns, *fixed, *source.columns}:
+        # The invoice's date is all that dates the bill.
+        columns["period_end"] = columns.pop("known_on")
     return Layout(tuple(header), columns, fixed)
 
 

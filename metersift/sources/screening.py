@@ -19,17 +19,18 @@ from metersift.sources.words import (
     plain,
     unit_named,
 )
+from metersift.tables import Declaration
 
 _MOST_COMMODITIES = 20
 _NOTE = r"^(```|#|\*)|\w[ :]+\w"
 
 
-def screen(cells: Cells, where: Sequence[str], is_readings: bool) -> None:
+def screen(cells: Cells, where: Sequence[str], declaration: Declaration) -> None:
     frame, verdicts = cells.batch.cells, cells.verdicts
     filled = np.sum([frame[at].notna().to_numpy() for at in frame], axis=0)
     verdicts.filter(filled == 0, "empty_row", "the row is empty")
     texts = {at: frame[at] for at in frame if isinstance(frame[at].dtype, pd.CategoricalDtype)}
-    id_at = cells.layout.columns.get("customer_id", (0,))[0]
+    id_at = cells.layout.columns.get(declaration.id_column, (0,))[0]
     is_nameless = frame[id_at].isna().to_numpy()
     for at, column in texts.items():
         # 'Total Petrol Ltd' is a customer if it has an id of its own.
@@ -47,7 +48,7 @@ def screen(cells: Cells, where: Sequence[str], is_readings: bool) -> None:
     )
     for condition in where:
         verdicts.filter(~_meets(cells, condition), "where", f"the row is not {condition}")
-    if is_readings:
+    if declaration.is_metered:
         _keep_electricity(cells, {at: texts[at] for at in cells.layout.unused if at in texts})
 
 

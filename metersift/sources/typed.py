@@ -1,4 +1,4 @@
-"""A batch of cells to rows of one of the three tables."""
+"""A batch of cells to rows of one of the tables."""
 
 import numpy as np
 import pandas as pd
@@ -9,24 +9,25 @@ from metersift.settings.sources import Source
 from metersift.sources.cells import Cells, as_text, each_spelling, matching
 from metersift.sources.dates import month_number
 from metersift.sources.words import CHOICES, FLAGS, KWH_A_UNIT, plain, unit_named
-from metersift.tables import COLUMNS, Table
+from metersift.tables import COLUMNS, DECLARATIONS, Table
 
 
 def typed_rows(cells: Cells, table: Table, source: Source) -> pd.DataFrame:
     """Every row of the batch; `cells.verdicts` says which of them count."""
+    declaration = DECLARATIONS[table]
     kinds = {ours: kind for ours, kind in COLUMNS[table].items() if cells.layout.has(ours)}
-    if table == "inspections":
+    if "outcome" in kinds:
         is_blank = cells.raw("outcome").isna().to_numpy()
         cells.verdicts.filter(is_blank, "not_visited", "the outcome is empty")
-    if table == "readings":
+    if declaration.is_metered:
         kwh_a_unit = _kwh_a_unit(cells)
     columns = {ours: _read(cells, ours, kind, source) for ours, kind in kinds.items()}
     if "recovered_kwh" in columns:
         columns["recovered_kwh"] = columns["recovered_kwh"] * KWH_A_UNIT[cells.spelling.unit]
-    if table == "customers":
+    if declaration.keeps_attributes:
         for name, at in cells.layout.attributes.items():
             columns[name] = cells.text_of(cells.batch.cells[at])
-    if table == "readings":
+    if declaration.is_metered:
         _require_clear_dates(cells, columns, source)
         columns |= _period(cells, columns) | _energy(cells, columns, kwh_a_unit)
         if "reader_remark" in columns and "is_estimated" not in columns:
@@ -123,6 +124,8 @@ def _energy(
     converted = {}
     if "kwh" in columns:
         converted["kwh"] = columns["kwh"] * kwh_a_unit
+    if "unmetered_kwh" in columns:
+        converted["unmetered_kwh"] = columns["unmetered_kwh"] * kwh_a_unit
     if "register_end" in columns:
         # Registers keep their digits, which rollovers are judged by.
         converted["multiplier"] = np.nan_to_num(columns.get("multiplier", 1), nan=1) * kwh_a_unit

@@ -32,11 +32,10 @@ def _meanings(**lists: str) -> dict[str, str]:
 HEADERS = {
     table: {
         ours: [header_key(name) for name in (ours, *_listed(column.headers)) if name]
-        for ours, column in {**declaration.columns, **declaration.aids}.items()
+        for ours, column in declaration.readable.items()
     }
     for table, declaration in DECLARATIONS.items()
 }
-HEADERS["readings"]["inspected_on"] = HEADERS["inspections"]["inspected_on"][:-3]
 
 _YES = "1, 1 0, true, t, yes, y, si, s, sim, verdadero, verdadeiro, x"
 _NO = "0, 0 0, false, f, no, n, nao, falso"

@@ -8,7 +8,15 @@ from metersift.tables.network import NETWORK
 from metersift.tables.readings import READINGS
 from metersift.tables.supply import SUPPLY
 
-__all__ = ["BOOKKEEPING", "COLUMNS", "DECLARATIONS", "LABELLED_OUTCOMES", "TABLES", "Table"]
+__all__ = [
+    "BOOKKEEPING",
+    "COLUMNS",
+    "DECLARATIONS",
+    "LABELLED_OUTCOMES",
+    "TABLES",
+    "Declaration",
+    "Table",
+]
 
 # A table's ids are checked against the tables before it.
 DECLARATIONS: dict[Table, Declaration] = {

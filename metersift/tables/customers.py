@@ -35,4 +35,5 @@ CUSTOMERS = Declaration(
     key=("customer_id", "valid_from"),
     partitioned_by="customer_id",
     file_words=("customer", "client", "account"),
+    keeps_attributes=True,
 )

@@ -10,10 +10,16 @@ Kind = Literal["text", "date", "number", "flag", "word"]
 
 @dataclass(frozen=True)
 class Column:
-    """`headers` lists what exports call it besides its own name, likeliest first."""
+    """One column of a table.
+
+    Attributes:
+        headers: What exports call it besides its own name, likeliest first.
+        quantity: Energy is converted to kWh. Money may carry a currency sign.
+    """
 
     kind: Kind
     headers: str = ""
+    quantity: Literal["energy", "money"] | None = None
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,7 @@ class Declaration:
         partitioned_by: The id whose hash places a row, so that its rows stay together.
         file_words: A file in the inbox is this table's if a word of its name starts like these.
         aids: Columns that help to read the stored ones, and are not stored themselves.
+        keeps_attributes: Whether a file's other columns are stored too.
     """
 
     name: Table
@@ -36,6 +43,22 @@ class Declaration:
     partitioned_by: str
     file_words: tuple[str, ...]
     aids: Mapping[str, Column] = field(default_factory=dict)
+    keeps_attributes: bool = False
+
+    @property
+    def id_column(self) -> str:
+        """Whose row it is: `customer_id` or `asset_id`."""
+        return self.partitioned_by
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether its rows are energy in periods, to be read as bills are."""
+        return "period_end" in self.columns
+
+    @property
+    def readable(self) -> dict[str, Column]:
+        """Every column that a file may hold."""
+        return {**self.columns, **self.aids}
 
 
 CUSTOMER_ID = Column(
@@ -54,8 +77,5 @@ ASSET_ID = Column(
     alimentador, activo, ativo, codigo, id""",
 )
 KNOWN_ON = Column(
-    "date",
-    """posted on, posting date, issued on, issue date, invoice date, bill date, fecha emision,
-    fecha factura, fecha facturacion, fecha registro, data emissao, data faturamento,
-    data registro""",
+    "date", "posted on, posting date, entered on, fecha contabilizacion, data lancamento"
 )

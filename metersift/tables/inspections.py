@@ -24,11 +24,16 @@ INSPECTIONS = Declaration(
             "number",
             """recovered, recovered energy, energy recovered, energia recuperada, recuperado,
             recuperados""",
+            "energy",
         ),
         "crew": Column("text", "team, cuadrilla, brigada, equipo, equipe"),
-        "billed_amount": Column("number", "amount billed, importe facturado, valor faturado"),
-        "collected_amount": Column("number", "amount collected, importe cobrado, valor recebido"),
-        "cost": Column("number", "visit cost, costo, coste, custo"),
+        "billed_amount": Column(
+            "number", "amount billed, importe facturado, valor faturado", "money"
+        ),
+        "collected_amount": Column(
+            "number", "amount collected, importe cobrado, valor recebido", "money"
+        ),
+        "cost": Column("number", "visit cost, costo, coste, custo", "money"),
         "known_on": KNOWN_ON,
     },
     required=(("customer_id",), ("inspected_on",), ("outcome",)),

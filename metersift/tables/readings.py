@@ -44,7 +44,7 @@ READINGS = Declaration(
             date, meter read date, mr date, fecha hasta, fecha fin, fecha final, fin
             periodo, periodo hasta, fecha lectura actual, fecha lectura, fecha actual, data
             fim, data final, fim periodo, data leitura atual, data leitura, end, to, hasta,
-            fin, fim, ate, invoice date, bill date, fecha factura, date, fecha, data""",
+            fin, fim, ate, date, fecha, data""",
         ),
         "kwh": Column(
             "number",
@@ -52,7 +52,9 @@ READINGS = Declaration(
             used, consumed, energy consumption, electricity consumption, electricity usage,
             consumo, energia, energia activa, energia ativa, consumo activa, consumo ativo,
             consumo medido, consumo energia, consumo mensual, consumo mensal, billed,
-            consumo facturado, consumo faturado, total consumption, consumo total, quantity""",
+            consumo facturado, consumo faturado, total consumption, consumo total, quantity,
+            electricity use, electric use, electric usage, energy use, electricity""",
+            "energy",
         ),
         "register_start": Column(
             "number",
@@ -85,7 +87,12 @@ READINGS = Declaration(
             observacao, ocorrencia, notes""",
         ),
         "payment_rating": Column("number", "credit rating, calificacion pago, nota pagamento"),
-        "known_on": KNOWN_ON,
+        "known_on": Column(
+            "date",
+            f"""{KNOWN_ON.headers}, invoice date, bill date, billing date, issue date, issued on,
+            statement date, fecha factura, fecha emision, fecha facturacion, data emissao,
+            data faturamento, data fatura""",
+        ),
     },
     aids={
         "month": Column(
@@ -95,10 +102,17 @@ READINGS = Declaration(
             period, periodo facturacion, periodo facturado, periodo faturamento, period,
             periodo""",
         ),
+        "inspected_on": Column(
+            "date",
+            """inspection date, visit date, date inspected, fecha inspeccion, fecha visita,
+            data inspecao, data visita""",
+        ),
         "year": Column("number", "ano, anio, anyo, ejercicio"),
         "days": Column(
             "number",
-            "days in bill, billing days, days billed, dias, dias facturados, dias faturados",
+            """days in bill, billing days, days billed, number of days, no of days, num days, days
+            of service, service days, days in period, dias, dias facturados, dias faturados, numero
+            dias, no dias, nro dias, dias consumo, quantidade dias, qtd dias""",
         ),
         "unit": Column(
             "text",

@@ -10,7 +10,9 @@ SUPPLY = Declaration(
     columns={
         "asset_id": ASSET_ID,
         **{name: each for name, each in READINGS.columns.items() if name not in _NOT_OF_AN_ASSET},
-        "unmetered_kwh": Column("number", "unmetered, street lights, alumbrado, iluminacao"),
+        "unmetered_kwh": Column(
+            "number", "unmetered, street lights, alumbrado, iluminacao", "energy"
+        ),
     },
     aids=READINGS.aids,
     required=(("asset_id",), *READINGS.required[1:]),
