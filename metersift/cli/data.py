@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from metersift.settings.sources import Source
     from metersift.stages.intake import Staged
 
-TableName = StrEnum("TableName", ["readings", "customers", "inspections"])
+TableName = StrEnum("TableName", TABLES)
 Exportable = StrEnum("Exportable", ["consumption"])
 Files = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="May be repeated.")]
 Columns = Annotated[
@@ -167,6 +167,9 @@ def ingest(
     readings: Files = None,
     customers: Files = None,
     inspections: Files = None,
+    network: Files = None,
+    supply: Files = None,
+    events: Files = None,
     column: Columns = None,
     where: Where = None,
     sheet: Sheet = None,
@@ -185,6 +188,9 @@ def ingest(
         "customers": customers,
         "readings": readings,
         "inspections": inspections,
+        "network": network,
+        "supply": supply,
+        "events": events,
     }
     uploads = [
         Upload(

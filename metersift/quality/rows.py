@@ -12,7 +12,7 @@ from metersift.common.findings import EXAMPLE_LINES, Finding, Severity
 from metersift.quality.suites import row_failures
 from metersift.sources.export import Rows
 from metersift.store.spreadsheet_text import write_csv
-from metersift.tables import COLUMNS, Table
+from metersift.tables import COLUMNS, DECLARATIONS, Table
 
 
 class Tally:
@@ -84,7 +84,7 @@ class RowAccount:
 
 def _checked_columns(rows: pd.DataFrame, table: Table) -> dict[str, Array]:
     """The table's columns as the suites see them: dates as days from today, and a few derived."""
-    ids = rows["customer_id"].cat
+    ids = rows[DECLARATIONS[table].id_column].cat
     lengths = np.append(ids.categories.str.len(), 0)
     lost_digits = np.append(ids.categories.str.fullmatch(r"\d[.,]\d+[eE]\+\d+"), False)
     columns = {"id_length": lengths[ids.codes], "id_is_rounded": lost_digits[ids.codes].view("i1")}
@@ -96,7 +96,11 @@ def _checked_columns(rows: pd.DataFrame, table: Table) -> dict[str, Array]:
             columns[f"{name}_from_today"] = np.where(days == NO_DAY, np.nan, days - today)
         elif kind == "number":
             columns[name] = rows[name].to_numpy()
-        elif kind == "word":
+        elif kind == "word" or (
+            kind == "text"
+            and name != DECLARATIONS[table].id_column
+            and (name,) in DECLARATIONS[table].required
+        ):
             columns[name] = rows[name].to_numpy(object)
     if "period_start" in rows:
         columns["days"] = columns["period_end_from_today"] - columns["period_start_from_today"]

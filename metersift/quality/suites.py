@@ -15,6 +15,7 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from metersift.common.arrays import Array
 from metersift.common.findings import Finding
+from metersift.tables import DECLARATIONS, Table
 
 # The library's context is global to the process, and threads that share it mix up their frames.
 _CONTEXT_LOCK = threading.Lock()
@@ -32,6 +33,12 @@ class Failure:
 def _expectations(suite: str) -> list[dict[str, Any]]:
     text = (files("metersift.expectations") / f"{suite}.json").read_text(encoding="utf-8")
     return list(json.loads(text)["expectations"])
+
+
+def _row_expectations(table: Table) -> list[dict[str, Any]]:
+    """A table's own suite, after those that it shares with others."""
+    shared = ["every_table", "metered"] if DECLARATIONS[table].is_metered else ["every_table"]
+    return [each for suite in (*shared, table) for each in _expectations(suite)]
 
 
 @cache
@@ -58,20 +65,21 @@ def _failed(expectations: list[dict[str, Any]], frame: pd.DataFrame) -> Iterator
             )
 
 
-def row_failures(suite: str, columns: Mapping[str, Array]) -> list[Failure]:
+def row_failures(table: Table, columns: Mapping[str, Array]) -> list[Failure]:
     """Each failed expectation with a mask of its rows, in the suite's order.
 
     Dates and amounts repeat heavily, so only a column's distinct values are validated.
     """
+    suite = _row_expectations(table)
     failures = []
     for name, values in columns.items():
-        expectations = [each for each in _expectations(suite) if each["kwargs"]["column"] == name]
+        expectations = [each for each in suite if each["kwargs"]["column"] == name]
         if expectations:
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
             for failure in _failed(expectations, pd.DataFrame({name: distinct})):
                 rows = np.isin(codes, failure.rows)
                 failures.append(Failure(failure.code, failure.reason, failure.is_critical, rows))
-    order = [each["description"] for each in _expectations(suite)]
+    order = [each["description"] for each in suite]
     return sorted(failures, key=lambda failure: order.index(failure.reason))
 
 

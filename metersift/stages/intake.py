@@ -19,6 +19,7 @@ from metersift.store.deliveries import Delivery, deliveries_in_use, of_table
 from metersift.store.files import digest_of, sha256_of
 from metersift.store.parts import Spool
 from metersift.store.workspace import Workspace
+from metersift.tables import DECLARATIONS
 
 
 def _fingerprint(upload: Upload, sha256: str) -> str:
@@ -68,7 +69,11 @@ class Intake:
         folder, quarantine = self.scratch / name, self.scratch / f"{name}.csv"
         folder.mkdir()
         partition_rows = self.settings.compute.partition_rows
-        spool = Spool(folder, part_count(export.estimated_rows, self.known, partition_rows))
+        spool = Spool(
+            folder,
+            part_count(export.estimated_rows, self.known, partition_rows),
+            DECLARATIONS[upload.table].id_column,
+        )
         account = RowAccount(upload.table, list(export.layout.header), quarantine)
         columns: list[str] = []
         for rows in read_ahead(export):

@@ -43,10 +43,14 @@ class PartFinisher:
         table, buckets = self.spool.take(part), self.spool.ranges[part]
         if "period_start" in table.column_names:
             # Only the export as a whole can say this for a customer who has a single bill in it.
-            is_inclusive = has_inclusive_ends(as_frame(table.slice(0, _SAMPLE_ROWS)))
+            is_inclusive = has_inclusive_ends(
+                as_frame(table.slice(0, _SAMPLE_ROWS)).rename(columns={"asset_id": "customer_id"})
+            )
             table = table.append_column("is_end_inclusive", pa.repeat(is_inclusive, len(table)))
         write_part(self.delivery.folder, part, table)
         rows = as_frame(table).assign(delivery=self.delivery.number)
+        if "customer_id" not in rows:
+            return Evidence()
         customers = self.known.customers(buckets)
         evidence = self._ids(rows, customers, buckets)
         if self.delivery.table == "customers":

@@ -62,6 +62,8 @@ class Delivery(BaseModel):
     # Earlier deliveries whose rows still in force are copied beside this one's, in `CARRIED`.
     carries: list[str] = []
     rows_carried: int = 0
+    # By earlier delivery, the codes of the crews' sheets that this one is a new version of.
+    replaces: dict[str, list[str]] = {}
     folder: Path = Field(Path(), exclude=True)
 
     @property

@@ -8,16 +8,11 @@ from metersift.settings.sources import Source, Upload, source_for
 from metersift.sources.words import plain
 from metersift.store.files import now
 from metersift.store.workspace import Workspace
-from metersift.tables import Table
+from metersift.tables import DECLARATIONS, TABLES
 
 DONE = "done"
 _SIMULATED_TRUTH = "truth.parquet"
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload")
-_NAME_WORDS: dict[Table, tuple[str, ...]] = {
-    "inspections": ("inspec", "outcome", "visit", "queue"),
-    "readings": ("read", "bill", "consum", "lectura", "leitura", "factura", "fatura"),
-    "customers": ("customer", "client", "account"),
-}
 
 
 def waiting_files(workspace: Workspace) -> list[Path]:
@@ -39,12 +34,13 @@ def upload_for(path: Path, sources: Mapping[str, Source]) -> Upload:
     if source.table:
         return Upload(path, source.table, source)
     for name in (path.parent.name, path.name):
-        for table, beginnings in _NAME_WORDS.items():
-            if any(word.startswith(beginnings) for word in plain(name).split()):
+        # Later tables go first, since 'customer_readings' holds readings.
+        for table, declaration in reversed(DECLARATIONS.items()):
+            if any(word.startswith(declaration.file_words) for word in plain(name).split()):
                 return Upload(path, table, source)
     raise DataRefusedError(
         f"The inbox holds {path.name}, and its name does not say which table it is.",
-        "Start the name with readings, customers or inspections, or describe it under 'sources'.",
+        f"Start the name with one of {', '.join(TABLES)}; or describe it under 'sources'.",
     )
 
 

@@ -1,4 +1,4 @@
-"""A delivery's rows on disk, in parts by a hash of the customer id.
+"""A delivery's rows on disk, in parts by a hash of the customer's or asset's id.
 
 Any range of hash buckets can be read from every delivery alike, so work is done a few customers
 at a time and memory does not grow with the utility.
@@ -23,9 +23,9 @@ BUCKETS = 4096
 _ROW_GROUP_ROWS = 32_768
 
 
-def buckets_of(customer_ids: pd.Index) -> Array:
+def buckets_of(ids: pd.Index) -> Array:
     """Part of the stored format. Ids that differ only in leading zeros share a bucket."""
-    keys = pa.array(customer_ids.str.lstrip("0"), pa.large_string()).cast(pa.large_binary())
+    keys = pa.array(ids.str.lstrip("0"), pa.large_string()).cast(pa.large_binary())
     return (np.fromiter(map(zlib.crc32, keys.to_pylist()), np.uint32) % BUCKETS).astype(np.int16)
 
 
@@ -54,13 +54,14 @@ def as_frame(table: pa.Table) -> pd.DataFrame:
 class Spool:
     """Takes rows in file order, and gives them back one part at a time."""
 
-    def __init__(self, folder: Path, parts: int) -> None:
+    def __init__(self, folder: Path, parts: int, id_column: str) -> None:
+        self._id_column = id_column
         self.ranges = bucket_ranges(parts)
         self._paths = [folder / f"{part}.spool" for part in range(len(self.ranges))]
         self._writers: list[pa.ipc.RecordBatchStreamWriter] = []
 
     def add(self, rows: pd.DataFrame) -> None:
-        ids = rows["customer_id"].cat
+        ids = rows[self._id_column].cat
         bucket = buckets_of(ids.categories)[ids.codes]
         order = np.argsort(bucket, kind="stable")
         table = as_arrow(rows.assign(bucket=bucket)).take(order)
