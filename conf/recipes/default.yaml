@@ -1,5 +1,5 @@
 description: A low-rank RBF SVM on every labelled row, with a minority vote from boosted trees.
-groups: [shape, changes, peers, history, events, inspections, neighbourhood, attributes]
+groups: [shape, changes, peers, history, events, signals, inspections, neighbourhood, attributes]
 class_weight: softened
 kernel: rbf
 solver: {name: low_rank, rank: 600}

@@ -1,6 +1,6 @@
 """Transformers for the numeric feature groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -8,27 +8,17 @@ import pandas as pd
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from metersift.common.arrays import Array
-from metersift.features import columns
-from metersift.features.series import Aligned, against_peers, aligned, changes, level_and_shape
+from metersift.features.groups import GROUPS
+from metersift.features.series import aligned
 
-SERIES_GROUPS: dict[str, Callable[[Aligned], dict[str, Array]]] = {
-    "shape": level_and_shape,
-    "changes": changes,
-    "peers": against_peers,
-}
-INPUT_GROUPS = {
-    "history": (columns.HISTORY,),
-    "events": (columns.EVENTS, "payment_rating"),
-    "inspections": (columns.INSPECTIONS,),
-    "neighbourhood": (columns.NEIGHBOURHOOD,),
-}
+SERIES_GROUPS = tuple(name for name, group in GROUPS.items() if group.statistics)
 _BLOCK_ROWS = 8192
 
 
 class Statistics(TransformerMixin, BaseEstimator):
     """The named groups' features. Fitting fixes their names, so later ones stay out."""
 
-    def __init__(self, groups: Sequence[str] = tuple(SERIES_GROUPS)) -> None:
+    def __init__(self, groups: Sequence[str] = SERIES_GROUPS) -> None:
         self.groups = groups
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
@@ -39,7 +29,8 @@ class Statistics(TransformerMixin, BaseEstimator):
         values = np.empty((len(self.names_), len(X)), np.float32)
         for start in range(0, len(X), _BLOCK_ROWS):
             features = self._features(X.iloc[start : start + _BLOCK_ROWS])
-            values[:, start : start + _BLOCK_ROWS] = [features[name] for name in self.names_]
+            for row, name in zip(values, self.names_, strict=True):
+                row[start : start + _BLOCK_ROWS] = features[name]
         return values.T
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
@@ -48,12 +39,10 @@ class Statistics(TransformerMixin, BaseEstimator):
     def _features(self, inputs: pd.DataFrame) -> dict[str, Array]:
         series = aligned(inputs)
         features: dict[str, Array] = {}
-        for group in self.groups:
-            if group in SERIES_GROUPS:
-                features |= SERIES_GROUPS[group](series)
-            else:
-                names = columns.starting_with(inputs, *INPUT_GROUPS[group])
-                features |= {name: inputs[name].to_numpy() for name in names}
+        for group in (GROUPS[name] for name in self.groups):
+            if group.statistics:
+                features |= group.statistics(series)
+            features |= {name: inputs[name].to_numpy() for name in group.columns_in(inputs)}
         return features
 
 
@@ -81,12 +70,16 @@ class RankScaler(TransformerMixin, BaseEstimator):
 
 
 def _curve(known: Array) -> Array:
+    """The knots and heights of the line that scales a feature. `known` is sorted."""
     mean, deviation = known.mean(), known.std()
     tails = np.clip(mean + 4 * deviation * np.array([-1, 1]), known[0], known[-1])
-    knots = np.unique([*known[np.linspace(0, len(known) - 1, 33).astype(int)], *tails])
+    quantiles = known[np.linspace(0, len(known) - 1, 33).astype(int)]
+    knots = np.unique([*quantiles, *tails])
     # Values that differ only by rounding share a knot, or noise would decide their rank.
     knots = knots[np.diff(knots, prepend=-np.inf) > 1e-5]
-    rank = sum(np.searchsorted(known, knots + shift) for shift in (-1e-5, 1e-5)) / (2 * len(known))
+    below, not_above = np.searchsorted(known, [knots - 1e-5, knots + 1e-5])
+    rank = (below + not_above) / (2 * len(known))
+    # A rank is uniform, with variance 1/12: this gives it the same say as the z-score.
     heights = rank * np.sqrt(12) + np.clip((knots - mean) / deviation, -4, 4)
     scaled = np.interp(known, knots, heights)
     return np.array([knots, np.clip((heights - scaled.mean()) / scaled.std(), -4, 4)])

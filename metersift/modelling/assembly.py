@@ -10,6 +10,7 @@ from metersift.common.arrays import Array, flags
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.attributes import Attributes
+from metersift.features.groups import GROUPS
 from metersift.features.profiles import LoadProfile, sustained_drop
 from metersift.features.series import aligned
 from metersift.features.statistics import RankScaler, Statistics, UnitSpread
@@ -23,10 +24,11 @@ _FEWEST_A_CLASS = 5
 
 
 def features_of(recipe: Recipe) -> Any:
+    groups = recipe.feature_groups
     parts: list[tuple[str, Any]] = []
-    if numeric := [group for group in recipe.groups if group != "attributes"]:
+    if numeric := [name for name in groups if not GROUPS[name].is_text]:
         parts.append(("statistics", make_pipeline(Statistics(numeric), RankScaler())))
-    if "attributes" in recipe.groups:
+    if any(GROUPS[name].is_text for name in groups):
         parts.append(("attributes", Attributes()))
     if recipe.representation:
         profile = LoadProfile(
@@ -37,7 +39,7 @@ def features_of(recipe: Recipe) -> Any:
             recipe.credit_rating,
         )
         parts.append(("profile", profile))
-    return make_pipeline(FeatureUnion(parts), UnitSpread()) if recipe.groups else parts[0][1]
+    return make_pipeline(FeatureUnion(parts), UnitSpread()) if groups else parts[0][1]
 
 
 def machine_of(recipe: Recipe, labels: Array, seed: int) -> Any:

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from metersift.common.arrays import Array
+from metersift.modelling.forest import forest_of
 from metersift.svm.labels import fraud_score
 from metersift.svm.machine import Candidate
 
@@ -25,7 +26,7 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         # Trees get categories through their fraud rates; indicators only triple the time.
         is_indicator = ((X == 0) | (X.max(axis=0) == X)).all(axis=0)
         self.columns_ = np.flatnonzero(~is_indicator | is_indicator.all())
-        self.trees_ = HistGradientBoostingClassifier(
+        booster = HistGradientBoostingClassifier(
             max_iter=200,
             learning_rate=0.03,
             max_leaf_nodes=12,
@@ -35,10 +36,13 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
             early_stopping=False,
             random_state=self.random_state,
         ).fit(X[:, self.columns_], is_fraud)
+        # scikit-learn has no public way to its trees. A test holds these two names in place.
+        nodes = [tree.nodes for (tree,) in booster._predictors]
+        self.forest_ = forest_of(nodes, booster._baseline_prediction.item())
         return self
 
     def decision_function(self, X: Array) -> Array:
-        return np.asarray(self.trees_.decision_function(X[:, self.columns_]) - self.offset_)
+        return self.forest_.predict(X[:, self.columns_]) - self.offset_
 
     def decisions_along(
         self, X: Array, y: Any, held_out: Array, candidates: Sequence[Candidate]

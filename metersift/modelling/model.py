@@ -1,6 +1,7 @@
 """The registered model: inputs in, probability of fraud out.
 
-Stored models name these classes and their attributes, so neither may move or change meaning.
+Every field of these classes is stored (see `stored.py`). Give a new one a default, which the
+models stored before it will take.
 """
 
 from dataclasses import dataclass, field
@@ -12,8 +13,9 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from metersift.common.arrays import Array
-from metersift.features import columns
+from metersift.common.errors import MetersiftError
 from metersift.features.gaps import without_gaps
+from metersift.features.groups import GROUPS, stand_in_for
 from metersift.features.inputs import InputSpec
 from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.post_filter import PostFilter
@@ -37,11 +39,20 @@ class Ranker(BaseEstimator):
 
 @dataclass(eq=False, repr=False)
 class TheftModel(ClassifierMixin, BaseEstimator):
-    """`ranker` is fitted on every example; `held_out_ranker` without the latest, which it scored.
+    """All that is needed to score customers, value a visit, and say why.
 
-    Those scores gave the `calibration`, a sigmoid's slope and intercept. Without one, the model
-    ranks and gives no probability. `typical` holds each input column's usual value, and
-    `gap_share` the share of examples that had a month missing.
+    Attributes:
+        ranker: Fitted on every example.
+        spec: How its inputs are built.
+        typical: Each input column's usual value.
+        calibration: A sigmoid's slope and intercept. Without one, the model gives no probability.
+        held_out_ranker: The ranker's twin, fitted without the latest examples.
+        energy: The kWh that a visit would recover.
+        training_profile: The examples counted in fixed bins, to measure drift from.
+        gap_share: The share of examples that had a month missing.
+        ignores_gaps: Whether missing months are filled in before scoring.
+        usual_range: Each numeric input's usual lowest and highest value among the examples.
+        fraud_lifts: For each attribute's common values, their fraud rate over the overall rate.
     """
 
     ranker: Any
@@ -53,6 +64,8 @@ class TheftModel(ClassifierMixin, BaseEstimator):
     training_profile: dict[str, dict[str, int]] = field(default_factory=dict)
     gap_share: float = 1.0
     ignores_gaps: bool = False
+    usual_range: dict[str, list[float]] = field(default_factory=dict)
+    fraud_lifts: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def classes_(self) -> Array:
@@ -62,9 +75,13 @@ class TheftModel(ClassifierMixin, BaseEstimator):
         return True
 
     def conform(self, inputs: pd.DataFrame) -> pd.DataFrame:
-        """The columns that the model was fitted on; an attribute that is absent is missing."""
-        wanted = [name for name, value in self.typical.items() if isinstance(value, str)]
-        absent = {name: "" for name in wanted if name not in inputs}
+        """The columns that the model was fitted on; an absent one takes its group's stand-in."""
+        absent = {name: stand_in_for(name) for name in self.typical if name not in inputs}
+        if needed := [name for name, value in absent.items() if value is None]:
+            raise MetersiftError(
+                f"The model takes the input column {needed[0]}, which is absent.",
+                "If one of the recipe's functions made it, restore that function or train again.",
+            )
         return inputs.assign(**absent)[list(self.typical)]
 
     def decision_function(self, X: pd.DataFrame) -> Array:
@@ -88,7 +105,7 @@ class TheftModel(ClassifierMixin, BaseEstimator):
 
 
 def typical_values(inputs: pd.DataFrame) -> dict[str, float | str]:
-    words = columns.starting_with(inputs, columns.ATTRIBUTE, columns.METER_CODE)
+    words = set(GROUPS["attributes"].columns_in(inputs))
     return {
         name: str(values.mode().iloc[0]) if name in words else _median(values.dropna())
         for name, values in inputs.items()

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from metersift.common.arrays import Array
-from metersift.common.errors import MetersiftError
+from metersift.common.errors import MetersiftError, UsageError
 from metersift.common.parallel import Mapper
 from metersift.evaluation.examples import Examples, customer_folds
 from metersift.modelling.assembly import features_of, filtered, labels_of, machine_of
@@ -32,6 +32,11 @@ def _fold(recipe: Recipe, examples: Examples, seed: int, masks: tuple[Array, Arr
     features, labels = features_of(recipe), labels_of(recipe, training)
     rows = capped_rows(recipe, labels, seed)
     x = features.fit_transform(training.inputs, labels)[rows]
+    if not x.shape[1]:
+        raise UsageError(
+            f"The recipe {recipe.name} finds no feature that varies among these customers.",
+            "Name more groups in it.",
+        )
     if not masks[1].any():
         return Fold(x, labels[rows])
     held = examples[masks[1]]

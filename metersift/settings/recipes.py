@@ -3,14 +3,28 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from metersift.common.errors import UsageError, did_you_mean
+from metersift.features.groups import GROUPS
 from metersift.settings.validation import CONF, Section, merged, read_yaml, validated
 
-Group = Literal[
-    "shape", "changes", "peers", "history", "events", "inspections", "neighbourhood", "attributes"
-]
+
+def _known_group(name: str) -> str:
+    if name not in GROUPS:
+        raise UsageError(f"There is no feature group '{name}'.", did_you_mean(name, GROUPS))
+    return name
+
+
+def _function_name(text: str) -> str:
+    module, _, function = text.partition(":")
+    if not all(word.isidentifier() for word in [*module.split("."), function]):
+        raise ValueError("write it as module:function, such as my_features:night_share")
+    return text
+
+
+Group = Annotated[str, AfterValidator(_known_group)]
+FunctionName = Annotated[str, AfterValidator(_function_name)]
 Representation = Literal["consumption", "consumption_differences", "daily", "daily_differences"]
 Normalisation = Literal["none", "feature", "customer"]
 Index = Literal[
@@ -108,6 +122,12 @@ class Recipe(Section):
     blend: Annotated[float, Field(ge=0, lt=1)] = 0
     search: SearchChoice = SearchChoice()
     post_filter: PostFilterChoice = PostFilterChoice()
+    functions: list[FunctionName] = []
+
+    @property
+    def feature_groups(self) -> list[str]:
+        """The groups named, and `own`, which holds what the recipe's functions give."""
+        return [*self.groups, "own"] if self.functions else self.groups
 
     @model_validator(mode="after")
     def _parts_fit_together(self) -> Self:
@@ -116,7 +136,11 @@ class Recipe(Section):
         leaves_one_out = search.folds == "leave_one_out"
         learns_labels = "attributes" in self.groups or any("profile" in i for i in self.indices)
         conflicts = {
-            "name a representation or some groups": not (self.representation or self.groups),
+            "name a representation or some groups": not (
+                self.representation or self.feature_groups
+            ),
+            "the group own needs functions": "own" in self.groups and not self.functions,
+            "functions names one twice": len(set(self.functions)) < len(self.functions),
             "indices need a representation": bool(self.indices) and not self.representation,
             f"{solver} takes at most {most_rows} rows": (self.solver.max_rows or 0) > most_rows,
             "boosting takes search.name none": solver == "boosting" and search.name != "none",

@@ -5,32 +5,18 @@ import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
-import mlflow.sklearn
-import skops.io
-from mlflow.models import ModelSignature
-from mlflow.types import ColSpec, Schema, TensorSpec
-from numpy import dtype
-
-from metersift import __version__
 from metersift.common.errors import MetersiftError, UsageError
-from metersift.modelling.model import TheftModel
 from metersift.tracking.location import CHAMPION, MODEL_NAME
 from metersift.tracking.tracker import Run, Tracker
 
+if TYPE_CHECKING:
+    from metersift.modelling.model import TheftModel
+
 _HISTORY_TAG = "champions"
-# What a stored model may contain, beside what skops trusts by itself. The list that a model
-# carries is not believed: it comes from the same place as the model.
-_TRUSTED_MODULES = (
-    *(f"metersift.{package}." for package in ("features", "modelling", "svm")),
-    "sklearn.",
-    "numpy.dtype",
-    "functools.partial",
-)
 
 
 @dataclass(frozen=True)
@@ -77,26 +63,11 @@ class Registry:
                 return version
         raise UsageError(f"There is no model version {number}.", "See 'metersift models'.")
 
-    def register(self, run: Run, model: TheftModel, card: str, tags: Mapping[str, object]) -> int:
-        # No input example is stored: it would be a customer's data.
-        kinds = {
-            name: "string" if isinstance(v, str) else "double" for name, v in model.typical.items()
-        }
-        signature = ModelSignature(
-            Schema([ColSpec(kind, name) for name, kind in kinds.items()]),
-            Schema([TensorSpec(dtype(float), (-1, 2))]),
-        )
-        libraries = [f"{name}=={installed_version(name)}" for name in ("scikit-learn", "skops")]
+    def register(self, run: Run, model: "TheftModel", card: str, tags: Mapping[str, object]) -> int:
+        from metersift.tracking.flavour import save_model
+
         with tempfile.TemporaryDirectory() as folder:
-            mlflow.sklearn.save_model(
-                model,
-                Path(folder) / "model",
-                serialization_format="skops",
-                signature=signature,
-                pip_requirements=[f"metersift=={__version__}", *libraries],
-                pyfunc_predict_fn="predict_proba",
-                skops_trusted_types=skops.io.get_untrusted_types(data=skops.io.dumps(model)),
-            )
+            save_model(model, Path(folder) / "model")
             self._client.log_artifacts(run.id, folder)
         if self._model() is None:
             description = "Ranks customers for inspection. A score is a reason to visit, not proof."
@@ -114,24 +85,18 @@ class Registry:
         with self._tracker.explaining():
             self._client.set_model_version_tag(MODEL_NAME, str(number), key, str(value))
 
-    def load(self, version: Version) -> TheftModel:
+    def load(self, version: Version) -> "TheftModel":
+        from metersift.tracking.flavour import load_model
+
         with self._tracker.explaining(), tempfile.TemporaryDirectory() as folder:
             try:
-                path = Path(self._client.download_artifacts(version.run_id, "model", folder))
-                data = (path / "model.skops").read_bytes()
-                types = skops.io.get_untrusted_types(data=data)
-            except (OSError, ValueError, BadZipFile) as error:
+                path = self._client.download_artifacts(version.run_id, "model", folder)
+                return load_model(Path(path))
+            except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
                 raise MetersiftError(
                     f"The files of model version {version.number} cannot be read ({error}).",
                     "Restore mlartifacts from a backup, or use 'metersift rollback'.",
                 ) from None
-        if foreign := [name for name in types if not name.startswith(_TRUSTED_MODULES)]:
-            raise MetersiftError(
-                f"Model version {version.number} holds {foreign[0]}, which metersift never stores.",
-                "Use another version.",
-            )
-        model: TheftModel = skops.io.loads(data, trusted=types)
-        return model
 
     def promote(self, number: int) -> None:
         self.version(number)

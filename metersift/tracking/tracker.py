@@ -32,6 +32,8 @@ TRAINING, STUDY, BACKTESTS, QUEUES = (
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
 os.environ.setdefault("MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR", "false")
 os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
+# Otherwise a model takes along the files of whichever uv project the command was run in.
+os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
 
 
 class Tracker:

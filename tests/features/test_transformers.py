@@ -98,5 +98,5 @@ def test_a_rows_own_outcome_does_not_reach_its_fraud_rate():
     outcomes = rng.integers(2, size=2000)
     encoder = Attributes()
     rate = encoder.fit_transform(inputs, outcomes)[:, -1]
-    assert encoder.categorical_ == ["attribute_street"]
+    assert [each.column for each in encoder.categories_] == ["attribute_street"]
     assert abs(np.corrcoef(rate, outcomes)[0, 1]) < 0.1
