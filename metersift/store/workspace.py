@@ -14,7 +14,7 @@ from metersift.common.errors import MetersiftError, UsageError, disk_full
 from metersift.settings import CONF, SETTINGS_FILE
 from metersift.store.files import read_record, write_record, write_text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WORKSPACE_VARIABLE, OVERRIDES_VARIABLE = "METERSIFT_WORKSPACE", "METERSIFT_SERVED_WITH"
 _LEAST_FREE_BYTES = 20 * 2**20
 _FORMAT_FILE = "format.json"
@@ -35,13 +35,13 @@ class Workspace:
                 f"There is no workspace at {root}.",
                 "Create one with 'metersift init', or name another with --workspace.",
             )
-        version = read_record(root / _FORMAT_FILE, _Format).format_version
-        if version > FORMAT_VERSION:
+        workspace = cls(root.resolve())
+        if (version := workspace.format_version) > FORMAT_VERSION:
             raise MetersiftError(
                 f"The workspace has format {version}; this metersift reads up to {FORMAT_VERSION}.",
                 "Upgrade metersift.",
             )
-        return cls(root.resolve())
+        return workspace
 
     @classmethod
     def open_or_create(cls, root: Path) -> "Workspace":
@@ -57,6 +57,11 @@ class Workspace:
     @staticmethod
     def exists(root: Path) -> bool:
         return (root / _FORMAT_FILE).is_file()
+
+    @property
+    def format_version(self) -> int:
+        """An older format is read as it is. Its first writer migrates it."""
+        return read_record(self / _FORMAT_FILE, _Format).format_version
 
     def __truediv__(self, name: str) -> Path:
         return self.root / name
@@ -74,9 +79,18 @@ class Workspace:
         try:
             if lock.lock_counter == 1:
                 shutil.rmtree(self / ".staging", ignore_errors=True)
+                self._migrate()
             yield
         finally:
             lock.release()
+
+    def _migrate(self) -> None:
+        """Format 2 only adds to format 1, so no stored file is rewritten and none can be lost.
+
+        The new number goes in before anything new does, to keep out releases that would misread it.
+        """
+        if self.format_version < FORMAT_VERSION:
+            write_record(self / _FORMAT_FILE, _Format(format_version=FORMAT_VERSION))
 
     def require_space(self) -> None:
         if shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES:
