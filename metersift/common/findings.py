@@ -1,4 +1,4 @@
-"""What a check found: a stable code, a sentence and the evidence."""
+"""What a check found: a stable code, a sentence, the evidence and the remedy."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,16 +7,36 @@ Severity = Literal["info", "warning", "critical"]
 EXAMPLE_LINES = 5
 
 
+@dataclass(frozen=True, order=True)
+class Example:
+    """A value that a finding is about. Line 0 is for one that is in no single row of a file."""
+
+    sheet: str
+    line: int
+    value: str
+
+    def __str__(self) -> str:
+        if not self.line:
+            return self.value
+        place = f"sheet '{self.sheet}', row {self.line}" if self.sheet else f"line {self.line}"
+        return f"{place}: {self.value}"
+
+
 @dataclass(frozen=True)
 class Finding:
+    """As text it leaves out the examples, so that customers' data reaches no notification."""
+
     code: str
     severity: Severity
     message: str
     count: int = 0
     lines: tuple[int, ...] = ()
+    remedy: str = ""
+    examples: tuple[Example, ...] = ()
 
     def __str__(self) -> str:
-        return f"[{self.code}] {self.message}{f' ({self.evidence})' if self.evidence else ''}"
+        evidence = f"({self.evidence})" if self.evidence else ""
+        return " ".join(filter(None, [f"[{self.code}]", self.message, evidence, self.remedy]))
 
     @property
     def evidence(self) -> str:

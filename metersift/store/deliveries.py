@@ -3,9 +3,10 @@
 import getpass
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
-from statistics import median
 
 from pydantic import BaseModel, Field
 
@@ -14,6 +15,7 @@ from metersift.common.findings import Finding
 from metersift.common.months import Month
 from metersift.settings.sources import Source
 from metersift.store.files import now, read_record, write_record
+from metersift.store.journal import commit_together, finished_files
 from metersift.store.workspace import Workspace
 from metersift.tables import Table
 
@@ -64,6 +66,8 @@ class Delivery(BaseModel):
     rows_carried: int = 0
     # By earlier delivery, the codes of the crews' sheets that this one is a new version of.
     replaces: dict[str, list[str]] = {}
+    # The short months that overriding `truncated_export` vouches for. Format 1 does not say.
+    short_months: list[str] | None = None
     folder: Path = Field(Path(), exclude=True)
 
     @property
@@ -72,8 +76,36 @@ class Delivery(BaseModel):
 
 
 def all_deliveries(workspace: Workspace) -> list[Delivery]:
-    manifests = sorted((workspace / "data").glob(f"*/*/{MANIFEST}"), key=lambda p: p.parent.name)
-    return [read_record(p, Delivery).model_copy(update={"folder": p.parent}) for p in manifests]
+    """In the order of storing. Of deliveries stored together, a reader sees all or none."""
+    manifests = finished_files(workspace.journal, f"data/*/*/{MANIFEST}")
+    folders = sorted((path.parent for path in manifests), key=lambda folder: folder.name)
+    return [
+        read_record(folder / MANIFEST, Delivery).model_copy(update={"folder": folder})
+        for folder in folders
+    ]
+
+
+def store_together(workspace: Workspace, deliveries: Sequence[Delivery]) -> None:
+    """Move staged deliveries and their bad rows into the workspace: all of them, or none."""
+    moves = {}
+    for delivery in deliveries:
+        # Examples are customers' data, which is kept in the tables and not in their manifests.
+        findings = [replace(finding, examples=()) for finding in delivery.findings]
+        write_record(delivery.folder / MANIFEST, delivery.model_copy(update={"findings": findings}))
+        if delivery.rows_quarantined:
+            moves[staged_bad_rows(delivery.folder)] = quarantine_file(workspace, delivery)
+        moves[delivery.folder] = workspace / "data" / delivery.table / delivery.id
+    commit_together(workspace.journal, moves)
+    for delivery in deliveries:
+        delivery.folder = moves[delivery.folder]
+
+
+def staged_bad_rows(staged_folder: Path) -> Path:
+    return staged_folder.with_suffix(".csv")
+
+
+def quarantine_file(workspace: Workspace, delivery: Delivery) -> Path:
+    return workspace / "quarantine" / f"{delivery.id}.csv"
 
 
 def deliveries_in_use(workspace: Workspace) -> list[Delivery]:
@@ -102,10 +134,12 @@ def of_table(deliveries: Iterable[Delivery], table: Table) -> list[Delivery]:
     return [delivery for delivery in deliveries if delivery.table == table]
 
 
-def months_read(deliveries: Iterable[Delivery]) -> dict[Month, MonthSummary]:
+def months_read(
+    deliveries: Iterable[Delivery], table: Table = "readings"
+) -> dict[Month, MonthSummary]:
     """Bills by the month that they were read in. A bill delivered again is not counted again."""
     months: dict[Month, MonthSummary] = {}
-    for delivery in of_table(deliveries, "readings"):
+    for delivery in of_table(deliveries, table):
         for name, summary in delivery.months.items():
             month = Month.parse(name)
             months[month] = months.get(month, MonthSummary()) + summary
@@ -113,14 +147,6 @@ def months_read(deliveries: Iterable[Delivery]) -> dict[Month, MonthSummary]:
 
 
 def arrived_months(deliveries: Sequence[Delivery]) -> list[Month]:
-    """Months whose export has come: with half the usual bills at least, not a few early ones."""
-    bills = {month: each.bills for month, each in months_read(deliveries).items() if each.bills}
-    counts = list(bills.values())
-    vouched_for = {
-        name for d in deliveries if "truncated_export" in d.overrides for name in d.months
-    }
-    return [
-        month
-        for at, month in enumerate(bills)
-        if str(month) in vouched_for or 2 * counts[at] >= median(counts[max(at - 3, 0) : at] or [0])
-    ]
+    """Moved to `stages.arrivals`."""
+    arrivals = import_module("metersift.stages.arrivals")
+    return list(arrivals.arrived_months(deliveries))

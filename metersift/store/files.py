@@ -41,13 +41,13 @@ def commit(source: Path, target: Path) -> None:
     """Move a finished file or folder into place, private to its owner, once it is on disk."""
     for path in [*source.rglob("*"), source]:
         path.chmod(0o700 if path.is_dir() else 0o600)
-        _flush(path)
+        flush(path)
     target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     source.replace(target)
-    _flush(target.parent)
+    flush(target.parent)
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from metersift.common.errors import MetersiftError, UsageError, disk_full
 from metersift.settings import CONF, SETTINGS_FILE
 from metersift.store.files import read_record, write_record, write_text
+from metersift.store.journal import undo_unfinished
 
 FORMAT_VERSION = 2
 WORKSPACE_VARIABLE, OVERRIDES_VARIABLE = "METERSIFT_WORKSPACE", "METERSIFT_SERVED_WITH"
@@ -63,6 +64,11 @@ class Workspace:
         """An older format is read as it is. Its first writer migrates it."""
         return read_record(self / _FORMAT_FILE, _Format).format_version
 
+    @property
+    def journal(self) -> Path:
+        """Exists only while deliveries are being stored, or after a crash at that moment."""
+        return self / "storing.json"
+
     def __truediv__(self, name: str) -> Path:
         return self.root / name
 
@@ -79,6 +85,7 @@ class Workspace:
         try:
             if lock.lock_counter == 1:
                 shutil.rmtree(self / ".staging", ignore_errors=True)
+                undo_unfinished(self.journal)
                 self._migrate()
             yield
         finally:
