@@ -1,5 +1,3 @@
-from prefect import flow
-
 from metersift.common.errors import TooFewLabelsError, UsageError
 from metersift.common.months import Month
 from metersift.flows.ingest import ingest
@@ -9,6 +7,7 @@ from metersift.stages.job import Job
 from metersift.stages.publishing import published_as
 from metersift.store.inbox import put_away, upload_for, waiting_files
 from metersift.store.queues import Manifest, published_months
+from metersift.tasks.flows import job_flow, name_run
 from metersift.tasks.job import started
 from metersift.tasks.publishing import record_queue
 from metersift.tasks.runners import log
@@ -17,7 +16,7 @@ from metersift.tasks.scoring import gather_inputs
 from metersift.tasks.training import is_training_due
 
 
-@flow(flow_run_name="monthly {month}")
+@job_flow
 def monthly(
     month: str | int = "",
     model_version: int | None = None,
@@ -47,7 +46,10 @@ def monthly(
         if files := waiting_files(job.workspace):
             ingest([upload_for(path, job.settings.sources) for path in files])
             put_away(job.workspace, files)
-        return [_one_month(job, each, model_version, retrain) for each in named or months_due(job)]
+        months = named or months_due(job)
+        if not named:
+            name_run(*months)
+        return [_one_month(job, each, model_version, retrain) for each in months]
 
 
 def _one_month(job: Job, month: Month, model_version: int | None, retrain: bool) -> Manifest:

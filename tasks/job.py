@@ -1,23 +1,28 @@
 """What every flow works with: the locked workspace, its settings, and workers."""
 
-import json
-import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
 from prefect.runtime import deployment, flow_run
 
-from metersift.common.errors import DataRefusedError, explained
+from metersift.common.errors import explained
 from metersift.common.parallel import Mapper
-from metersift.settings import Settings, load_settings
+from metersift.settings import Settings
 from metersift.stages.job import Job
 from metersift.store.queues import finish_publishing
 from metersift.store.runs import RunRecord, record_run
-from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE, Workspace
-from metersift.tasks.notifications import notify
+from metersift.store.workspace import Workspace
+from metersift.tasks.endings import (
+    failure,
+    report,
+    report_if_cut_off,
+    root_of,
+    settings_of,
+    whom_to_tell,
+)
 from metersift.tasks.runners import dask_cluster, threads
 
 _current: ContextVar[Job | None] = ContextVar("job", default=None)
@@ -53,16 +58,23 @@ def started(
     if job := _current.get():
         yield job
         return
-    workspace = Workspace.open(Path(root or os.environ.get(WORKSPACE_VARIABLE, "workspace")))
-    served_with = json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]"))
-    settings = load_settings(workspace.root, [*served_with, *(overrides or ())])
-    wait_seconds = settings.schedule.lock_wait_seconds if is_deployed() else 2
-    with workspace.locked(wait_seconds), ExitStack() as resources:
-        job = FlowJob(workspace, settings, resources)
-        resources.callback(_current.reset, _current.set(job))
-        with _reported(job, command):
-            finish_publishing(workspace)
-            yield job
+    folder = root_of(root)
+    recipients = whom_to_tell(folder, overrides)
+    with ExitStack() as resources:
+        # Whoever typed a command sees why it cannot start. Nobody watches a served run.
+        is_worth_reporting = is_deployed()
+        try:
+            job = resources.enter_context(_locked_job(folder, overrides))
+            is_worth_reporting = True
+            with _recorded(job, command):
+                yield job
+        except Exception as error:
+            cause = explained(error)
+            if is_worth_reporting:
+                report(folder, failure(command, cause), recipients)
+            if cause is error:
+                raise
+            raise cause from error
 
 
 def is_deployed() -> bool:
@@ -71,23 +83,21 @@ def is_deployed() -> bool:
 
 
 @contextmanager
-def _reported(job: Job, command: str) -> Iterator[None]:
-    try:
-        job.workspace.require_space()
-        record_run(job.workspace, RunRecord(command=command, state="running"))
-        yield
-    except Exception as error:
-        cause = explained(error)
-        is_refusal = isinstance(cause, DataRefusedError)
-        record = RunRecord(
-            command=command, state="refused" if is_refusal else "failed", message=str(cause)
-        )
-        with suppress(OSError):
-            record_run(job.workspace, record)
-        notify(
-            job.settings.notify, "Data refused" if is_refusal else f"{command} failed", str(cause)
-        )
-        if cause is error:
-            raise
-        raise cause from error
-    record_run(job.workspace, RunRecord(command=command, state="done"))
+def _locked_job(root: Path, overrides: Sequence[str] | None) -> Iterator[Job]:
+    workspace = Workspace.open(root)
+    settings = settings_of(workspace.root, overrides)
+    wait_seconds = settings.schedule.lock_wait_seconds if is_deployed() else 2
+    with workspace.locked(wait_seconds), ExitStack() as resources:
+        job = FlowJob(workspace, settings, resources)
+        resources.callback(_current.reset, _current.set(job))
+        yield job
+
+
+@contextmanager
+def _recorded(job: Job, command: str) -> Iterator[None]:
+    job.workspace.require_space()
+    report_if_cut_off(job.workspace, job.settings.notify)
+    record_run(job.workspace, RunRecord(command=command, state="running", flow_run_id=flow_run.id))
+    finish_publishing(job.workspace)
+    yield
+    record_run(job.workspace, RunRecord(command=command, state="done", flow_run_id=flow_run.id))

@@ -1,5 +1,7 @@
 """Messages for the operator, through Prefect's notification blocks."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from prefect.blocks.core import Block
@@ -11,9 +13,17 @@ from metersift.tasks.runners import log
 
 def notify(settings: NotifySettings, subject: str, body: str) -> None:
     """A notification that cannot be sent is logged; it never fails the run that it is about."""
-    for name in [*settings.blocks, *(["webhook_url"] if settings.webhook_url else [])]:
+    channels: dict[str, Callable[[], Any]] = {
+        name: partial(Block.load, name) for name in settings.blocks
+    }
+    if settings.webhook_url:
+        channels["webhook_url"] = partial(_webhook, settings.webhook_url)
+    for name, load in channels.items():
         try:
-            _block(name, settings).notify(body, f"metersift: {subject}")
+            block = load()
+            # Otherwise Slack, Teams, Mattermost and the like keep their failures to themselves.
+            with block.raise_on_failure():
+                block.notify(body, f"metersift: {subject}")
         except Exception as error:
             # The error's own text may hold the webhook's address, which is a secret.
             log.warning(
@@ -21,12 +31,10 @@ def notify(settings: NotifySettings, subject: str, body: str) -> None:
             )
 
 
-def _block(name: str, settings: NotifySettings) -> Any:
-    if name in settings.blocks:
-        return Block.load(name)
+def _webhook(url: str) -> CustomWebhookNotificationBlock:
     return CustomWebhookNotificationBlock(
         name="metersift",
-        url=str(settings.webhook_url),
+        url=url,
         headers=None,
         cookies=None,
         json_data={"subject": "{{subject}}", "body": "{{body}}"},

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from prefect.artifacts import create_markdown_artifact
-
 from metersift.common.months import Month
 from metersift.reports.pages import render
 from metersift.stages import publishing
-from metersift.stages.job import Job
+from metersift.stages.job import Job, log
+from metersift.stages.links import link_to
 from metersift.store.queues import Manifest, queue_folder
+from metersift.tasks.console import headline, show
 from metersift.tasks.notifications import notify
 from metersift.tasks.runners import io_step
 
@@ -20,7 +20,9 @@ require_same_queue = io_step(publishing.require_same_queue)
 
 @io_step
 def publish(job: Job, manifest: Manifest, staged: Path) -> None:
-    notify(job.settings.notify, "Queue published", publishing.publish(job, manifest, staged))
+    summary = publishing.publish(job, manifest, staged)
+    report = link_to(job, queue_folder(job.workspace, Month.parse(manifest.month)) / "report.html")
+    notify(job.settings.notify, "Queue published", f"{summary}\n{report}")
     if drift := [each.message for each in manifest.findings if each.code in _DRIFT_CODES]:
         notify(job.settings.notify, "Drift", " ".join(drift))
 
@@ -28,5 +30,8 @@ def publish(job: Job, manifest: Manifest, staged: Path) -> None:
 @io_step
 def record_queue(job: Job, manifest: Manifest) -> None:
     folder = queue_folder(job.workspace, Month.parse(manifest.month))
-    create_markdown_artifact(render("queue.md", manifest=manifest, folder=folder), "queue")
+    address = link_to(job, folder)
+    show("queue", render("queue.md", manifest=manifest, folder=folder, address=address))
+    headline(f"{manifest.month}: {manifest.entries:,} visits. {address}/report.html")
+    log.info("%s/report.html", address)
     publishing.record_queue(job, manifest)

@@ -1,8 +1,11 @@
 """The options that every command shares, and how a command runs a flow."""
 
+import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,8 +49,6 @@ class Invocation:
     @contextmanager
     def flow(self, name: str) -> Iterator[Any]:
         """The named flow, bound to this workspace. Its server starts while its libraries load."""
-        from functools import partial
-
         from metersift.cli.terminal import progress
         from metersift.servers.prefect_api import prefect_api
 
@@ -58,7 +59,21 @@ class Invocation:
                 flow = getattr(import_module(f"metersift.flows.{name}"), name)
             wait_for_server()
             start_logging()
-            yield partial(flow, workspace=str(workspace.root), overrides=self.overrides)
+            with _kept_from_prefect(self.overrides) as shown:
+                yield partial(flow, workspace=str(workspace.root), overrides=shown)
+
+
+@contextmanager
+def _kept_from_prefect(overrides: list[str]) -> Iterator[list[str]]:
+    """Prefect shows a run's parameters. An address may hold a secret, so it goes another way."""
+    from metersift.store.workspace import OVERRIDES_VARIABLE
+
+    addresses = [each for each in overrides if "://" in each]
+    os.environ[OVERRIDES_VARIABLE] = json.dumps(addresses)
+    try:
+        yield [each for each in overrides if each not in addresses]
+    finally:
+        del os.environ[OVERRIDES_VARIABLE]
 
 
 def checked_month(text: str | None) -> str:

@@ -4,7 +4,6 @@ import io
 import logging
 import os
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -72,8 +71,6 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
-    if not sys.warnoptions:
-        warnings.simplefilter("ignore")
     try:
         app(prog_name="metersift")
     except Exception as error:

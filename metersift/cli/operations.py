@@ -4,13 +4,16 @@ import json
 import signal
 import threading
 from contextlib import ExitStack
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metersift.cli.invocation import Invocation
 
-_LOOPBACK = ("127.0.0.1", "localhost")
+if TYPE_CHECKING:
+    from metersift.stages.status import Status
+    from metersift.store.runs import ScheduleState
+
 _SHOWN_DELIVERIES = 8
 
 commands = typer.Typer()
@@ -25,17 +28,15 @@ def init(context: typer.Context) -> None:
 
 @commands.command()
 def serve(context: typer.Context) -> None:
-    """Run the monthly schedule, the Prefect UI and the MLflow UI until stopped."""
+    """Run the monthly schedule, both UIs and a site of the published outputs, until stopped."""
     from metersift.cli.terminal import progress, say
     from metersift.servers.serving import services
+    from metersift.settings.operations import LOOPBACK
 
     invocation: Invocation = context.obj
     workspace, settings = invocation.workspace(create=True), invocation.settings()
-    if settings.serve.host not in _LOOPBACK:
-        say(
-            f"The UIs listen on {settings.serve.host} with no login. Guard them.",
-            "warning",
-        )
+    if settings.serve.host not in LOOPBACK:
+        say(f"The servers listen on {settings.serve.host} with no login. Guard them.", "warning")
     stop = threading.Event()
     with ExitStack() as stack:
         with progress("Starting the servers"):
@@ -47,10 +48,25 @@ def serve(context: typer.Context) -> None:
         say(f"Prefect UI: {addresses.prefect_api.removesuffix('/api')}")
         say(f"MLflow UI:  {addresses.mlflow}")
         say(f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Ctrl-C stops.")
-        while not stop.wait(0.5):
-            for child in children:
-                child.require_alive()
+        say(f"Outputs:    {addresses.outputs}")
+        # It imports Prefect, which must wait until Prefect has been told its server's address.
+        from metersift.servers.watching import watch
+
+        watch(workspace, settings.notify, children, stop, on_change=_say_schedule)
     say("Stopped.")
+
+
+def _say_schedule(schedule: "ScheduleState") -> None:
+    from metersift.cli.terminal import say
+
+    if schedule.problem:
+        say(schedule.problem, "warning")
+    else:
+        say(f"Next run:   {_next_run(schedule)}")
+
+
+def _next_run(schedule: "ScheduleState") -> str:
+    return f"{schedule.next_run:%Y-%m-%d %H:%M %Z}" if schedule.next_run else schedule.state
 
 
 @commands.command()
@@ -59,28 +75,33 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print it for a program.")] = False,
 ) -> None:
     """Show the data, the champion, the queue and the last run. Exits 1 if any needs attention."""
-    from metersift.cli.terminal import say, show_table
     from metersift.stages.status import status_of
 
     state = status_of(context.obj.workspace(), context.obj.settings())
     if as_json:
-        print(json.dumps(state, indent=1))
+        print(json.dumps(state.model_dump(mode="json"), indent=1))
     else:
-        queue, run, served = state["queue"], state["last_run"], state["served"]
-        facts = {
-            "workspace": state["workspace"],
-            "readings through": state["latest_month"],
-            "waiting in the inbox": len(state["inbox"]),
-            "champion": state["champion"] and f"version {state['champion']}",
-            "queue": queue and "{month}, revision {revision}, {entries} visits".format(**queue),
-            "last run": run and "{command}: {state}, {at}".format(**run),
-            "served at": served and "{prefect_api} and {mlflow}".format(**served),
-        }
-        show_table(["", ""], [(name, "none" if v is None else v) for name, v in facts.items()])
-        if recent := state["deliveries"][-_SHOWN_DELIVERIES:]:
-            show_table(
-                ["delivery", "table", "file", "rows", "in use"], [list(d.values()) for d in recent]
-            )
-        for problem in state["problems"]:
-            say(problem, "critical")
-    raise typer.Exit(1 if state["problems"] else 0)
+        _show_status(state)
+    raise typer.Exit(0 if state.ok else 1)
+
+
+def _show_status(state: "Status") -> None:
+    from metersift.cli.terminal import say, show_table
+
+    queue, run, served = state.queue, state.last_run, state.served
+    facts = {
+        "workspace": state.workspace,
+        "readings through": state.latest_month,
+        "waiting in the inbox": len(state.inbox),
+        "champion": state.champion and f"version {state.champion}",
+        "queue": queue and f"{queue.month}, revision {queue.revision}, {queue.entries} visits",
+        "last run": run and f"{run.command}: {run.state}, {run.at:%Y-%m-%d %H:%M %Z}",
+        "next run": state.schedule and _next_run(state.schedule),
+        "served at": served and f"{served.prefect_api}\n{served.mlflow}\n{served.outputs}",
+    }
+    show_table(["", ""], [(name, "none" if fact is None else fact) for name, fact in facts.items()])
+    if recent := state.deliveries[-_SHOWN_DELIVERIES:]:
+        rows = [(each.id, each.table, each.file, each.rows, each.in_use) for each in recent]
+        show_table(["delivery", "table", "file", "rows", "in use"], rows)
+    for problem in state.problems:
+        say(problem, "critical")

@@ -10,6 +10,8 @@ import socket
 import sys
 import threading
 import time
+from pathlib import Path
+from typing import Any
 
 from metersift.common.loading import loading_libraries
 
@@ -23,17 +25,27 @@ def _follow_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def prefect_server(descriptor: str, with_ui: str = "") -> None:
-    with loading_libraries():
-        import uvicorn
-        from prefect.server.api.server import create_app
+def _answer_on(descriptor: str, app: Any) -> None:
+    import uvicorn
 
-        from metersift.servers.database import create_if_absent
-
-    create_if_absent()
-    app = create_app(ephemeral=not with_ui, final=True)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
     uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
+
+
+def prefect_server(descriptor: str, with_ui: str = "") -> None:
+    with loading_libraries():
+        from prefect.server.api.server import create_app
+
+        from metersift.servers.prefect_database import create_if_absent
+
+    create_if_absent()
+    _answer_on(descriptor, create_app(ephemeral=not with_ui, final=True))
+
+
+def outputs_server(descriptor: str, root: str, *hosts: str) -> None:
+    from metersift.servers.outputs import outputs_app
+
+    _answer_on(descriptor, outputs_app(Path(root), hosts))
 
 
 def mlflow_server(*arguments: str) -> None:
@@ -43,12 +55,15 @@ def mlflow_server(*arguments: str) -> None:
 
 
 def runner() -> None:
-    from metersift.servers.deployments import serve_deployments
+    with loading_libraries():
+        from metersift.servers.deployments import serve_deployments
 
     serve_deployments()
 
 
 if __name__ == "__main__":
     threading.Thread(target=_follow_parent, daemon=True).start()
-    roles = {role.__name__: role for role in (prefect_server, mlflow_server, runner)}
+    roles = {
+        role.__name__: role for role in (prefect_server, outputs_server, mlflow_server, runner)
+    }
     roles[sys.argv[1]](*sys.argv[2:])

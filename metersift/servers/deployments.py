@@ -1,38 +1,38 @@
 """The deployments that an operator sees in Prefect."""
 
-import json
-import os
-from pathlib import Path
 from typing import Any
 
-from prefect import serve
+from prefect import Flow, serve
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
 from metersift.flows.monthly import monthly
 from metersift.flows.train import train
-from metersift.settings import load_settings
-from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE
-
-NAME = "metersift"
+from metersift.servers.prefect_client import schedule_state
+from metersift.tasks.endings import root_of, settings_of
 
 
 def serve_deployments() -> None:
     """The workspace reaches runs through the environment, so a copy never names its original."""
-    overrides = json.loads(os.environ[OVERRIDES_VARIABLE])
-    schedule = load_settings(Path(os.environ[WORKSPACE_VARIABLE]), overrides).schedule
-    deployments: list[Any] = [
-        each.to_deployment(NAME, schedules=schedules, entrypoint_type=EntrypointType.MODULE_PATH)
-        for each, schedules in (
-            (monthly, [Cron(schedule.cron, timezone=schedule.timezone)]),
-            (train, []),
-        )
-    ]
-    # Pausing would delete the scheduled runs, and with them any month missed while stopped.
+    settings = settings_of(root_of(None), ()).schedule
+    # A restart must not undo an operator's pause.
+    is_active = schedule_state().state != "paused"
+    schedule = Cron(settings.cron, timezone=settings.timezone, active=is_active)
     serve(
-        *deployments,
+        _deployed(monthly, "run-a-month", "by hand"),
+        _deployed(train, "train-a-model", "by hand"),
+        _deployed(train, "metersift", "older name of train-a-model"),
+        # Last, since `serve` takes it as the sign that all are there.
+        _deployed(monthly, "metersift", "on schedule", schedules=[schedule]),
         limit=1,
+        # Pausing would delete the scheduled runs, and with them any month missed while stopped.
         pause_on_shutdown=False,
         print_starting_message=False,
         query_seconds=3,
+    )
+
+
+def _deployed(flow: Flow[Any, Any], name: str, tag: str, **options: Any) -> Any:
+    return flow.to_deployment(
+        name, tags=[tag], entrypoint_type=EntrypointType.MODULE_PATH, **options
     )

@@ -4,22 +4,15 @@ Prefect reads its settings when it is imported, so this module runs first and do
 """
 
 import os
-import signal
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
-import httpx
-
-from metersift.common.errors import MetersiftError
+from metersift.servers.processes import Child, listening_on
+from metersift.settings.operations import address_of
 from metersift.store.runs import served_addresses
 from metersift.store.workspace import Workspace
 
 API_VARIABLE = "PREFECT_API_URL"
-_START_SECONDS = 180
 _QUIET = {
     "PREFECT_LOGGING_EXTRA_LOGGERS": "metersift",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
@@ -33,69 +26,6 @@ _QUIET = {
 }
 
 
-class Child:
-    """One of `metersift.servers.child`'s programs, in a process group of its own."""
-
-    def __init__(
-        self,
-        workspace: Workspace,
-        role: str,
-        arguments: Sequence[str],
-        variables: Mapping[str, str] | None = None,
-        descriptors: Sequence[int] = (),
-    ) -> None:
-        self.name = role.replace("_", " ")
-        self.log = workspace / "logs" / f"{role}.log"
-        self.log.parent.mkdir(mode=0o700, exist_ok=True)
-        with self.log.open("w") as output:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "metersift.servers.child", role, *arguments],
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                env={
-                    **os.environ,
-                    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO",
-                    **(variables or {}),
-                },
-                cwd=workspace.root,
-                pass_fds=descriptors,
-                start_new_session=True,
-            )
-
-    def require_alive(self) -> None:
-        if self._process.poll() is not None:
-            last_words = self.log.read_text(errors="replace").strip().splitlines()[-1:]
-            raise MetersiftError(
-                f"The {self.name} stopped. {''.join(last_words)}", f"See {self.log}."
-            )
-
-    def wait_for(self, is_ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while not is_ready():
-            self.require_alive()
-            if time.monotonic() > deadline:
-                raise MetersiftError(f"The {self.name} did not start in time.", f"See {self.log}.")
-            time.sleep(0.1)
-
-    def __enter__(self) -> "Child":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.communicate(timeout=10)
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
-        self._process.wait()
-
-
-def answers(url: str) -> bool:
-    try:
-        return httpx.get(url, timeout=5, verify=url.startswith("https")).status_code < 500
-    except httpx.TransportError:
-        return False
-
-
 def configure(workspace: Workspace) -> None:
     """Keep Prefect's files in the workspace, and its logs out of the terminal."""
     os.environ["PREFECT_HOME"] = str(workspace / "prefect")
@@ -107,45 +37,24 @@ def configure(workspace: Workspace) -> None:
         os.environ.setdefault(name, value)
 
 
-def address_of(host: str, port: int) -> str:
-    return f"http://{'127.0.0.1' if host == '0.0.0.0' else host}:{port}"
-
-
-def api_url() -> str:
-    return os.environ[API_VARIABLE].rstrip("/")
-
-
 def start_prefect(workspace: Workspace, host: str, port: int, with_ui: bool) -> Child:
     """The port is bound here, so Prefect can be pointed at the server before it is up."""
-    with bound(host, port, "serve.prefect_port") as listener:
+    with listening_on(host, port, "serve.prefect_port") as listener:
         os.environ[API_VARIABLE] = f"{address_of(host, listener.getsockname()[1])}/api"
-        arguments = [str(listener.fileno()), *(["ui"] if with_ui else [])]
+        arguments = ["ui"] if with_ui else []
         variables = {"PREFECT_SERVER_UI_API_URL": "/api"}
-        return Child(workspace, "prefect_server", arguments, variables, [listener.fileno()])
+        return Child(workspace, "prefect_server", arguments, variables, listener)
 
 
 def await_prefect(own_server: Child | None) -> None:
-    health = f"{api_url()}/health"
+    from metersift.servers.prefect_client import is_up, require_team_server
+    from metersift.tasks.endings import close_all_under_way
+
     if own_server:
-        from metersift.servers.history import close_cut_off_runs
-
-        own_server.wait_for(lambda: answers(health))
-        close_cut_off_runs()
-    elif not answers(health):
-        raise MetersiftError(
-            f"The Prefect server at {httpx.URL(health).netloc.decode()} does not answer.",
-            f"Start it, or unset {API_VARIABLE}.",
-        )
-
-
-def bound(host: str, port: int, setting: str) -> socket.socket:
-    try:
-        return socket.create_server((host, port))
-    except OSError as error:
-        raise MetersiftError(
-            f"Cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}.",
-            f"Stop what is using it, or change {setting}.",
-        ) from None
+        own_server.wait_for(is_up)
+        close_all_under_way()
+    else:
+        require_team_server()
 
 
 @contextmanager
@@ -165,7 +74,7 @@ def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
     ):
 
         def wait() -> None:
-            from metersift.servers.history import wait_until_recorded
+            from metersift.servers.prefect_client import wait_until_recorded
 
             await_prefect(server)
             before_stopping.callback(wait_until_recorded)

@@ -1,29 +1,23 @@
-"""`serve`: both UIs and the schedule, started together and stopped together."""
+"""`serve`: both UIs, the published outputs and the schedule, started and stopped together."""
 
 import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from datetime import datetime
+from urllib.parse import urlsplit
 
-import httpx
 from filelock import FileLock, Timeout
 
 from metersift.common.errors import MetersiftError
-from metersift.servers.prefect_api import (
-    API_VARIABLE,
-    Child,
-    address_of,
-    answers,
-    api_url,
-    await_prefect,
-    bound,
-    configure,
-    start_prefect,
-)
+from metersift.servers.mlflow_ui import mlflow_ui
+from metersift.servers.prefect_api import API_VARIABLE, await_prefect, configure, start_prefect
+from metersift.servers.processes import Child, listening_on
 from metersift.settings import Settings
-from metersift.store.runs import SERVE_LOCK, Addresses, announce
+from metersift.settings.operations import LOOPBACK, ServeSettings
+from metersift.store.runs import SERVE_LOCK, Addresses, announce, forget_announcements
 from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE, Workspace
-from metersift.tracking.location import ARTIFACTS, embedded_uri, team_server
+from metersift.tracking.location import team_server
 
 
 @contextmanager
@@ -32,32 +26,28 @@ def services(
 ) -> Iterator[tuple[Addresses, list[Child]]]:
     """Start whatever the environment does not already name, and the runner."""
     configure(workspace)
+    serve = settings.serve
     with _only_serve(workspace), ExitStack() as stack:
-        children = []
         # No command may start a server of its own until ours is announced.
         with workspace.locked(wait_seconds=2):
-            prefect, mlflow_ui = None, team_server()
+            children = [stack.enter_context(_outputs_server(workspace, serve))]
+            prefect, mlflow_address = None, team_server()
             if not os.environ.get(API_VARIABLE):
-                prefect = start_prefect(
-                    workspace, settings.serve.host, settings.serve.prefect_port, with_ui=True
-                )
+                prefect = start_prefect(workspace, serve.host, serve.prefect_port, with_ui=True)
                 children.append(stack.enter_context(prefect))
-            if not mlflow_ui:
-                mlflow, mlflow_ui = stack.enter_context(
-                    _mlflow(workspace, settings.serve.host, settings.serve.mlflow_port)
-                )
+            if not mlflow_address:
+                mlflow, mlflow_address = stack.enter_context(mlflow_ui(workspace, serve))
                 children.append(mlflow)
             await_prefect(prefect)
-            addresses = Addresses(prefect_api=api_url(), mlflow=mlflow_ui)
+            _report_what_was_cut_off(workspace, settings)
+            addresses = Addresses(
+                prefect_api=os.environ[API_VARIABLE].rstrip("/"),
+                mlflow=mlflow_address,
+                outputs=serve.outputs_address,
+            )
             announce(workspace, addresses)
-        variables = {
-            WORKSPACE_VARIABLE: str(workspace.root),
-            OVERRIDES_VARIABLE: json.dumps(overrides),
-        }
-        deployed_before = _deployed_at()
-        runner = stack.enter_context(Child(workspace, "runner", [], variables))
-        runner.wait_for(lambda: _deployed_at() not in (None, deployed_before))
-        yield addresses, [*children, runner]
+        children.append(stack.enter_context(_runner(workspace, settings, overrides)))
+        yield addresses, children
 
 
 @contextmanager
@@ -67,31 +57,40 @@ def _only_serve(workspace: Workspace) -> Iterator[None]:
     except Timeout:
         raise MetersiftError("This workspace is already served.", "See its status.") from None
     with held:
-        announce(workspace, None)
+        forget_announcements(workspace)
         yield
 
 
+def _outputs_server(workspace: Workspace, serve: ServeSettings) -> Child:
+    hosts = [*LOOPBACK, str(urlsplit(serve.outputs_address).hostname)]
+    with listening_on(serve.host, serve.port_of_outputs, "serve.outputs_port") as listener:
+        return Child(workspace, "outputs_server", [str(workspace.root), *hosts], listener=listener)
+
+
+# Prefect reads its address when it is imported, so what follows imports it late.
+
+
+def _report_what_was_cut_off(workspace: Workspace, settings: Settings) -> None:
+    from metersift.tasks.endings import report_if_cut_off
+
+    report_if_cut_off(workspace, settings.notify)
+
+
 @contextmanager
-def _mlflow(workspace: Workspace, host: str, port: int) -> Iterator[tuple[Child, str]]:
-    from metersift.tracking.tracker import Tracker
+def _runner(workspace: Workspace, settings: Settings, overrides: Sequence[str]) -> Iterator[Child]:
+    from metersift.servers.prefect_client import scheduled_deployment
+    from metersift.tasks.endings import ALERTS_VARIABLE
 
-    bound(host, port, "serve.mlflow_port").close()
-    page = Tracker(workspace).trainings_page()
-    arguments = [
-        *("--backend-store-uri", embedded_uri(workspace)),
-        *("--default-artifact-root", (workspace / ARTIFACTS).as_uri(), "--no-serve-artifacts"),
-        *("--host", host, "--port", str(port), "--workers", "1"),
-    ]
-    variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
-    with Child(workspace, "mlflow_server", arguments, variables) as child:
-        child.wait_for(lambda: answers(f"{address_of(host, port)}/health"))
-        yield child, f"{address_of(host, port)}/{page}"
+    def deployed_at() -> datetime | None:
+        deployment = scheduled_deployment()
+        return deployment.updated if deployment else None
 
-
-def _deployed_at() -> str | None:
-    user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
-    try:
-        url = f"{api_url()}/deployments/name/train/metersift"
-        return httpx.get(url, auth=(user, password) if user else None).json().get("updated")
-    except (httpx.TransportError, ValueError):
-        return None
+    variables = {
+        WORKSPACE_VARIABLE: str(workspace.root),
+        OVERRIDES_VARIABLE: json.dumps(overrides),
+        ALERTS_VARIABLE: settings.notify.model_dump_json(),
+    }
+    before = deployed_at()
+    with Child(workspace, "runner", variables=variables) as runner:
+        runner.wait_for(lambda: deployed_at() not in (None, before))
+        yield runner

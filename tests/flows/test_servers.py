@@ -15,7 +15,6 @@ import psutil
 import pytest
 import yaml
 
-from metersift.servers.prefect_api import answers
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, free_port, manifest_of, queue_file, wait_until
 
