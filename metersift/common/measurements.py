@@ -14,7 +14,15 @@ class Shift:
 
 @dataclass(frozen=True)
 class QueueResult:
-    """What a past queue's visits found. `visits` and `frauds` leave out the random share."""
+    """What a past queue's visits found. `visits` and `frauds` leave out the random share.
+
+    Attributes:
+        recovered_kwh: None where something was found and no energy was recorded for it.
+        lift_interval: None where the random visits are too few for it to say anything.
+        promised_frauds: The sum of the probabilities of `visits`; None for an uncalibrated queue.
+        promised_interval: Where `frauds` falls 95 % of the time, if those probabilities hold.
+        frauds_without_kwh: Frauds, the random ones too, that `recovered_kwh` knows nothing of.
+    """
 
     queue: str
     visits: int
@@ -23,9 +31,12 @@ class QueueResult:
     random_frauds: int
     faults: int
     no_access: int
-    recovered_kwh: float
+    recovered_kwh: float | None
     hit_rate: float | None
     hit_rate_interval: tuple[float, float] | None
     base_rate: float | None
     lift: float | None
     lift_interval: tuple[float, float] | None
+    promised_frauds: float | None = None
+    promised_interval: tuple[float, float] | None = None
+    frauds_without_kwh: int = 0

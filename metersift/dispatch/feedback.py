@@ -1,67 +1,189 @@
-"""What past queues really found, against their random share."""
+"""What past queues really found, against what they promised and against their random share."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import days_of, month_of, numbers
+from metersift.common.arrays import Array, days_of, month_of, numbers
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
 from metersift.evaluation.metrics import wilson_interval
+from metersift.language import Language
 from metersift.tables import LABELLED_OUTCOMES
+
+# A visit that comes later than this was not sent by the queue.
+_QUEUE_LAPSES_MONTHS = 12
+# An interval whose ends are further apart than this factor tells a reader nothing.
+_WIDEST_LIFT_INTERVAL = 8
+
+
+def traced_to_entries(inspections: pd.DataFrame, entries: pd.DataFrame) -> pd.DataFrame:
+    """The visits made, each beside the entry that sent it; `queue` is missing where none did.
+
+    `entries` has each queue's month in `queue`. A visit belongs to the last queue before it. An
+    entry is answered by the first visit that reaches the meter, and sends none after that.
+    `is_answer` marks that visit or, until there is one, the first attempt.
+    """
+    visits = inspections[inspections["outcome"] != "pending"]
+    visits = visits.sort_values("inspected_on", kind="stable", ignore_index=True)
+    visits["month"] = month_of(days_of(visits["inspected_on"]))
+    visits["is_reached"] = visits["outcome"].isin(LABELLED_OUTCOMES)
+
+    sent = entries[entries["selected_as"] != "desk_review"]
+    pairs = visits[["customer_id", "month", "is_reached"]].reset_index(names="visit")
+    pairs = pairs.merge(sent, on="customer_id")
+    pairs = pairs[(pairs["month"] - pairs["queue"]).between(1, _QUEUE_LAPSES_MONTHS)]
+    # In one month, a campaign's visit comes before the monthly queue's reserve.
+    pairs["is_planned"] = pairs["selected_as"] != "reserve"
+    pairs = pairs.sort_values(["visit", "queue", "is_planned"])
+    pairs = pairs.drop_duplicates("visit", keep="last").set_index("visit")
+
+    entry = ["queue", "customer_id"]
+    reached_before = pairs.groupby(entry)["is_reached"].cumsum() - pairs["is_reached"]
+    pairs = pairs[reached_before == 0]
+    answers = pairs.sort_values("is_reached", ascending=False, kind="stable").drop_duplicates(entry)
+    visits["is_answer"] = visits.index.isin(answers.index)
+    return visits.join(pairs[sent.columns.drop("customer_id")])
 
 
 def queue_results(
     entries: Mapping[Month, pd.DataFrame], inspections: pd.DataFrame
 ) -> list[QueueResult]:
-    """Each queue with outcomes, then all together. A visit belongs to the last queue before it."""
+    """Each queue with outcomes, then all together."""
     listed = pd.concat(
-        rows.loc[rows["selected_as"] != "desk_review", ["customer_id", "selected_as"]].assign(
-            queue=int(month)
-        )
+        rows.reindex(columns=["customer_id", "selected_as", "probability"]).assign(queue=int(month))
         for month, rows in entries.items()
     )
-    visits = inspections[inspections["outcome"] != "pending"].merge(listed, on="customer_id")
-    visits = visits[month_of(days_of(visits["inspected_on"])) > visits["queue"]]
-    visits = visits.sort_values("queue").drop_duplicates(
-        ["customer_id", "inspected_on"], keep="last"
-    )
-    visits["is_reached"] = visits["outcome"].isin(LABELLED_OUTCOMES)
-    visits = visits.sort_values(["is_reached", "inspected_on"], ascending=[False, True])
-    visits = visits.drop_duplicates(["queue", "customer_id"])
-    results = [_result(str(Month(month)), rows) for month, rows in visits.groupby("queue")]
+    visits = traced_to_entries(inspections, listed)
+    visits = visits[visits["is_answer"]]
+    results = [_result(str(Month(int(month))), rows) for month, rows in visits.groupby("queue")]
     return [*results, _result("all", visits)] if len(results) > 1 else results
 
 
 def _result(name: str, visits: pd.DataFrame) -> QueueResult:
     reached = visits[visits["is_reached"]]
-    is_random, is_fraud = reached["selected_as"] == "random", reached["outcome"] == "fraud"
-    ranked = int((is_fraud & ~is_random).sum()), int((~is_random).sum())
-    random = int((is_fraud & is_random).sum()), int(is_random.sum())
-    hit_rate, base_rate = (hits / count if count else None for hits, count in (ranked, random))
+    is_fraud = (reached["outcome"] == "fraud").to_numpy()
+    is_random = (reached["selected_as"] == "random").to_numpy()
+    frauds, ranked = int(is_fraud[~is_random].sum()), int((~is_random).sum())
+    random_frauds, random = int(is_fraud[is_random].sum()), int(is_random.sum())
+    hit_rate = frauds / ranked if ranked else None
+    base_rate = random_frauds / random if random else None
+    lift_bounds = _lift_bounds(frauds, ranked, random_frauds, random)
+
+    kwh = numbers(reached, "recovered_kwh")
+    is_left_blank = np.isnan(kwh).all() and (reached["outcome"] != "clean").any()
+    probability = numbers(reached, "probability")[~is_random]
+    has_promise = ranked > 0 and not np.isnan(probability).any()
     return QueueResult(
         queue=name,
-        visits=ranked[1],
-        frauds=ranked[0],
-        random_visits=random[1],
-        random_frauds=random[0],
+        visits=ranked,
+        frauds=frauds,
+        random_visits=random,
+        random_frauds=random_frauds,
         faults=int((reached["outcome"] == "fault").sum()),
         no_access=len(visits) - len(reached),
-        recovered_kwh=float(np.nansum(numbers(reached, "recovered_kwh"))),
+        recovered_kwh=None if is_left_blank else float(np.nansum(kwh)),
         hit_rate=hit_rate,
-        hit_rate_interval=wilson_interval(*ranked) if ranked[1] else None,
+        hit_rate_interval=wilson_interval(frauds, ranked) if ranked else None,
         base_rate=base_rate,
         lift=hit_rate / base_rate if base_rate and hit_rate is not None else None,
-        lift_interval=_lift_interval(ranked, random) if ranked[1] and random[1] else None,
+        lift_interval=lift_bounds if lift_bounds and _is_narrow(*lift_bounds) else None,
+        promised_frauds=float(probability.sum()) if has_promise else None,
+        promised_interval=promised_interval(probability) if has_promise else None,
+        frauds_without_kwh=int((is_fraud & np.isnan(kwh)).sum()),
     )
 
 
-def _lift_interval(ranked: tuple[int, int], random: tuple[int, int]) -> tuple[float, float]:
-    """95 % of the ratio of two Jeffreys posteriors, which holds even with no random fraud."""
-    rng = np.random.default_rng(0)
-    top, bottom = (
-        rng.beta(hits + 0.5, count - hits + 0.5, 20_000) for hits, count in (ranked, random)
-    )
-    low, high = np.percentile(top / bottom, [2.5, 97.5])
+def promised_interval(probability: Array) -> tuple[float, float]:
+    """The counts of frauds that visits with these probabilities give 95 % of the time."""
+    promised = probability.sum()
+    reach = 1.96 * np.sqrt((probability * (1 - probability)).sum())
+    low, high = np.clip([promised - reach, promised + reach], 0, len(probability)).round()
     return float(low), float(high)
+
+
+def _lift_bounds(
+    frauds: int, visits: int, random_frauds: int, random_visits: int
+) -> tuple[float, float] | None:
+    """95 % of the ratio of two Jeffreys posteriors, which holds even with no random fraud."""
+    if not (visits and random_visits):
+        return None
+    rng = np.random.default_rng(0)
+    hit_rate = rng.beta(frauds + 0.5, visits - frauds + 0.5, 20_000)
+    base_rate = rng.beta(random_frauds + 0.5, random_visits - random_frauds + 0.5, 20_000)
+    low, high = np.percentile(hit_rate / base_rate, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _is_narrow(low: float, high: float) -> bool:
+    return high <= _WIDEST_LIFT_INTERVAL * low
+
+
+def result_in_words(result: QueueResult, language: Language) -> str:
+    """All that a reader should be told of a past queue, in a few sentences."""
+    found = language.say(
+        "Ranked visits found fraud in {frauds} of {visits}.",
+        frauds=language.number(result.frauds),
+        visits=language.number(result.visits),
+    )
+    parts = (promise_in_words, lift_in_words, recovery_in_words)
+    sentences = [found, *(part(result, language) for part in parts)]
+    return " ".join(filter(None, sentences))
+
+
+def promise_in_words(result: QueueResult, language: Language) -> str:
+    """Empty for a queue that had no probabilities."""
+    if result.promised_interval is None:
+        return ""
+    low, high = result.promised_interval
+    promised = language.number(result.promised_frauds)
+    if result.frauds < low:
+        return language.say("That is clearly fewer than the {n} promised.", n=promised)
+    if result.frauds > high:
+        return language.say("That is clearly more than the {n} promised.", n=promised)
+    return language.say("That is in line with the {n} promised.", n=promised)
+
+
+def lift_in_words(result: QueueResult, language: Language) -> str:
+    """Worked out from the counts, since older manifests hold intervals of any width."""
+    bounds = _lift_bounds(result.frauds, result.visits, result.random_frauds, result.random_visits)
+    if bounds is None:
+        return ""
+    low, high = bounds
+    values = {
+        "frauds": language.number(result.random_frauds),
+        "visits": language.number(result.random_visits),
+        "low": language.number(low, 1),
+        "high": language.number(high, 1),
+    }
+    if _is_narrow(low, high):
+        return language.say(
+            "Random visits found it in {frauds} of {visits}, "
+            "so ranking finds {low} to {high} times as much.",
+            **values,
+        )
+    if round(low, 1) > 1:
+        return language.say(
+            "Random visits found it in {frauds} of {visits}, "
+            "so ranking finds at least {low} times as much.",
+            **values,
+        )
+    return language.say(
+        "Random visits found it in {frauds} of {visits}, too few to compare with.", **values
+    )
+
+
+def recovery_in_words(result: QueueResult, language: Language) -> str:
+    # Older manifests hold 0 for a column that the crews left blank.
+    if not result.recovered_kwh:
+        return language.say("No recovered energy is recorded.")
+    kwh = language.number(result.recovered_kwh)
+    if not result.frauds_without_kwh:
+        return language.say("{kwh} kWh recovered.", kwh=kwh)
+    return language.say_count(
+        "{kwh} kWh recovered; {count} fraud has no figure.",
+        "{kwh} kWh recovered; {count} frauds have no figure.",
+        result.frauds_without_kwh,
+        kwh=kwh,
+    )

@@ -1,15 +1,38 @@
 """Pilots, back-billing and the director's page."""
 
+from datetime import date
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
 from metersift.settings.validation import Section
+
+Method = Literal["mean_before", "highest_before", "after_repair", "similar_customers"]
 
 
 class PilotSettings(Section):
     against: str | None = None
+    lift: Annotated[float, Field(gt=1, allow_inf_nan=False)] = 1.5
+    hit_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
+class Price(Section):
+    """Without a tariff it is for every tariff, and without a date it has always held."""
+
+    per_kwh: NonNegativeFloat
+    tariff: str | None = None
+    valid_from: date | None = None
 
 
 class CaseSettings(Section):
-    pass
+    method: Method = "mean_before"
+    look_back_months: PositiveInt = 12
+    months_before: PositiveInt = 12
+    highest_months: PositiveInt = 3
+    months_after: PositiveInt = 3
+    prices: list[Price] = []
+    currency: str = ""
 
 
 class ResultsSettings(Section):
-    pass
+    fairness_by: list[str] = ["zone", "tariff"]

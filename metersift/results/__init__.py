@@ -1,0 +1,1 @@
+"""Closing a case and proving the return. No I/O."""
