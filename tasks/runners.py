@@ -19,6 +19,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.common.parallel import Item, Mapper, Result
 from metersift.settings.sections import ComputeSettings
+from metersift.sources.database import ConnectionFailedError
 
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
@@ -30,7 +31,8 @@ last_finished: deque[UUID] = deque(maxlen=1)
 
 
 def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
-    return isinstance(state.data, (OSError, TrackingError)) and not is_disk_full(state.data)
+    is_passing = isinstance(state.data, (OSError, TrackingError, ConnectionFailedError))
+    return is_passing and not is_disk_full(state.data)
 
 
 _RETRIES: dict[str, Any] = {
