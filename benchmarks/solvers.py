@@ -9,13 +9,14 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 
 from benchmarks.harness import Cost, examples_in, measured, on_two_threads, read_partition
+from metersift.evaluation.metrics import fold_metrics
 from metersift.features.statistics import Statistics
 from metersift.modelling.assembly import features_of, machine_of
 from metersift.modelling.boosting import Blend
 from metersift.settings.recipes import load_recipe
 from metersift.svm import SMOSVM
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
-from metersift.svm.trials import Bench, Fold
+from metersift.svm.trials import Fold, Tuning
 
 Row = tuple[str, Cost, Cost | str, str]
 SEARCH_ROWS, SCORED_ROWS = 2000, 100_000
@@ -43,8 +44,8 @@ def solver_rows(data: Path) -> Iterator[Row]:
     }
     plain_auc = roc_auc_score(held.is_fraud, plain.decision_function(held_x))
 
-    def search(machine: object, name: str, metric: str) -> tuple[Bench, Cost]:
-        bench = Bench(machine, folds, metric, on_two_threads)
+    def search(machine: object, name: str, metric: str) -> tuple[Tuning, Cost]:
+        bench = Tuning(machine, folds, fold_metrics, metric, on_two_threads)
         with measured() as cost:
             SEARCHES[name](bench, Space())
             bench.estimator.set_params(**bench.best.candidate._asdict()).fit(x, y)

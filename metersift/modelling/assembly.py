@@ -1,5 +1,6 @@
 """A recipe's words as scikit-learn objects, training rows and labels."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 from sklearn.pipeline import FeatureUnion, make_pipeline
 
 from metersift.common.arrays import Array, flags
+from metersift.common.errors import MetersiftError
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.attributes import Attributes
@@ -16,8 +18,16 @@ from metersift.features.series import aligned
 from metersift.features.statistics import RankScaler, Statistics, UnitSpread
 from metersift.modelling.boosting import BoostedTrees
 from metersift.settings.recipes import Recipe
-from metersift.svm import SMOSVM, GeneticSVM, LeastSquaresSVM, LowRankSVM, QuadraticProgramSVM
+from metersift.svm import (
+    SMOSVM,
+    GeneticSVM,
+    LeastSquaresSVM,
+    LowRankSVM,
+    MercerWarning,
+    QuadraticProgramSVM,
+)
 from metersift.svm.labels import UNCONFIRMED
+from metersift.svm.machine import Candidate, KernelMachine, MercerError
 
 ABRUPT_DROP = 0.5
 _FEWEST_A_CLASS = 5
@@ -62,12 +72,27 @@ def machine_of(recipe: Recipe, labels: Array, seed: int) -> Any:
     return builders[solver.name]()
 
 
+def fitted_machine(recipe: Recipe, candidate: Candidate, seed: int, x: Array, labels: Array) -> Any:
+    machine = machine_of(recipe, labels, seed)
+    if isinstance(machine, KernelMachine):
+        machine.set_params(C=candidate.C, gamma=candidate.gamma)
+    try:
+        # The run's notes say it instead, from `mercer_shortfall_`.
+        with warnings.catch_warnings(action="ignore", category=MercerWarning):
+            return machine.fit(x, labels)
+    except MercerError as error:
+        raise MetersiftError(str(error), "Use the smo solver, or another kernel.") from None
+
+
 def _class_weight(name: str, labels: Array) -> dict[int, float] | str | None:
-    if name in ("none", "balanced"):
-        return None if name == "none" else name
+    if name == "none":
+        return None
+    if name == "balanced":
+        return name
     classes, counts = np.unique(labels, return_counts=True)
-    weights = 100 * len(labels) / counts
-    if name == "softened":
+    if name == "nagi":
+        weights = 100 * len(labels) / counts
+    else:
         # Full balance spends the fit on separating the bulk; the queue is cut from the very top.
         weights = counts**-0.4 / (counts**0.6).sum() * len(labels)
     return dict(zip(classes.tolist(), weights.tolist(), strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
 
 
 def roulette(fitness: Array, count: int, rng: np.random.Generator) -> Array:

@@ -1,18 +1,16 @@
 """Solvers that hold the whole Gram matrix: memory grows with the square of the rows."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
-from scipy import linalg, sparse
 from sklearn.svm import SVC
 
-from metersift.common.arrays import Array
-from metersift.svm.dual import bias_from_kkt, dual_objective, evolve_multipliers
+from metersift.svm.arrays import Array
+from metersift.svm.documentation import documented
 from metersift.svm.machine import BinaryProblem, Candidate, KernelMachine, Solution
 
 
@@ -45,9 +43,34 @@ class ExactMachine(KernelMachine):
         return solve
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class SMOSVM(ExactMachine):
-    """Sequential minimal optimisation, by libsvm. `is_converged_` is false past `max_steps`."""
+    """The exact soft-margin SVM, by libsvm's sequential minimal optimisation.
+
+    It holds the whole Gram matrix, and takes at most 10,000 rows.
+
+    Parameters
+    ----------
+    {shared parameters}
+    tol : float, default=1e-3
+        The violation of the optimality conditions at which the solver stops.
+    max_steps : int, default=1_000_000
+        The most steps to take. Past them, `is_converged_` is false.
+
+    Attributes
+    ----------
+    {shared attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from metersift.svm import SMOSVM
+    >>> X, y = make_moons(200, noise=0.1, random_state=0)
+    >>> machine = SMOSVM(C=10, gamma=1).fit(X, y)
+    >>> machine.predict([[0, 1], [1, -0.5]])
+    array([0, 1])
+    """
 
     tol: float = 1e-3
     max_steps: int = 1_000_000
@@ -77,9 +100,30 @@ class SMOSVM(ExactMachine):
         return Solution(coef, machine.intercept_[0], machine.fit_status_ == 0)
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class LeastSquaresSVM(ExactMachine):
-    """Suykens and Vandewalle's LS-SVM: one linear system, with a bias. Cubic in the rows."""
+    """Suykens and Vandewalle's LS-SVM: one linear system, with a bias.
+
+    Every row is a support vector. Time is cubic in the rows, and it takes at most 5,000.
+
+    Parameters
+    ----------
+    {shared parameters}
+
+    Attributes
+    ----------
+    {shared attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from metersift.svm import LeastSquaresSVM
+    >>> X, y = make_moons(200, noise=0.1, random_state=0)
+    >>> machine = LeastSquaresSVM(C=10, gamma=1).fit(X, y)
+    >>> machine.predict([[0, 1], [1, -0.5]])
+    array([0, 1])
+    """
 
     max_rows: ClassVar[int] = 5000
 
@@ -114,66 +158,3 @@ def _left_out(gram: Array, problem: BinaryProblem, C: float) -> Array:
     decisions = gram[:, rows] @ solution[:-1] + solution[-1]
     decisions[rows] = problem.sign - solution[:-1] / np.diag(inverse)[:-1]
     return decisions
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class QuadraticProgramSVM(ExactMachine):
-    """The dual as a quadratic program, by DAQP's active set or Clarabel's interior point."""
-
-    method: Literal["active_set", "interior_point"] = "active_set"
-
-    max_rows: ClassVar[int] = 1000
-    needs_mercer: ClassVar[bool] = True
-
-    def _solve(self, gram: Array, sign: Array, upper: Array) -> Solution:
-        return solve_dual(gram, sign, upper, self.method)
-
-
-def solve_dual(gram: Array, sign: Array, upper: Array, method: str) -> Solution:
-    with warnings.catch_warnings(action="ignore"):
-        import qpsolvers
-
-    # In shares of each bound, with the objective near 1, the program is well scaled at any C.
-    scaled_sign = sign * upper / upper.max()
-    hessian = gram * np.outer(scaled_sign, scaled_sign) * upper.max()
-    size = max(np.diag(hessian).max(), 1) ** 0.5
-    hessian, linear = hessian / size, -upper / upper.max() / size
-    bounds = {"lb": np.zeros(len(sign)), "ub": np.ones(len(sign)), "b": np.zeros(1)}
-    if method == "active_set":
-        # The method factorises the Hessian, which a Gram matrix of low rank does not allow.
-        hessian[np.diag_indices(len(sign))] += 1e-9 * max(linalg.norm(hessian, 1), 1e-2)
-        program = qpsolvers.Problem(hessian, linear, A=scaled_sign[None], **bounds)
-        found = qpsolvers.solve_problem(program, "daqp", primal_tol=1e-10, iter_limit=100_000)
-    elif method == "interior_point":
-        balance = sparse.csc_matrix(scaled_sign[None])
-        program = qpsolvers.Problem(sparse.csc_matrix(hessian), linear, A=balance, **bounds)
-        found = qpsolvers.solve_problem(program, "clarabel", tol_gap_abs=1e-11, tol_gap_rel=1e-11)
-    else:
-        raise ValueError(f"method must be 'active_set' or 'interior_point'; got {method!r}")
-    share = np.zeros(len(sign)) if found.x is None else np.nan_to_num(found.x).clip(0, 1)
-    alpha = upper * np.where(share < 1e-7 * share.max(), 0, share)
-    return Solution(alpha * sign, bias_from_kkt(gram, sign, alpha, upper), bool(found.found))
-
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class GeneticSVM(ExactMachine):
-    """The dual's multipliers evolved by a genetic algorithm: feasible, but not optimal."""
-
-    population: int = 30
-    generations: int = 300
-    random_state: int | None = 0
-
-    max_rows: ClassVar[int] = 1000
-
-    def _solve(self, gram: Array, sign: Array, upper: Array) -> Solution:
-        rng = np.random.default_rng(self.random_state)
-        alpha = evolve_multipliers(gram, sign, upper, self.population, self.generations, rng)
-        return Solution(alpha * sign, bias_from_kkt(gram, sign, alpha, upper))
-
-    def optimality_gap(self, X: Any, y: Any) -> float:
-        """How far the fitted dual objective is below the optimum, as a share. Two classes only."""
-        x, _, (problem,) = self._prepare(X, y)
-        gram = self._gram(self.kernel_.geometry(x, x))
-        optimum = solve_dual(gram, problem.sign, self.C * problem.weight, "interior_point").coef
-        reached = dual_objective(gram[np.ix_(self.support_, self.support_)], self.dual_coef_[:, 0])
-        return 1 - reached / dual_objective(gram, optimum)

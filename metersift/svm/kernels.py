@@ -11,7 +11,7 @@ from math import comb
 import numpy as np
 from scipy import linalg
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
 
 
 class MercerWarning(UserWarning):
@@ -22,8 +22,32 @@ class MercerWarning(UserWarning):
 class Kernel:
     """A kernel by name. Call it on two sets of rows for their Gram matrix.
 
-    `order` is N for the Fourier kernel, whose inputs lie in [-π/2, π/2], and κ for the splines,
-    whose inputs lie in [0, 1]. These three are products over the features.
+    Parameters
+    ----------
+    name : str, default='rbf'
+        'linear' is x·y; 'quadratic' (x·y + coef0)²; 'polynomial' (x·y + coef0)^degree;
+        'rbf' exp(-γ‖x - y‖²); 'laplace' exp(-γ‖x - y‖); and 'sigmoid' tanh(γ x·y + coef0).
+        'fourier', for inputs in [-π/2, π/2], and 'spline' and 'infinite_spline', for inputs in
+        [0, 1], are products over the features.
+    gamma : float, default=1.0
+        γ in those formulas.
+    degree : int, default=3
+        The degree of 'polynomial'.
+    coef0 : float, default=1.0
+        The constant in those formulas.
+    order : int, default=1
+        The number of harmonics in 'fourier', or the degree of the splines.
+    knots : int, default=3
+        The number of evenly spaced knots in 'spline'.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from metersift.svm import Kernel
+    >>> rows = np.array([[0.0, 1.0], [2.0, 1.0]])
+    >>> Kernel("quadratic")(rows, rows)
+    array([[ 4.,  4.],
+           [ 4., 36.]])
     """
 
     name: str = "rbf"

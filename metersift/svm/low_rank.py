@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
+from metersift.svm.documentation import documented
 from metersift.svm.machine import BinaryProblem, KernelMachine, Solution
 
 _BLOCK_ROWS = 4096
@@ -15,12 +16,35 @@ _ROWS_A_LANDMARK = 8
 _FEWEST_LANDMARKS = 100
 
 
+@documented
 @dataclass(kw_only=True, eq=False, repr=False)
 class LowRankSVM(KernelMachine):
-    """A least-squares SVM fitted to every row, expanded over at most `rank` of them (Nyström).
+    """A least-squares SVM fitted to every row, and expanded over a few of them (Nyström).
 
-    The landmarks are drawn evenly from the classes, one for every eight rows. Time is
-    rows × rank², and memory rows × rank.
+    Those landmarks are drawn evenly from the classes: one for every eight rows, and at least 100.
+    Time is rows × rank², and memory rows × rank. It refuses a kernel that breaks Mercer's
+    condition.
+
+    Parameters
+    ----------
+    {shared parameters}
+    rank : int, default=600
+        The most landmarks to draw.
+    random_state : int or None, default=0
+        The seed of the draw.
+
+    Attributes
+    ----------
+    {shared attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from metersift.svm import LowRankSVM
+    >>> X, y = make_moons(200, noise=0.1, random_state=0)
+    >>> machine = LowRankSVM(rank=20, C=10, gamma=1).fit(X, y)
+    >>> machine.predict([[0, 1], [1, -0.5]])
+    array([0, 1])
     """
 
     rank: int = 600

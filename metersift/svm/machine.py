@@ -12,7 +12,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
 from metersift.svm.kernels import Kernel, MercerWarning, mercer_shortfall
 from metersift.svm.scoring import kernel_expansion
 
@@ -45,8 +45,8 @@ class BinaryProblem:
 class KernelMachine(ClassifierMixin, BaseEstimator):
     """A soft-margin kernel classifier; subclasses say how a binary problem is solved.
 
-    `gamma=None` is 1 / n_features. With more than two classes, `multiclass` is 'ovo' (one versus
-    one, by votes) or 'ova' (one versus all, by the largest decision value).
+    By itself it can only score, which is all that a stored model needs. Its parameters are
+    described in `documentation.py`.
     """
 
     C: float = 1.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
 from metersift.svm.kernels import Kernel
 
 _BLOCK_ROWS = 128

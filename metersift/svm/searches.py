@@ -1,4 +1,4 @@
-"""Ways to choose (C, γ). Each proposes candidates to a `Bench`, which keeps the results."""
+"""Ways to choose (C, γ). Each proposes candidates to a `Tuning`, which keeps the results."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.utils.class_weight import compute_sample_weight
 
-from metersift.common.arrays import Array
+from metersift.svm.arrays import Array
 from metersift.svm.dual import evolve_with_parameters
 from metersift.svm.evolution import evolve
 from metersift.svm.kernels import FAMILIES
 from metersift.svm.labels import class_aware_sample, is_fraud
 from metersift.svm.machine import Candidate, KernelMachine
-from metersift.svm.trials import Bench, Fold
+from metersift.svm.trials import Fold, Tuning
 
 INDEPENDENT_C = tuple(2.0**power for power in range(-5, 16, 2))
 INDEPENDENT_GAMMA = tuple(2.0**power for power in range(-15, 4, 2))
@@ -38,39 +38,41 @@ class Space:
         return np.log2([[min(self.C), min(self.gamma)], [max(self.C), max(self.gamma)]])
 
 
-def _candidates(bench: Bench, C: Sequence[float], gamma: Sequence[float]) -> list[Candidate]:
-    uses_gamma = FAMILIES[bench.estimator.kernel].uses_gamma
+def _candidates(tuning: Tuning, C: Sequence[float], gamma: Sequence[float]) -> list[Candidate]:
+    uses_gamma = FAMILIES[tuning.estimator.kernel].uses_gamma
     return [Candidate(*pair) for pair in product(C, gamma if uses_gamma else [None])]
 
 
-def _sample(bench: Bench) -> Fold:
+def _sample(tuning: Tuning) -> Fold:
     """Rows for the searches that look at the training set: those of the first fold."""
-    fold = bench.folds[0]
-    rows = class_aware_sample(fold.y, _GRAM_ROWS, bench.seed)
+    fold = tuning.folds[0]
+    rows = class_aware_sample(fold.y, _GRAM_ROWS, tuning.seed)
     return Fold(fold.x[rows], fold.y[rows])
 
 
-def grid(bench: Bench, space: Space) -> None:
-    bench.evaluate(_candidates(bench, space.C, space.gamma))
+def grid(tuning: Tuning, space: Space) -> None:
+    tuning.evaluate(_candidates(tuning, space.C, space.gamma))
 
 
-def halving(bench: Bench, space: Space) -> None:
+def halving(tuning: Tuning, space: Space) -> None:
     """Successive halving: the whole grid on a few of the rows, then its best on all of them."""
-    candidates = _candidates(bench, space.C, space.gamma)
+    candidates = _candidates(tuning, space.C, space.gamma)
     size = len(candidates)
     for row_share, grid_share in _RUNGS:
-        trials = bench.evaluate(candidates[: max(round(size * grid_share), 3)], row_share)
-        candidates = [trial.candidate for trial in sorted(trials, key=bench.merit, reverse=True)]
+        trials = tuning.evaluate(candidates[: max(round(size * grid_share), 3)], row_share)
+        candidates = [trial.candidate for trial in sorted(trials, key=tuning.merit, reverse=True)]
 
 
-def training_set_grid(bench: Bench, space: Space) -> None:
+def training_set_grid(tuning: Tuning, space: Space) -> None:
     """C around 1 / ΣK(x, x), and σ between the smallest and the largest pairwise distance."""
-    x = _sample(bench).x
+    x = _sample(tuning).x
     distances = pdist(x)
-    sigma = np.geomspace(distances[distances > 0].min(initial=1), distances.max(initial=1), 10)
-    trace = np.diag(clone(bench.estimator).gram_matrix(x)).mean() * len(bench.folds[0].x)
+    # Where all the rows are alike, any σ gives the same Gram matrix.
+    distances = distances[distances > 0] if distances.any() else np.ones(1)
+    sigma = np.geomspace(distances.min(), distances.max(), 10)
+    trace = np.diag(clone(tuning.estimator).gram_matrix(x)).mean() * len(tuning.folds[0].x)
     C = 10.0 ** np.arange(-4, 5) / abs(trace)
-    bench.evaluate(_candidates(bench, C.tolist(), (1 / (2 * sigma**2)).tolist()))
+    tuning.evaluate(_candidates(tuning, C.tolist(), (1 / (2 * sigma**2)).tolist()))
 
 
 def fisher_criterion(gram: Array, is_first_class: Array) -> float:
@@ -87,28 +89,28 @@ def _fisher_at(estimator: KernelMachine, rows: Fold, gamma: float) -> float:
     return fisher_criterion(gram, is_fraud(rows.y))
 
 
-def fisher(bench: Bench, space: Space) -> None:
+def fisher(tuning: Tuning, space: Space) -> None:
     """Gamma by Fisher's criterion, then C by cross-validation."""
-    work = partial(_fisher_at, bench.estimator, _sample(bench))
-    criteria = list(bench.run("Fisher's criterion", work, space.gamma))
+    work = partial(_fisher_at, tuning.estimator, _sample(tuning))
+    criteria = list(tuning.run("Fisher's criterion", work, space.gamma))
     gamma = space.gamma[int(np.argmin(criteria))]
     curve = ", ".join(
         f"{g:.3g}: {value:.4g}" for g, value in zip(space.gamma, criteria, strict=True)
     )
-    bench.notes.append(f"Fisher's criterion is least at gamma={gamma:g} ({curve}).")
-    bench.evaluate(_candidates(bench, space.C, [gamma]))
+    tuning.notes.append(f"Fisher's criterion is least at gamma={gamma:g} ({curve}).")
+    tuning.evaluate(_candidates(tuning, space.C, [gamma]))
 
 
-def genetic(bench: Bench, space: Space) -> None:
+def genetic(tuning: Tuning, space: Space) -> None:
     """A genetic algorithm over (log₂ C, log₂ γ), with cross-validated fitness."""
 
     def assess(genes: Array) -> tuple[Array, Array]:
         genes = np.clip(np.round(genes * 4) / 4, *space.log2_bounds)
-        candidates = [_candidates(bench, [C], [gamma])[0] for C, gamma in (2**genes).tolist()]
-        merit = {trial.candidate: bench.merit(trial) for trial in bench.evaluate(candidates)}
+        candidates = [_candidates(tuning, [C], [gamma])[0] for C, gamma in (2**genes).tolist()]
+        merit = {trial.candidate: tuning.merit(trial) for trial in tuning.evaluate(candidates)}
         return genes, np.array([merit.get(each, 0) for each in candidates])
 
-    rng = np.random.default_rng(bench.seed)
+    rng = np.random.default_rng(tuning.seed)
     low, high = space.log2_bounds
     start = rng.uniform(low, high, (space.population, 2))
     evolve(start, assess, space.generations, 0.4, np.full(2, 2.0), rng)
@@ -128,7 +130,7 @@ def _island(
     return C, gamma
 
 
-def genetic_dual(bench: Bench, space: Space) -> None:
+def genetic_dual(tuning: Tuning, space: Space) -> None:
     """GA-SVM: evolve (α, C, γ) on the dual objective; cross-validate the last ten chromosomes.
 
     The dual objective only grows with C and peaks at one γ, so a single population would end with
@@ -138,14 +140,16 @@ def genetic_dual(bench: Bench, space: Space) -> None:
     cells = np.array([_FINALISTS // 5, 5])
     corners = [low + (high - low) * cell / cells for cell in np.ndindex(*cells)]
     islands = [
-        (bench.seed + at, np.array([corner, corner + (high - low) / cells]))
+        (tuning.seed + at, np.array([corner, corner + (high - low) / cells]))
         for at, corner in enumerate(corners)
     ]
-    found = bench.run("evolve", partial(_island, bench.estimator, _sample(bench), space), islands)
-    bench.evaluate([_candidates(bench, [C], [gamma])[0] for C, gamma in found])
+    found = tuning.run(
+        "evolve", partial(_island, tuning.estimator, _sample(tuning), space), islands
+    )
+    tuning.evaluate([_candidates(tuning, [C], [gamma])[0] for C, gamma in found])
 
 
-SEARCHES: dict[str, Callable[[Bench, Space], None]] = {
+SEARCHES: dict[str, Callable[[Tuning, Space], None]] = {
     "grid": grid,
     "halving": halving,
     "training_set_grid": training_set_grid,

@@ -1,18 +1,23 @@
 """The one mechanism by which every search tries its candidates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby, product
+from itertools import groupby
+from math import ceil
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from metersift.common.arrays import Array
-from metersift.common.parallel import Mapper, in_turn
-from metersift.evaluation.metrics import fold_metrics
+from metersift.svm.arrays import Array
 from metersift.svm.labels import class_aware_sample, fraud_score, is_fraud
 from metersift.svm.machine import Candidate, MercerError
+
+Metrics = Mapping[str, float]
+# From which rows are frauds, and their scores.
+Measure = Callable[[Array, Array], Metrics]
+# Like `map`, after a name for the work. It may use other threads or machines.
+Mapper = Callable[[str, Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 _FEWEST_JOBS = 8
 
@@ -26,6 +31,11 @@ class Fold:
     held_x: Array | None = None
     held_y: Array | None = None
 
+    @property
+    def is_fraud(self) -> Array:
+        """For the rows that are judged."""
+        return is_fraud(self.y if self.held_y is None else self.held_y)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -35,18 +45,32 @@ class Trial:
     metrics: dict[str, Array]
     share: float = 1.0
 
+    @classmethod
+    def of(cls, candidate: Candidate, by_fold: Sequence[Metrics], share: float = 1.0) -> "Trial":
+        metrics = {name: np.array([fold[name] for fold in by_fold]) for name in by_fold[0]}
+        return cls(candidate, metrics, share)
+
     def mean(self, metric: str) -> float:
         return float(np.mean(self.metrics[metric]))
 
 
 @dataclass(frozen=True)
-class Bench:
-    """Tries candidates on folds through `run`, and keeps every trial and remark."""
+class Tuning:
+    """A search in progress: it cross-validates candidates, and keeps every trial and remark.
+
+    Attributes:
+        estimator: What is tuned. It has `decisions_along`, as every `KernelMachine` has.
+        folds: The rows to train and judge on.
+        measure: Gives a fold's metrics.
+        metric: The one of them to maximise.
+        run: Does the work.
+    """
 
     estimator: Any
     folds: Sequence[Fold]
+    measure: Measure
     metric: str
-    run: Mapper = in_turn
+    run: Mapper = lambda _name, work, items: map(work, items)
     seed: int = 0
     trials: list[Trial] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -62,54 +86,57 @@ class Bench:
         """Trials of the candidates that the solver can take. None is ever run twice."""
         done = {trial.candidate for trial in self.trials if trial.share == share}
         new = sorted(set(candidates) - done, key=lambda each: (each.gamma or 0, each.C))
-        by_gamma = [list(group) for _, group in groupby(new, lambda each: each.gamma)]
-        if len(by_gamma) == 1 and len(self.folds) == 1:
-            by_gamma = [[each] for each in new]
-        # A job is one fold and several gammas, which share its distances.
-        splits = min(-(-_FEWEST_JOBS // len(self.folds)), len(by_gamma))
-        lots = [by_gamma[start::splits] for start in range(splits)]
         jobs = [
-            _Job(self.estimator, f, lot, share, self.seed) for f, lot in product(self.folds, lots)
+            _Job(self.estimator, fold, self.measure, lot, share, self.seed)
+            for fold in self.folds
+            for lot in self._lots(new)
         ]
-        found: dict[Candidate, list[dict[str, float]]] = {each: [] for each in new}
+        by_fold: dict[Candidate, list[Metrics]] = {each: [] for each in new}
         for results in self.run("cross-validate", _Job.metrics, jobs):
             for candidate, metrics in results.items():
-                found[candidate].append(metrics)
-        self.trials.extend(
-            Trial(candidate, {name: np.array([f[name] for f in folds]) for name in folds[0]}, share)
-            for candidate, folds in found.items()
-            if len(folds) == len(self.folds)
-        )
-        if refused := sum(len(folds) < len(self.folds) for folds in found.values()):
+                by_fold[candidate].append(metrics)
+        whole = [each for each in new if len(by_fold[each]) == len(self.folds)]
+        self.trials.extend(Trial.of(each, by_fold[each], share) for each in whole)
+        if refused := len(new) - len(whole):
             self.notes.append(f"{refused} candidates broke Mercer's condition and were skipped.")
         wanted = set(candidates)
         return [t for t in self.trials if t.share == share and t.candidate in wanted]
+
+    def _lots(self, candidates: list[Candidate]) -> list[list[list[Candidate]]]:
+        """Each lot is a fold's job: several gammas, which share its distances, with their Cs.
+
+        There are only as many lots as it takes to keep the workers busy.
+        """
+        by_gamma = [list(group) for _, group in groupby(candidates, lambda each: each.gamma)]
+        if len(by_gamma) == 1 and len(self.folds) == 1:
+            by_gamma = [[each] for each in candidates]
+        count = min(ceil(_FEWEST_JOBS / len(self.folds)), len(by_gamma))
+        return [by_gamma[start::count] for start in range(count)]
 
 
 @dataclass(frozen=True)
 class _Job:
     estimator: Any
     fold: Fold
+    measure: Measure
     by_gamma: list[list[Candidate]]
     share: float
     seed: int
 
-    def metrics(self) -> dict[Candidate, dict[str, float]]:
-        truth = is_fraud(self.fold.y if self.fold.held_y is None else self.fold.held_y)
+    def metrics(self) -> dict[Candidate, Metrics]:
         results = {}
         remaining = self.by_gamma
         while remaining:
             machine = clone(self.estimator)
             candidates = [each for group in remaining for each in group]
+            decisions = self._decisions(machine, candidates)
             try:
-                for candidate, decision in zip(
-                    candidates, self._decisions(machine, candidates), strict=True
-                ):
-                    results[candidate] = fold_metrics(
-                        truth, fraud_score(decision, machine.classes_)
-                    )
+                for candidate, decision in zip(candidates, decisions, strict=True):
+                    score = fraud_score(decision, machine.classes_)
+                    results[candidate] = self.measure(self.fold.is_fraud, score)
                 break
             except MercerError:
+                # The first gamma without results is the one at fault: go on from the next.
                 remaining = [group for group in remaining if group[0] not in results][1:]
         return results
 

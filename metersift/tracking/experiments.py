@@ -44,7 +44,11 @@ def log_trials(parent: Run, recipe: Recipe, trials: Iterable[Trial], best: Trial
     furthest = {trial.candidate: trial for trial in sorted(trials, key=lambda each: each.share)}
     for trial in furthest.values():
         params = _trial_params(trial)
-        tags = {"kind": "candidate", "recipe": recipe.name, "is_best": trial is best}
+        tags = {
+            "kind": "candidate",
+            "recipe": recipe.name,
+            "is_best": trial.candidate == best.candidate,
+        }
         with parent.child(f"C={params['C']} gamma={params['gamma']}", tags) as child:
             by_fold = {f"fold_{name}": values.tolist() for name, values in trial.metrics.items()}
             shared = {
