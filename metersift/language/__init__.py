@@ -41,7 +41,11 @@ class Language:
         return _locale(self.code)
 
     def say(self, text: str, /, **values: object) -> str:
-        return _translations(self.code).gettext(text).format(**values)
+        return self.translate(text).format(**values)
+
+    def translate(self, text: str) -> str:
+        """With any placeholders left in. Text that no catalogue holds comes back as it is."""
+        return _translations(self.code).gettext(text) if text else text
 
     def say_count(self, one: str, several: str, count: int, /, **values: object) -> str:
         """The singular or the plural, with the count in place of `{count}`."""
@@ -54,6 +58,10 @@ class Language:
         # Adding zero turns the -0.0 of a rounded small negative into 0.0.
         rounded = round(float(value), decimals) + 0.0
         return format_decimal(rounded, _pattern(decimals), self.locale)
+
+    def exact(self, value: float) -> str:
+        """With the decimals that it has, as for a price from the settings."""
+        return format_decimal(value, locale=self.locale, decimal_quantization=False)
 
     def percent(self, share: float | None, decimals: int = 0) -> str:
         if share is None or math.isnan(share):

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metersift.common.arrays import Array
+from metersift.common.geography import km_from
 from metersift.language import Language
 
-_KM_A_DEGREE = 111.195
 _MOST_X_LABELS = 5
 _MAP_MARGIN = 26
 _SMALLEST_MAP_KM = 0.2
+_SPREADING_ROUNDS = 60
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,7 @@ def _round_below(value: float) -> float:
 class MapFrame:
     """A map with north up and one scale both ways. It has no streets, so it needs no network."""
 
-    latitude: float
-    longitude: float
+    middle: tuple[float, float]
     units_a_km: float
     width: int
     height: int
@@ -108,19 +108,16 @@ class MapFrame:
         """The closest view of these points, of which there must be one. It skips missing ones."""
         south, north = np.nanpercentile(np.asarray(latitude, float), [0, 100])
         west, east = np.nanpercentile(np.asarray(longitude, float), [0, 100])
-        middle = (south + north) / 2
-        wide_km = max((east - west) * _km_a_degree_east(middle), _SMALLEST_MAP_KM)
-        tall_km = max((north - south) * _KM_A_DEGREE, _SMALLEST_MAP_KM)
-        units_a_km = min((width - 2 * _MAP_MARGIN) / wide_km, (height - 2 * _MAP_MARGIN) / tall_km)
-        return cls(middle, (west + east) / 2, units_a_km, width, height)
+        middle = (south + north) / 2, (west + east) / 2
+        size_km = np.maximum(2 * km_from(middle, [north], [east])[0], _SMALLEST_MAP_KM)
+        room = np.array([width, height]) - 2 * _MAP_MARGIN
+        return cls(middle, float(min(room / size_km)), width, height)
 
     def place(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Array, Array]:
         """The points' x and y in the SVG."""
-        east_km = (np.asarray(longitude, float) - self.longitude) * _km_a_degree_east(self.latitude)
-        north_km = (np.asarray(latitude, float) - self.latitude) * _KM_A_DEGREE
-        x = self.width / 2 + east_km * self.units_a_km
-        y = self.height / 2 - north_km * self.units_a_km
-        return x.round(1), y.round(1)
+        east, north = self.units_a_km * km_from(self.middle, latitude, longitude).T
+        x, y = self.width / 2 + east, self.height / 2 - north
+        return x.round(1).reshape(np.shape(latitude)), y.round(1).reshape(np.shape(latitude))
 
     @property
     def _scale_km(self) -> float:
@@ -135,5 +132,16 @@ class MapFrame:
         return f"{language.number(km)} km" if km >= 1 else f"{language.number(1000 * km)} m"
 
 
-def _km_a_degree_east(latitude: float) -> float:
-    return _KM_A_DEGREE * math.cos(math.radians(latitude))
+def spread_out(x: Array, y: Array, gap: float) -> tuple[Array, Array]:
+    """Places near these, about `gap` apart at least, so that no marker hides another."""
+    # Points that coincide start a little way apart, each in a direction of its own.
+    places = x + 1j * y + 0.1 * np.exp(2.4j * np.arange(len(x)))
+    for _ in range(_SPREADING_ROUNDS):
+        apart = places[:, None] - places
+        overlap = np.maximum(gap - abs(apart), 0)
+        np.fill_diagonal(overlap, 0)
+        push = (np.exp(1j * np.angle(apart)) * overlap).sum(axis=1)
+        if abs(push).max() < 0.5:
+            break
+        places += push / np.maximum(np.count_nonzero(overlap, axis=1), 2)
+    return places.real.round(1), places.imag.round(1)

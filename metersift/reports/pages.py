@@ -31,6 +31,7 @@ def _environment(language: Language) -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
     environment.filters.update(
         count=partial(_or_missing, language.number, 0),
         tenths=partial(_or_missing, language.number, 1),

@@ -1,51 +1,142 @@
 """The month's report: one file that works offline."""
 
-import json
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.months import DAYS_A_MONTH, Month
+from metersift.common.geography import has_position, km_from
+from metersift.common.measurements import QueueResult
+from metersift.common.months import Month
+from metersift.dispatch import feedback
 from metersift.dispatch.eligibility import EXCLUSIONS
+from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.dispatch.selection import Plan
 from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
-from metersift.reports.charts import expected_return
-from metersift.reports.crew_files import QUEUE_COLUMNS
+from metersift.language import Language
+from metersift.reports.day_pages import ALL_DAYS, day_km, page_name
+from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart
 from metersift.reports.pages import render
+from metersift.reports.queue_contents import QueueContents
+from metersift.reports.queue_entries import entries, histories, on_map
+from metersift.reports.vocabulary import in_words, zone_labels
+from metersift.settings.field import FieldSettings
 from metersift.store.deliveries import Delivery
 from metersift.store.queues import Manifest
+
+_EXPECTED = ["probability", "expected_kwh", "expected_value"]
+_POOLED = "all"
+# Farther than a day's drive, the depot's coordinates are likely swapped or lack a minus sign.
+_FAR_DEPOT_KM = 300
+
+
+@dataclass(frozen=True)
+class _Outlook:
+    chart: LineChart
+    visits: int
+    best_visits: int
+
+
+def report_page(contents: QueueContents) -> str:
+    queue, language, month = contents.plan.queue, contents.language, contents.month
+    placed = on_map(queue)
+    frame = MapFrame.around(placed["latitude"], placed["longitude"]) if len(placed) else None
+    months = list(month.shifted(1 - columns.window_of(queue)).through(month))
+    past = [(_name_of(each, language), each) for each in contents.manifest.past_queues]
+    return render(
+        "queue.html",
+        language,
+        contents=contents,
+        manifest=contents.manifest,
+        frame=frame,
+        off_map=len(queue) - len(placed),
+        far_depot_km=_far_depot_km(contents),
+        random_visits=int((queue["selected_as"] == "random").sum()),
+        zones=_zones(contents),
+        crews=_crews(contents),
+        all_days=ALL_DAYS,
+        outlook=_outlook(contents),
+        past=past,
+        last=[(name, each) for name, each in past if each.queue != _POOLED][-1:],
+        feedback=feedback,
+        in_words=in_words,
+        exclusions={code: language.translate(text) for code, text in EXCLUSIONS.items()},
+        desk_review=contents.plan.desk_review.fillna({"name": ""}).to_dict("records"),
+        thresholds={"far": FAR, "shifted": SHIFTED},
+        data={
+            "locale": str(language.locale).replace("_", "-"),
+            "firstMonth": int(months[0]),
+            "months": [language.short_month(each) for each in months],
+            "entries": entries(contents, frame),
+        },
+        histories=histories(contents),
+    )
+
+
+def _name_of(result: QueueResult, language: Language) -> str:
+    if result.queue == _POOLED:
+        return language.say("All together")
+    return language.month(Month.parse(result.queue))
+
+
+def _zones(contents: QueueContents) -> list[dict[str, object]]:
+    """Most visits first, each with its visits by crew."""
+    queue = contents.plan.queue
+    rows = queue.reindex(columns=[*_EXPECTED, "crew"])
+    by_zone = rows.groupby(zone_labels(queue, contents.language).rename("name"))
+    table = by_zone[_EXPECTED].sum(min_count=1).assign(visits=by_zone.size())
+    table["crews"] = [sorted(crews.value_counts().items()) for _, crews in by_zone["crew"]]
+    table = table.sort_values("visits", ascending=False, kind="stable")
+    return table.reset_index().to_dict("records")
+
+
+def _crews(contents: QueueContents) -> list[dict[str, object]]:
+    depot = contents.field.depot
+    if not (is_routed(contents.plan) and depot):
+        return []
+    crews: list[dict[str, object]] = []
+    stops = contents.plan.queue[[*ROUTE, "latitude", "longitude"]].sort_values(ROUTE)
+    for crew, rows in stops.groupby("crew"):
+        days = dict(iter(rows.groupby("day")))
+        km = pd.Series([day_km(each, depot) for each in days.values()], dtype=float)
+        pages = {day: page_name(crew, day) for day in days}
+        crews.append({"crew": crew, "visits": len(rows), "km": km.sum(min_count=1), "pages": pages})
+    return crews
+
+
+def _far_depot_km(contents: QueueContents) -> float | None:
+    placed = contents.plan.queue[has_position(contents.plan.queue)]
+    if placed.empty or not contents.field.depot:
+        return None
+    points_km = km_from(contents.field.depot, placed["latitude"], placed["longitude"])
+    nearest_km = float(np.linalg.norm(points_km, axis=1).min())
+    return nearest_km if nearest_km > _FAR_DEPOT_KM else None
+
+
+def _outlook(contents: QueueContents) -> _Outlook | None:
+    language, values = contents.language, contents.outlook["expected_value"].dropna()
+    if values.empty:
+        return None
+    total = np.cumsum([0, *values])
+    chart = line_chart(
+        [language.number(visits) for visits in range(len(total))],
+        [Line(language.say("Expected return by number of visits, best first"), total)],
+        language.number,
+        marks={min(len(contents.plan.queue), len(values)): language.say("this queue")},
+    )
+    return _Outlook(chart, len(values), int(total.argmax()))
 
 
 def queue_report(
     manifest: Manifest, plan: Plan, outlook: pd.DataFrame, latest: list[Delivery]
 ) -> str:
-    queue, month = plan.queue, Month.parse(manifest.month)
-    entries = queue[QUEUE_COLUMNS].assign(
-        **{
-            name: list(np.round(columns.series(queue, prefix) * DAYS_A_MONTH))
-            for name, prefix in (("use", columns.USE), ("peers", columns.PEER_USE))
-        }
-    )
-    values = outlook["expected_value"].dropna().to_numpy()
-    return render(
-        "queue.html",
-        manifest=manifest,
-        title=f"{month.first_day:%B %Y}",
-        totals=queue[["probability", "expected_kwh", "expected_value"]].sum(min_count=1).to_dict(),
-        random_visits=int((queue["selected_as"] == "random").sum()),
-        return_chart=expected_return(values, len(queue)) if len(values) else None,
-        best_size=int(np.argmax([0, *np.cumsum(values)])),
-        outlook_size=len(values),
-        exclusions={
-            text: manifest.counts[c] for c, text in EXCLUSIONS.items() if c in manifest.counts
-        },
-        desk_review=plan.desk_review.fillna({"name": ""}).to_dict("records"),
-        exclusion_texts=EXCLUSIONS,
-        deliveries=latest,
-        thresholds={"far": FAR, "shifted": SHIFTED},
-        data={
-            "months": [str(m) for m in month.shifted(1 - columns.window_of(queue)).through(month)],
-            "entries": json.loads(entries.to_json(orient="records")),
-        },
+    """Superseded by `queue_files.write_queue_files`."""
+    names = ["customer_id", "period_start", "period_end", "inspected_on", "occurred_on"]
+    none = pd.DataFrame(columns=names)
+    manifest = manifest.model_copy(update={"campaign": None})
+    return report_page(
+        QueueContents(
+            plan, manifest, Language(), FieldSettings(), outlook, latest, none, none, none
+        )
     )

@@ -1,0 +1,31 @@
+// What the other scripts share. Text goes into the page as text, never as markup.
+const byId = (id) => document.getElementById(id);
+const readJson = (id) => JSON.parse(byId(id).textContent);
+const { locale, firstMonth, months, entries } = readJson("data");
+const words = readJson("words");
+
+const say = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name]);
+
+function formatter(decimals) {
+  const digits = { minimumFractionDigits: decimals, maximumFractionDigits: decimals };
+  const format = new Intl.NumberFormat(locale, { ...digits, useGrouping: "always" });
+  // Adding zero turns the -0 of a rounded small negative into 0.
+  return (value) => (value === null ? "–" : format.format(Number(value.toFixed(decimals)) + 0));
+}
+const [whole, tenths, thousandths] = [0, 1, 3].map(formatter);
+const percent = (share) => (share === null ? "–" : `${whole(100 * share)}\u00a0%`);
+const looksNegative = (value) => value <= -0.5;
+
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className });
+  node.append(...children.filter(Boolean));
+  return node;
+}
+
+const routeOf = (entry) => (entry.crew ? say(words.route, entry) : "");
+
+function why(entry) {
+  const source = entry.source && element("span", "tag critical", entry.source);
+  const flag = entry.flag && element("span", "tag warning", say(words.flag, entry));
+  return [source, " ", entry.reasons, " ", flag].filter(Boolean);
+}
