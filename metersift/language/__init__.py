@@ -94,13 +94,14 @@ def catalogues(code: str) -> list[Catalog]:
     """English has none: it is the language of the source."""
     folder = files("metersift.language") / "catalogues" / code
     paths = sorted(folder.iterdir(), key=lambda path: path.name) if folder.is_dir() else []
-    return [read_po(BytesIO(path.read_bytes()), _locale(code)) for path in paths]
+    return [read_po(BytesIO(path.read_bytes())) for path in paths]
 
 
 @cache
 def _translations(code: str) -> Translations:
     """Compiled on first use, so that no build step stands between a catalogue and its readers."""
-    whole = Catalog(_locale(code))
+    # With no locale there are two forms, for one and for several. Babel's es and pt have a third.
+    whole = Catalog()
     for catalogue in catalogues(code):
         for entry in catalogue:
             if entry.id:

@@ -48,15 +48,17 @@ def line_chart(
     y_label: Callable[[float], str],
     marks: Mapping[float, str] | None = None,
     least_step: float = 1,
+    labelled: Sequence[int] | None = None,
 ) -> LineChart:
     """Lines over evenly spaced labels, on an axis that takes in zero.
 
     `marks` are upright lines, by position among the labels. `least_step` is the smallest
-    difference that `y_label` can show.
+    difference that `y_label` can show. Unless `labelled` gives their positions, a few of the
+    labels are shown, counted back from the last.
     """
     values = np.array([line.values for line in lines], float)
     lowest, highest = np.nanmin(values, initial=0), np.nanmax(values, initial=least_step)
-    step = max(_round_below((highest - lowest) / 2), least_step)
+    step = max(round_below((highest - lowest) / 2), least_step)
     levels = step * np.arange(math.floor(lowest / step), math.ceil(highest / step) + 1)
 
     def across(position: float) -> float:
@@ -67,7 +69,7 @@ def line_chart(
 
     positions = range(len(labels))
     xs = [across(position) for position in positions]
-    labelled = positions[:: -max(math.ceil(len(labels) / _MOST_X_LABELS), 1)]
+    labelled = labelled or positions[:: -max(math.ceil(len(labels) / _MOST_X_LABELS), 1)]
     return LineChart(
         paths=[(line, _path(xs, ys)) for line, ys in zip(lines, down(values), strict=True)],
         x_ticks=[Tick(xs[position], labels[position]) for position in labelled],
@@ -86,7 +88,7 @@ def _path(xs: Sequence[float], ys: Array) -> str:
     return "".join(steps)
 
 
-def _round_below(value: float) -> float:
+def round_below(value: float) -> float:
     """The largest of 1, 2 or 5 times a power of ten that is no more than the value."""
     power = 10.0 ** math.floor(math.log10(value))
     return max((digit for digit in (2, 5) if digit * power <= value), default=1) * power
@@ -121,7 +123,7 @@ class MapFrame:
 
     @property
     def _scale_km(self) -> float:
-        return _round_below(self.width / 4 / self.units_a_km)
+        return round_below(self.width / 4 / self.units_a_km)
 
     @property
     def scale_length(self) -> float:

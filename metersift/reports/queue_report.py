@@ -16,7 +16,7 @@ from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
 from metersift.language import Language
 from metersift.reports.day_pages import ALL_DAYS, day_km, page_name
-from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart
+from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, round_below
 from metersift.reports.pages import render
 from metersift.reports.queue_contents import QueueContents
 from metersift.reports.queue_entries import entries, histories, on_map
@@ -124,6 +124,7 @@ def _outlook(contents: QueueContents) -> _Outlook | None:
         [Line(language.say("Expected return by number of visits, best first"), total)],
         language.number,
         marks={min(len(contents.plan.queue), len(values)): language.say("this queue")},
+        labelled=range(0, len(total), int(round_below(max(len(total) / 2, 1)))),
     )
     return _Outlook(chart, len(values), int(total.argmax()))
 

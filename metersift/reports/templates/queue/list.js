@@ -12,6 +12,7 @@ const CELLS = {
   rank: (entry) => [whole(entry.rank)],
   customer_id: (entry) => [
     element("button", "open", entry.customer_id),
+    entry.meter_id && element("span", "print-only", ` · ${words.meter} ${entry.meter_id}`),
     element("small", "", entry.name),
     element("small", "", entry.address),
   ],
