@@ -1,8 +1,9 @@
 # Set POSTGRES_PASSWORD and PREFECT_PASSWORD (letters and digits) in docker/.env first.
+# Behind a proxy, also set MLFLOW_PUBLIC_HOST and OUTPUTS_URL there.
 name: metersift
 
+# No shared tag: services that build the same one collide. They share the layers all the same.
 x-image: &image
-  image: metersift
   build: {context: .., dockerfile: docker/Dockerfile}
   restart: unless-stopped
   init: true
@@ -36,9 +37,9 @@ services:
     environment:
       POSTGRES_USER: metersift
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?}
-    configs:
-      - {source: databases, target: /docker-entrypoint-initdb.d/databases.sql}
-    volumes: ["postgres:/var/lib/postgresql/data"]
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - ./databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
     healthcheck:
       <<: *patience
       test: [CMD, pg_isready, --host=127.0.0.1, --username=metersift]
@@ -67,7 +68,8 @@ services:
       - --port=5000
       - --workers=1
       - --artifacts-destination=/artifacts
-      - --allowed-hosts=mlflow:*,localhost:*,127.0.0.1:*
+      - --allowed-hosts=mlflow:*,localhost:*,127.0.0.1:*,${MLFLOW_PUBLIC_HOST:-localhost}
+      - --cors-allowed-origins=https://${MLFLOW_PUBLIC_HOST:-localhost}
     environment:
       <<: *private
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://metersift:${POSTGRES_PASSWORD:?}@postgres:5432/mlflow
@@ -82,7 +84,13 @@ services:
   runner:
     <<: *image
     command: [metersift, serve]
-    environment: *client
+    environment:
+      <<: *client
+      METERSIFT_SERVE__HOST: 0.0.0.0
+      METERSIFT_SERVE__OUTPUTS_PORT: "4300"
+      METERSIFT_SERVE__OUTPUTS_URL: ${OUTPUTS_URL:-http://127.0.0.1:4300}
+      BILLING_PASSWORD: ${BILLING_PASSWORD:-}
+    ports: ["127.0.0.1:4300:4300"]
     volumes: ["workspace:/workspace"]
     depends_on:
       prefect: {condition: service_healthy}
@@ -111,9 +119,5 @@ services:
     healthcheck:
       <<: *patience
       test: [CMD, python, -c, "import socket; socket.create_connection((socket.gethostname(), 9000))"]
-
-configs:
-  databases:
-    content: CREATE DATABASE prefect; CREATE DATABASE mlflow;
 
 volumes: {postgres: {}, artifacts: {}, workspace: {}}

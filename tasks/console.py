@@ -37,8 +37,22 @@ def as_outermost() -> Iterator[OutermostRun | None]:
 
 
 def show(key: str, markdown: str) -> None:
+    """An artifact. Its first line is also what its card says."""
     run = _outermost.get()
-    MarkdownArtifact(key=key, markdown=markdown, flow_run_id=run.id if run else None).create()
+    first_line, _, _ = markdown.strip().partition("\n")
+    run_id = run.id if run else None
+    MarkdownArtifact(
+        key=key, markdown=markdown, description=first_line, flow_run_id=run_id
+    ).create()
+
+
+def tell(line: str) -> None:
+    """A line for Prefect and not for the terminal. Prefect makes a link of any address in it."""
+    run = _outermost.get()
+    run_id = run.id if run else flow_run.id
+    logging.getLogger("prefect.flow_runs").info(
+        "%s", line, extra={"flow_run_id": run_id, "flow_run_name": flow_run.name}
+    )
 
 
 def headline(sentence: str) -> None:

@@ -5,10 +5,10 @@ from pathlib import Path
 from metersift.common.months import Month
 from metersift.reports.pages import render
 from metersift.stages import publishing
-from metersift.stages.job import Job, log
+from metersift.stages.job import Job
 from metersift.stages.links import link_to
 from metersift.store.queues import Manifest, queue_folder
-from metersift.tasks.console import headline, show
+from metersift.tasks.console import headline, show, tell
 from metersift.tasks.notifications import notify
 from metersift.tasks.runners import io_step
 
@@ -33,5 +33,9 @@ def record_queue(job: Job, manifest: Manifest) -> None:
     address = link_to(job, folder)
     show("queue", render("queue.md", manifest=manifest, folder=folder, address=address))
     headline(f"{manifest.month}: {manifest.entries:,} visits. {address}/report.html")
-    log.info("%s/report.html", address)
+    if changes := manifest.changes:
+        tell(
+            f"Since the last revision, {len(changes.entered)} entered and {len(changes.left)} left."
+        )
+    tell(f"Report: {address}/report.html\nFor crews: {address}/queue.xlsx\nAll files: {address}/")
     publishing.record_queue(job, manifest)

@@ -21,7 +21,7 @@ def serve_deployments() -> None:
     serve(
         _deployed(monthly, "run-a-month", "by hand"),
         _deployed(train, "train-a-model", "by hand"),
-        _deployed(train, "metersift", "older name of train-a-model"),
+        _deployed(train, "metersift", "older name"),
         # Last, since `serve` takes it as the sign that all are there.
         _deployed(monthly, "metersift", "on schedule", schedules=[schedule]),
         limit=1,

@@ -1,0 +1,39 @@
+"""A real PostgreSQL on loopback, for as long as a test needs it."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import free_port
+
+
+@contextmanager
+def postgres(password):
+    """Yields its port. The user is `metersift`."""
+    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
+    if not programs:
+        pytest.skip("PostgreSQL is not installed")
+    # It refuses to run as root.
+    user, port = "postgres" if os.geteuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "password").write_text(password)
+        if user:
+            shutil.chown(folder, user)
+            shutil.chown(Path(folder) / "password", user)
+
+        def run(program, *arguments):
+            command = [programs[-1] / program, "-D", "db", *arguments]
+            subprocess.run(command, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+
+        login = ("-U", "metersift", "--auth", "scram-sha-256", "--pwfile", "password")
+        run("initdb", *login, "--no-sync", "-E", "UTF8")
+        run("pg_ctl", "-l", "log", "-o", f"-p {port} -h 127.0.0.1 -k {folder} -F", "start")
+        try:
+            yield port
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")

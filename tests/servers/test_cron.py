@@ -1,0 +1,38 @@
+"""Settings and `status` must read a schedule exactly as Prefect runs it."""
+
+import asyncio
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from metersift.common.errors import UsageError
+from metersift.settings import load_settings
+from metersift.settings.cron import next_time
+
+
+@pytest.mark.usefixtures("prefect_server")
+@pytest.mark.parametrize(
+    "cron", ["0 6 5 * *", "@monthly", "0 6 L * *", "0 6 * * 1#2", "0 6 5 * * 30"]
+)
+def test_an_accepted_schedule_runs_when_prefect_runs_it(cron):
+    from prefect.server.schemas.schedules import CronSchedule
+
+    schedule = load_settings(None, [f"schedule.cron={cron}"]).schedule
+    start = datetime(2025, 3, 20, tzinfo=ZoneInfo("Europe/Madrid"))
+    dates = CronSchedule(cron=cron, timezone="Europe/Madrid").get_dates(1, start)
+    assert [next_time(schedule.cron, start)] == asyncio.run(dates)
+
+
+@pytest.mark.parametrize(
+    ("cron", "message"),
+    [
+        ("0 0 6 5 * *", "seconds last"),
+        ("0 6 30 2 *", "never comes"),
+        ("R 6 5 * *", "not a cron schedule"),
+        ("", "not a cron schedule"),
+    ],
+)
+def test_a_schedule_that_would_not_run_as_meant_is_refused(cron, message):
+    with pytest.raises(UsageError, match=message):
+        load_settings(None, [f"schedule.cron={cron}"])
