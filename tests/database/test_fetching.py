@@ -245,7 +245,8 @@ def dropping_after(limit, port):
 
 @on_postgresql
 def test_a_connection_that_drops_midway_stores_nothing(billing, postgres_port):
-    query = "SELECT n AS customer_id, '2025-01' AS month, 100 AS kwh, n AS loaded FROM generate_series(1, 120000) n"
+    query = """SELECT n AS customer_id, '2025-01' AS month, 100 AS kwh, n AS loaded
+        FROM generate_series(1, 120000) n"""
     with (
         dropping_after(4_000_000, postgres_port) as port,
         pytest.raises(ConnectionFailedError, match="connection was lost"),
