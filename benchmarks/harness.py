@@ -16,7 +16,9 @@ import psutil
 
 from metersift.common.arrays import days_of, month_of
 from metersift.evaluation.examples import Examples, examples_of, joined, labelled
-from metersift.features.inputs import InputSpec, Partition, context_of, context_share
+from metersift.features.as_of import as_known
+from metersift.features.inputs import InputSpec, context_of, context_share
+from metersift.features.partition import Partition
 from metersift.settings import load_settings
 from metersift.tables import TABLES
 
@@ -82,7 +84,10 @@ def command(workspace: Path, *arguments: object) -> Cost:
 
 
 def ingest(workspace: Path, folder: Path) -> Cost:
-    files = [word for table in TABLES for word in (f"--{table}", folder / f"{table}.parquet")]
+    paths = {table: folder / f"{table}.parquet" for table in TABLES}
+    files = [
+        word for table, path in paths.items() if path.exists() for word in (f"--{table}", path)
+    ]
     return command(workspace, "ingest", *files)
 
 
@@ -96,7 +101,7 @@ def read_partition(folder: Path) -> Partition:
         name: pd.read_parquet(
             folder / f"{name}.parquet", to_pandas_kwargs={"date_as_object": False}
         )
-        for name in TABLES
+        for name in ("readings", "customers", "inspections")
     }
     return Partition(**tables)
 
@@ -105,6 +110,7 @@ def examples_in(
     partition: Partition, visits: pd.DataFrame | None = None, spec: InputSpec = SPEC
 ) -> Examples:
     visits = labelled(partition.inspections if visits is None else visits)
+    partition = as_known(partition)
     cutoffs = month_of(days_of(visits["inspected_on"]))
     months = spec.months(cutoffs.min(), cutoffs.max())
     return joined(

@@ -43,9 +43,32 @@ queue:
   skip_unvisited: false       # leave out last month's entries that have no outcome yet
   do_not_visit: null          # a file with a customer_id column, relative to the workspace
   must_visit: []              # kinds of event that get a visit whatever the score, such as [tip]
-  must_visit_share: 0.25      # the most of the capacity that they may take
+  revisit_relapses: true      # the same for a fraud whose use never recovered, or fell again
+  must_visit_share: 0.25      # the most of the capacity that those two may take
   language: null              # the older name of language; it wins where it is set
   seed: 0
+
+field:                        # set all three to plan routes, or none
+  crews: null                 # how many crews go out each day
+  visits_per_day: null        # the most visits that one crew makes in a day
+  depot: null                 # where crews start and end, as [latitude, longitude]
+
+pilot:
+  against: null               # a file with the utility's own list, relative to the workspace
+  lift: 1.5                   # the ratio of hit rates that is worth telling apart
+  hit_rate: null              # the list's usual hit rate, for sizing; null takes it from past visits
+
+case:
+  method: mean_before         # or highest_before, after_repair, similar_customers
+  look_back_months: 12        # nothing older than this, before the visit, is billed
+  months_before: 12           # months before the fall that the first two methods look at
+  highest_months: 3           # how many of those highest_before takes
+  months_after: 3             # months after the visit that after_repair takes
+  prices: []                  # such as {tariff: residential, valid_from: 2025-01-01, per_kwh: 0.18}
+  currency: ""                # printed beside money, such as EUR
+
+results:
+  fairness_by: [zone, tariff] # customer columns whose groups are compared
 
 schedule:
   cron: "0 6 5 * *"           # each run scores the month before the one it is scheduled in
@@ -56,6 +79,9 @@ serve:
   host: 127.0.0.1
   prefect_port: 4200
   mlflow_port: 5000
+  outputs_port: null          # the published queues and reports; null is prefect_port + 100
+  outputs_url: null           # their address behind a proxy, such as https://queues.example.org
+  mlflow_url: null            # MLflow's address behind a proxy
 
 notify:
   blocks: []                  # Prefect notification blocks, such as slack-webhook/ops

@@ -1,14 +1,14 @@
-from prefect import flow
-
-from metersift.common.months import Month
+from metersift.stages.job import Job
+from metersift.stages.queue_inputs import QueueInputs, month_named
 from metersift.store.queues import Manifest
 from metersift.tasks import publishing, scoring
+from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 
 
-@flow(flow_run_name="score {month}")
+@job_flow
 def score(
-    month: str,
+    month: str = "",
     model_version: int | None = None,
     reproduce: bool = False,
     revision: int | None = None,
@@ -16,18 +16,22 @@ def score(
     overrides: list[str] | None = None,
 ) -> Manifest:
     """Score every customer on data through the month's end, and publish the queue."""
-    with started("score", workspace, overrides) as job, job.workspace.staging() as scratch:
+    with started("score", workspace, overrides) as job:
+        scored_month = month_named(job, month)
         if reproduce:
-            queue_inputs = scoring.recall_inputs(job, Month.parse(month), revision)
-        else:
-            queue_inputs = scoring.gather_inputs(job, Month.parse(month), model_version)
-        model = scoring.load_model(job, queue_inputs.model_version)
-        scored = scoring.score_customers(job, queue_inputs, model, scratch)
-        plan = scoring.plan_visits(scored)
-        scoring.validate_queue(scored, plan)
-        manifest = publishing.write_files(job, queue_inputs, scored, plan, scratch / "queue")
-        if reproduce:
-            publishing.require_same_queue(job, manifest, revision)
+            return make_queue(job, scoring.recall_inputs(job, scored_month, revision))
+        return make_queue(job, scoring.gather_inputs(job, scored_month, model_version))
+
+
+def make_queue(job: Job, inputs: QueueInputs) -> Manifest:
+    with job.workspace.staging() as scratch:
+        model = scoring.load_model(job, inputs.model_version)
+        scored = scoring.score_customers(job, inputs, model, scratch)
+        planned = scoring.plan_visits(scored)
+        scoring.validate_queue(planned)
+        manifest = publishing.write_files(job, inputs, scored, planned, scratch / "queue")
+        if inputs.original:
+            publishing.require_same_queue(inputs.original, scratch / "queue")
         publishing.publish(job, manifest, scratch / "queue")
-        publishing.record_queue(job, manifest)
-        return manifest
+    publishing.record_queue(job, manifest)
+    return manifest

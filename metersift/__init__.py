@@ -1,9 +1,13 @@
 """Monthly electricity-theft inspection queues from billing exports."""
 
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from metersift.api import Site
 
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = ["__version__", "open"]
 
 # The libraries read these at import, so they are set before any of them can be imported.
 os.environ.update(
@@ -17,3 +21,10 @@ os.environ.update(
     PREFECT_SERVER_ANALYTICS_ENABLED="false",
     PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
 )
+
+
+def open(path: str | os.PathLike[str] = "workspace") -> "Site":
+    """Open a workspace for reading, as from a notebook. No server is started."""
+    from metersift.api import Site
+
+    return Site(path)

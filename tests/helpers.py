@@ -16,7 +16,9 @@ from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
 from metersift.evaluation.examples import examples_of, joined, labelled
-from metersift.features.inputs import InputSpec, Partition, context_of, context_share
+from metersift.features.as_of import as_known
+from metersift.features.inputs import InputSpec, context_of, context_share
+from metersift.features.partition import Partition
 from metersift.settings.sources import Upload
 from metersift.simulation.utility import districts
 
@@ -26,12 +28,12 @@ SPEC = InputSpec(24, 180)
 QUICK_RECIPE = "extends: svm\nsearch: {C: [0.3, 3], gamma: [0.25], folds: 2}\n"
 
 
-def simulated(customers, seed=0, last=NEXT_MONTH, months=30):
-    return next(districts(customers, months, last, seed))
+def simulated(customers, seed=0, last=NEXT_MONTH, months=30, back_billing=False):
+    return next(districts(customers, months, last, seed, back_billing))
 
 
 def partition_of(tables):
-    return Partition(tables["readings"], tables["customers"], tables["inspections"])
+    return Partition(*(tables[name] for name in ("readings", "customers", "inspections")))
 
 
 def context_for(partition):
@@ -40,7 +42,7 @@ def context_for(partition):
 
 
 def examples_from(tables):
-    partition = partition_of(tables)
+    partition = as_known(partition_of(tables))
     visits = labelled(tables["inspections"])
     return joined([examples_of(partition, context_for(partition), visits, SPEC)])
 

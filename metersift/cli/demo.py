@@ -32,7 +32,7 @@ def _write_utility(
     out.mkdir(parents=True, exist_ok=True)
     writers, done = {}, 0
     with ExitStack() as stack:
-        for tables in districts(customers, months, last, seed):
+        for tables in districts(customers, months, last, seed, back_billing=True):
             for name, rows in tables.items():
                 table = as_arrow(rows)
                 if name not in writers:

@@ -12,6 +12,13 @@ if TYPE_CHECKING:
 
 Capacity = Annotated[int | None, typer.Option(min=1, help="The queue's whole length.")]
 ModelVersion = Annotated[int | None, typer.Option(min=1, help="Use this and not the champion.")]
+Reproduce = Annotated[
+    bool, typer.Option("--reproduce", help="Make the published queue again from its manifest.")
+]
+Revision = Annotated[int | None, typer.Option(min=1, help="The revision to reproduce.")]
+CampaignName = Annotated[
+    str | None, typer.Option(metavar="NAME", help="A queue of its own, beside the monthly one.")
+]
 _SHOWN_ENTRIES = 5
 _SHOWN_IDS = 20
 
@@ -21,16 +28,33 @@ commands = typer.Typer()
 @commands.command()
 def score(
     context: typer.Context,
-    month: Annotated[str, typer.Option(metavar="YYYY-MM", help="The last month of bills to use.")],
+    month: Annotated[
+        str | None, typer.Option(metavar="YYYY-MM", help="[default: the latest month of readings]")
+    ] = None,
     capacity: Capacity = None,
     model_version: ModelVersion = None,
+    campaign: CampaignName = None,
+    where: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="The campaign's customers.")
+    ] = None,
+    reproduce: Reproduce = False,
+    revision: Revision = None,
 ) -> None:
     """Score on data through a month's end, and publish its queue."""
     invocation = context.obj.setting("queue.capacity", capacity)
-    show_queue(
-        invocation,
-        invocation.run_flow("score", month=checked_month(month), model_version=model_version),
-    )
+    if where and not campaign:
+        raise UsageError("--where chooses a campaign's customers.", "Add --campaign NAME.")
+    how = {
+        "month": checked_month(month),
+        "model_version": model_version,
+        "reproduce": reproduce or bool(revision),
+        "revision": revision,
+    }
+    if campaign:
+        manifest = invocation.run_flow("campaign", name=campaign, where=where, **how)
+    else:
+        manifest = invocation.run_flow("score", **how)
+    show_queue(invocation, manifest)
 
 
 @commands.command()
@@ -44,10 +68,8 @@ def run(
     retrain: Annotated[
         bool, typer.Option("--retrain", help="Train even if it is not due.")
     ] = False,
-    reproduce: Annotated[
-        bool, typer.Option("--reproduce", help="Make the published queue again from its manifest.")
-    ] = False,
-    revision: Annotated[int | None, typer.Option(min=1, help="The revision to reproduce.")] = None,
+    reproduce: Reproduce = False,
+    revision: Revision = None,
 ) -> None:
     """The monthly job: ingest the inbox, retrain if it is due, score and publish."""
     invocation = context.obj.setting("queue.capacity", capacity)
@@ -63,10 +85,14 @@ def run(
 
 def show_queue(invocation: Invocation, manifest: "Manifest") -> None:
     from metersift.cli.terminal import say, show_table
+    from metersift.dispatch.feedback import result_in_words
+    from metersift.language import Language
     from metersift.reports.pages import DISCLAIMER
-    from metersift.stages.queue_inputs import entries_in
+    from metersift.store.queues import entries_in, folder_of
+    from metersift.store.workspace import Workspace
 
-    folder = invocation.root / "queue" / manifest.month
+    language = Language(invocation.settings().readers_language)
+    folder = folder_of(Workspace(invocation.root), manifest)
     top = entries_in(folder).head(min(_SHOWN_ENTRIES, manifest.entries))
     measure = "probability" if manifest.is_calibrated else "score"
     rows = top.assign(**{measure: top[measure].round(2)})[
@@ -78,17 +104,12 @@ def show_queue(invocation: Invocation, manifest: "Manifest") -> None:
             listed = ", ".join(ids[:_SHOWN_IDS]) + (", …" if len(ids) > _SHOWN_IDS else "")
             say(f"{len(ids)} {name} since the last revision{': ' if ids else '.'}{listed}")
     for past in manifest.past_queues[-3:]:
-        lift = (
-            "; lift over random {:.1f} to {:.1f}".format(*past.lift_interval)
-            if past.lift_interval
-            else ""
-        )
-        say(
-            f"Queue {past.queue}: {past.frauds} frauds in {past.visits} ranked visits, "
-            f"{past.random_frauds} in {past.random_visits} random ones{lift}; "
-            f"{past.recovered_kwh:,.0f} kWh recovered."
-        )
-    say(f"{DISCLAIMER}\nReport:    {folder / 'report.html'}\nFor crews: {folder / 'queue.xlsx'}")
+        say(f"Queue {past.queue}: {result_in_words(past, language)}")
+    say(language.say(DISCLAIMER))
+    say(f"Report:    {folder / 'report.html'}")
+    say(f"For crews: {folder / 'queue.xlsx'}")
+    if manifest.has_losses:
+        say(f"Losses:    {folder / 'losses' / 'report.html'}")
 
 
 @commands.command()
@@ -98,25 +119,19 @@ def explain(
     month: Annotated[
         str | None, typer.Option(metavar="YYYY-MM", help="[default: the latest queue]")
     ] = None,
+    campaign: CampaignName = None,
 ) -> None:
     """Say why a customer is, or is not, in a queue."""
-    from metersift.cli.models import open_registry
     from metersift.cli.terminal import progress, say
     from metersift.common.months import Month
     from metersift.stages.explanation import explanation
-    from metersift.store.queues import published_months, revision_folder
+    from metersift.stages.job import reading
+    from metersift.store.queues import published_months
 
-    invocation: Invocation = context.obj
-    workspace = invocation.workspace()
-    months = [Month.parse(month)] if month else published_months(workspace)
+    job = reading(context.obj.root, context.obj.overrides)
+    months = [Month.parse(month)] if month else published_months(job.workspace, campaign)
     if not months:
         raise UsageError("No queue is published yet.", "Publish one with 'metersift run'.")
-
-    def load_model(version: int) -> object:
-        registry = open_registry(workspace)
-        return registry.load(registry.version(version))
-
     with progress("Looking the customer up"):
-        folder = revision_folder(workspace, months[-1], None)
-        lines = explanation(workspace, invocation.settings(), folder, customer_id, load_model)
+        lines = explanation(job, customer_id, months[-1], campaign)
     say("\n".join(lines))

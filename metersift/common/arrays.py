@@ -1,5 +1,6 @@
 """Vectorised helpers for rows that are sorted into runs, and for dates held as integers."""
 
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,15 @@ def days_of(dates: pd.Series) -> Array:
     """Days since 1970, with `NO_DAY` for a missing date."""
     days = dates.to_numpy("datetime64[D]")
     return np.where(np.isnat(days), NO_DAY, days.view(np.int64))
+
+
+def dates_of(days: Array) -> Array:
+    """The inverse of `days_of`."""
+    return np.where(days == NO_DAY, np.datetime64("NaT", "s"), days.astype("datetime64[D]"))
+
+
+def day_number(day: date) -> int:
+    return day.toordinal() - date(1970, 1, 1).toordinal()
 
 
 def month_of(days: Array) -> Array:

@@ -7,18 +7,20 @@ from metersift.common.arrays import days_of, flags, month_of, numbers, texts
 from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.series import aligned
+from metersift.language import message
 from metersift.tables import LABELLED_OUTCOMES
 
 EXCLUSIONS = {
-    "no_readings": "no usable readings",
-    "no_recent_reading": "no recent real reading",
-    "too_little_history": "too few months of readings",
-    "inactive": "the account is inactive",
-    "do_not_visit": "on the do-not-visit list",
-    "pending_order": "an inspection is already ordered",
-    "recent_visit": "inspected recently",
-    "in_last_queue": "still unvisited from the last queue",
-    "no_location": "no zone, address or coordinates",
+    "no_readings": message("no usable readings"),
+    "no_recent_reading": message("no recent real reading"),
+    "too_little_history": message("too few months of readings"),
+    "inactive": message("the account is inactive"),
+    "do_not_visit": message("on the do-not-visit list"),
+    "pending_order": message("an inspection is already ordered"),
+    "recent_visit": message("inspected recently"),
+    "in_last_queue": message("still unvisited from the last queue"),
+    "in_other_queue": message("already in another queue or campaign"),
+    "no_location": message("no zone, address or coordinates"),
 }
 # Crews cannot be sent to these, but someone at a desk should look at the suspicious ones.
 FOR_DESK_REVIEW = ("inactive", "do_not_visit", "no_location")
@@ -31,7 +33,7 @@ def is_located(customers: pd.DataFrame) -> pd.Series:
     return texts(customers, "zone").notna() | texts(customers, "address").notna() | has_coordinates
 
 
-def why_not_visited(
+def hindrances(
     customers: pd.DataFrame,
     inspections: pd.DataFrame,
     month: Month,
@@ -40,8 +42,8 @@ def why_not_visited(
     held_back: pd.DataFrame,
     skip_unvisited: bool,
     needs_location: bool,
-) -> pd.Series:
-    """The first reason that applies, or missing. `held_back` lists ids by `list` name."""
+) -> pd.DataFrame:
+    """A column for each reason not to visit. `held_back` lists ids by `list` name."""
     ids = customers["customer_id"]
 
     def listed(name: str) -> pd.Series:
@@ -50,7 +52,9 @@ def why_not_visited(
     age = pd.Series(month - month_of(days_of(inspections["inspected_on"])), inspections.index)
     is_order = inspections["outcome"] == "pending"
     # Crews work this queue next month. Of that month, only orders and last queue's visits count.
-    is_leftover = inspections["customer_id"].isin(listed("last_queue"))
+    is_leftover = inspections["customer_id"].isin(
+        [*listed("last_queue"), *listed("other_last_queue")]
+    )
     visits = inspections[(age >= 0) | ((age == -1) & (is_order | is_leftover))].assign(age=age)
     latest = visits.sort_values("inspected_on").drop_duplicates("customer_id", keep="last")
     ordered = latest[(latest["outcome"] == "pending") & (latest["age"] < ORDER_LAPSES_MONTHS)]
@@ -64,12 +68,18 @@ def why_not_visited(
         "pending_order": ids.isin(ordered["customer_id"]),
         "recent_visit": ids.isin(recent["customer_id"]),
         "in_last_queue": skip_unvisited & ids.isin(listed("last_queue")) & ~ids.isin(tried),
+        "in_other_queue": ids.isin(listed("other_queue"))
+        | (ids.isin(listed("other_last_queue")) & ~ids.isin(tried)),
         "no_location": needs_location & ~is_located(customers),
     }
-    reason = pd.Series(index=customers.index, dtype="str")
-    for name, rows in reversed(applies.items()):
-        reason[rows] = name
-    return reason
+    return pd.DataFrame(applies, customers.index)
+
+
+def first_of(hindrances: pd.DataFrame) -> pd.Series:
+    """The name of each row's first true column, or missing."""
+    names = pd.Index([*hindrances.columns, None], dtype="str")
+    first = np.column_stack([hindrances, np.ones(len(hindrances), bool)]).argmax(axis=1)
+    return pd.Series(names.take(first), hindrances.index)
 
 
 def look_alike_flags(inputs: pd.DataFrame) -> pd.Series:
@@ -84,6 +94,4 @@ def look_alike_flags(inputs: pd.DataFrame) -> pd.Series:
         "stuck_meter": (is_dead & (series.use.max(axis=0) > 0.7)) | is_frozen,
         "empty_home": is_trickle,
     }
-    names = pd.Index([*hints, None], dtype="str")
-    first = np.argmax([*hints.values(), np.ones(len(inputs), bool)], axis=0)
-    return pd.Series(names.take(first), inputs.index)
+    return first_of(pd.DataFrame(hints, inputs.index))

@@ -1,56 +1,47 @@
-"""One partition's customers, scored, valued and judged for a visit."""
+"""One partition's customers, scored and judged for a visit."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import first_day_of, numbers, texts
+from metersift.common.arrays import first_day_of, texts
 from metersift.common.months import Month
-from metersift.dispatch.eligibility import look_alike_flags, why_not_visited
-from metersift.dispatch.selection import lottery_tickets, outlook, shortlist, valued
-from metersift.evaluation.drift import Profile, add_profiles, profile_of
-from metersift.features.inputs import Context, Partition, build_inputs, why_unscorable
+from metersift.dispatch import must_visit
+from metersift.dispatch.campaigns import Membership
+from metersift.dispatch.eligibility import first_of, hindrances, look_alike_flags
+from metersift.dispatch.relapses import relapses
+from metersift.dispatch.selection import lottery_tickets
+from metersift.evaluation.own_list import is_listed
+from metersift.features.inputs import (
+    Context,
+    InputSpec,
+    completed,
+    inputs_from_bills,
+    why_unscorable,
+)
+from metersift.features.partition import Partition
+from metersift.language import Language
 from metersift.modelling.model import TheftModel
 from metersift.settings import Settings
-from metersift.settings.sections import QueueSettings
 
-SCORE_COLUMNS = [
-    "customer_id",
-    "score",
-    "probability",
-    "excluded_because",
-    "zone",
-    "recoverable_kwh",
-    "expected_kwh",
-    "expected_value",
-    "flags",
-]
+
+def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
+    """`inputs_from_bills` at the month's end, with the id, for everyone whom any table names."""
+    named = [partition.inspections["customer_id"], partition.events["customer_id"]]
+    ids = partition.ledger.customer_ids.append([partition.records.ids, *map(pd.Index, named)])
+    ids = pd.Series(ids.unique().sort_values(), dtype="str")
+    inputs = inputs_from_bills(partition, ids, np.full(len(ids), month + 1), spec)
+    return inputs.assign(customer_id=ids)
 
 
 @dataclass(frozen=True)
-class Candidates:
-    """All that the queue needs from some customers. Its size does not grow with their number."""
+class ScoredPartition:
+    """Three frames on one index: `rows` and `customers` for all, `inputs` also for the unscored."""
 
-    shortlist: pd.DataFrame
-    outlook: pd.DataFrame
-    counts: Counter[str]
-    profile: Profile
-
-    def add(self, other: "Candidates", settings: QueueSettings) -> "Candidates":
-        return Candidates(
-            shortlist(pd.concat([self.shortlist, other.shortlist], ignore_index=True), settings),
-            outlook(pd.concat([self.outlook, other.outlook], ignore_index=True), settings),
-            self.counts + other.counts,
-            add_profiles(self.profile, other.profile),
-        )
-
-
-def known_ids(partition: Partition) -> pd.Series:
-    listed = [partition.ledger.customer_ids, partition.records.ids]
-    ids = listed[0].append([listed[1], pd.Index(partition.inspections["customer_id"])]).unique()
-    return pd.Series(ids.sort_values(), dtype="str")
+    rows: pd.DataFrame
+    customers: pd.DataFrame
+    inputs: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -61,52 +52,76 @@ class Scorer:
     settings: Settings
     held_back: pd.DataFrame
     needs_location: bool
+    membership: Membership | None = None
+    pilot_list: pd.DataFrame | None = None
 
-    def score(self, partition: Partition) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """A row for every known customer, and the model's inputs for those that it could score."""
-        queue, features = self.settings.queue, self.settings.features
+    def score(self, partition: Partition, billed: pd.DataFrame) -> ScoredPartition:
+        """`billed` is `billed_inputs`, so the partition need not hold its readings."""
+        features, ids = self.settings.features, billed["customer_id"]
         visible = partition.without(self.model.spec.exclude)
-        ids = known_ids(visible)
-        cutoff = np.full(len(ids), self.month + 1)
-        inputs = self.model.conform(
-            build_inputs(visible, self.context, ids, cutoff, self.model.spec)
-        )
+        inputs = self.model.conform(completed(billed, visible, self.context, ids))
         unscorable = why_unscorable(inputs, features.fewest_months, features.stalest_months)
-        inputs = inputs[unscorable.isna()]
+        scorable = inputs[unscorable.isna()]
+        score = self.model.decision_function(scorable)
+        estimates = {
+            "score": score,
+            "probability": self.model.probability(score),
+            "recoverable_kwh": self.model.energy.predict(scorable),
+        }
 
-        customers = partition.records.at(ids, first_day_of(cutoff)).assign(customer_id=ids)
-        unvisited = why_not_visited(
-            customers,
-            partition.inspections,
-            self.month,
-            revisit_after_months=queue.revisit_after_months,
-            held_back=self.held_back,
-            skip_unvisited=queue.skip_unvisited,
-            needs_location=self.needs_location,
-        )
-        score = self.model.decision_function(inputs)
-        worth = valued(
-            score, self.model.probability(score), self.model.energy.predict(inputs), queue
-        )
+        cutoff_day = first_day_of(np.full(len(ids), self.month + 1))
+        customers = partition.records.at(ids, cutoff_day).assign(customer_id=ids)
+        hindered = self._hindrances(customers, partition.inspections)
+        is_callable = ~hindered.drop(columns=list(must_visit.WAIVED)).any(axis="columns")
         rows = pd.DataFrame(
             {
                 "customer_id": ids,
-                "excluded_because": unscorable.fillna(unvisited),
-                "flags": look_alike_flags(inputs),
-                "ticket": lottery_tickets(ids, self.month, queue.seed),
-                **{name: texts(customers, name) for name in ("zone", "name", "address")},
-                **{name: numbers(customers, name) for name in ("latitude", "longitude")},
+                "excluded_because": unscorable.fillna(first_of(hindered)),
+                "called_for": self._calls(partition, ids, scorable).where(is_callable),
+                "is_member": self.membership.holds(customers) if self.membership else True,
+                "is_on_pilot_list": self.pilot_list is not None and is_listed(ids, self.pilot_list),
+                "flags": look_alike_flags(scorable),
+                "ticket": lottery_tickets(ids, self.month, self.settings.queue.seed),
+                "zone": texts(customers, "zone"),
             },
             index=ids.index,
         )
-        return rows.join(pd.DataFrame(worth, inputs.index).astype(float)), inputs
+        rows = rows.join(pd.DataFrame(estimates, scorable.index).astype(float))
+        return ScoredPartition(rows, customers, inputs)
 
-    def candidates(self, rows: pd.DataFrame, inputs: pd.DataFrame) -> Candidates:
-        counts = Counter(rows["excluded_because"].value_counts().to_dict())
-        counts.update(customers=len(rows), scored=len(inputs))
-        return Candidates(
-            shortlist(rows, self.settings.queue).join(inputs),
-            outlook(rows, self.settings.queue),
-            counts,
-            profile_of(inputs, rows.loc[inputs.index, "probability"].to_numpy()),
+    def open_events(self, partition: Partition) -> pd.DataFrame:
+        kinds = self.settings.queue.must_visit
+        return must_visit.open_events(
+            partition.events, partition.inspections, self.held_back, self.month, kinds
+        )
+
+    def open_relapses(
+        self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame
+    ) -> pd.DataFrame:
+        """Indexed by customer id. `ids` has the index of `inputs`, or more."""
+        rows = inputs if self.settings.queue.revisit_relapses else inputs[:0]
+        language = Language(self.settings.readers_language)
+        found = relapses(partition.inspections, ids[rows.index], rows, language)
+        # The queue that led to the fraud must not count as having answered its relapse.
+        since = found["found_on"] + pd.Timedelta(days=31)
+        is_open = must_visit.is_unanswered(
+            found["customer_id"], since, partition.inspections, self.held_back
+        )
+        return found[is_open].set_index("customer_id")
+
+    def _calls(self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame) -> pd.Series:
+        """What each customer must be visited for, or missing."""
+        calls = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
+        has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
+        return calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
+
+    def _hindrances(self, customers: pd.DataFrame, inspections: pd.DataFrame) -> pd.DataFrame:
+        return hindrances(
+            customers,
+            inspections,
+            self.month,
+            revisit_after_months=self.settings.queue.revisit_after_months,
+            held_back=self.held_back,
+            skip_unvisited=self.settings.queue.skip_unvisited,
+            needs_location=self.needs_location,
         )

@@ -11,6 +11,8 @@ import pandas as pd
 from metersift.common.arrays import Array
 from metersift.common.months import Month
 from metersift.dispatch.eligibility import FOR_DESK_REVIEW
+from metersift.dispatch.must_visit import RELAPSE
+from metersift.dispatch.pilot import pilot_visits
 from metersift.features.customers import category
 from metersift.settings.sections import QueueSettings
 
@@ -21,11 +23,32 @@ _ORDER = ["is_likely", "merit", "score", "customer_id"]
 
 @dataclass(frozen=True)
 class Plan:
-    """Ranked rows. `selected_as` says whether a queue entry was 'ranked' or drawn at 'random'."""
+    """Ranked rows.
+
+    `selected_as` says whether a queue entry was 'ranked' or drawn at 'random', and `source` what
+    put it there: the model, the draw, a relapse, a pilot or a kind of event.
+    """
 
     queue: pd.DataFrame
     reserve: pd.DataFrame
     desk_review: pd.DataFrame
+
+    @property
+    def listed(self) -> pd.DataFrame:
+        return pd.concat([self.queue, self.reserve, self.desk_review], ignore_index=True)
+
+    def joined(self, details: pd.DataFrame) -> "Plan":
+        """With more columns, from a frame that is indexed by customer id."""
+        lists = (self.queue, self.reserve, self.desk_review)
+        return Plan(*(rows.join(details, on="customer_id") for rows in lists))
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """The utility's own list, which shares the month's ranked visits with the model."""
+
+    rival_list: pd.DataFrame
+    month: Month
 
 
 def valued(
@@ -35,14 +58,15 @@ def valued(
     recoverable_kwh = np.minimum(kwh, settings.max_recoverable_kwh)
     expected_kwh = probability * recoverable_kwh
     value = expected_kwh * settings.price_per_kwh - settings.visit_cost
-    is_by_value = settings.rank_by == "value" and not np.isnan(probability).any()
+    is_calibrated = not np.isnan(probability[~np.isnan(score)]).any()
+    is_by_value = settings.rank_by == "value" and is_calibrated
     return {
         "score": score.round(6),
         "probability": probability.round(6),
         "recoverable_kwh": recoverable_kwh.round(),
         "expected_kwh": expected_kwh.round(1),
         "expected_value": value.round(2),
-        "is_likely": ~(probability < settings.min_probability),
+        "is_likely": ~(probability < settings.min_probability) & ~np.isnan(score),
         "merit": value.round(2) if is_by_value else score.round(6),
     }
 
@@ -87,31 +111,68 @@ def _for_desk_review(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def called_visits(settings: QueueSettings) -> int:
+    """The most visits that events and relapses may take."""
+    return int(round(settings.capacity * settings.must_visit_share, 6))
+
+
+def _called(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
+    """Events come before relapses, and within each the likeliest first."""
+    called = _best_first(rows[rows["called_for"].notna()])
+    return called.sort_values("called_for", key=lambda source: source == RELAPSE, kind="stable")
+
+
 def shortlist(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     visitable = _visitable(rows, settings)
+    # Each visit that is placed earlier can push one candidate out of a zone's quota.
+    placed_earlier = random_visits(settings) + called_visits(settings)
     kept = [
         visitable.head(settings.capacity + settings.reserve),
-        _within_quota(visitable, settings).head(settings.capacity + random_visits(settings)),
+        _within_quota(visitable, settings).head(settings.capacity + placed_earlier),
+        _within_quota(_called(rows, settings), settings).head(placed_earlier),
+        visitable[visitable["is_on_pilot_list"]],
         _drawn(visitable, settings),
         _for_desk_review(rows),
     ]
     return pd.concat(kept).drop_duplicates("customer_id")
 
 
-def select(rows: pd.DataFrame, settings: QueueSettings) -> Plan:
+def select(rows: pd.DataFrame, settings: QueueSettings, pilot: Pilot | None = None) -> Plan:
+    rows = rows.reset_index(drop=True).assign(selected_as="ranked", source="model")
+    rows["pilot_arm"] = pd.Series(dtype="str")
     visitable = _visitable(rows, settings)
-    drawn = _drawn(visitable, settings).assign(selected_as="random")
-    others = visitable.drop(drawn.index).assign(selected_as="ranked")
-    chosen = _within_quota(pd.concat([drawn, others]), settings).head(settings.capacity)
-    reserve = visitable.drop(chosen.index).head(settings.reserve).assign(selected_as="reserve")
-    ranked = chosen[chosen["selected_as"] == "ranked"]
+
+    def filled(chosen: pd.DataFrame, candidates: pd.DataFrame, most: int) -> pd.DataFrame:
+        others = candidates.drop(chosen.index, errors="ignore")
+        together = _within_quota(pd.concat([chosen, others]), settings)
+        return together.head(min(len(chosen) + most, settings.capacity))
+
+    chosen = _drawn(visitable, settings).assign(selected_as="random", source="random")
+    called = _called(rows, settings)
+    chosen = filled(chosen, called.assign(source=called["called_for"]), called_visits(settings))
+    if pilot:
+        # Quotas would drop visits from one arm and not the other, so a pilot goes without them.
+        chosen = pd.concat([chosen, _piloted(visitable, chosen, settings, pilot)])
+    else:
+        chosen = filled(chosen, visitable, settings.capacity)
+    reserve = visitable.drop(chosen.index, errors="ignore").head(settings.reserve)
+
+    by_score = chosen.loc[chosen["source"] == "model", "score"]
     desk = _for_desk_review(rows)
-    desk = desk[desk["score"] >= (ranked["score"].quantile(0.1) if len(ranked) else -np.inf)]
+    desk = desk[desk["score"] >= (by_score.quantile(0.1) if len(by_score) else -np.inf)]
     return Plan(
         _numbered(_best_first(chosen), 1),
-        _numbered(reserve, len(chosen) + 1),
+        _numbered(reserve.assign(selected_as="reserve"), len(chosen) + 1),
         _numbered(desk.assign(selected_as="desk_review"), 1),
     )
+
+
+def _piloted(
+    visitable: pd.DataFrame, chosen: pd.DataFrame, settings: QueueSettings, pilot: Pilot
+) -> pd.DataFrame:
+    others, visits = visitable.drop(chosen.index, errors="ignore"), settings.capacity - len(chosen)
+    split = pilot_visits(others, pilot.rival_list, visits, pilot.month, settings.seed)
+    return split.assign(source=split["source"].where(split["pilot_arm"].isna(), "pilot"))
 
 
 def _numbered(rows: pd.DataFrame, first: int) -> pd.DataFrame:

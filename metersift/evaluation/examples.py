@@ -9,7 +9,8 @@ import pandas as pd
 
 from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.features import columns
-from metersift.features.inputs import Context, InputSpec, Partition, build_inputs
+from metersift.features.inputs import Context, InputSpec, build_inputs
+from metersift.features.partition import Partition
 from metersift.tables import LABELLED_OUTCOMES
 
 SHORTEST_WINDOW = 3
@@ -67,7 +68,7 @@ def labelled(inspections: pd.DataFrame) -> pd.DataFrame:
 def examples_of(
     partition: Partition, context: Context, visits: pd.DataFrame, spec: InputSpec
 ) -> Examples:
-    """An inspection in month M sees what was read up to the first day of M."""
+    """An inspection in month M sees what was known on the first day of M."""
     visits = visits.reset_index(drop=True)
     day = days_of(visits["inspected_on"])
     ids = visits["customer_id"]

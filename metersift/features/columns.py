@@ -14,6 +14,8 @@ INSPECTIONS = "inspections_"
 NEIGHBOURHOOD = "neighbourhood_"
 ATTRIBUTE = "attribute_"
 METER_CODE = "code_"
+SIGNAL = "signal_"
+OWN = "own_"
 
 
 def lags(prefix: str, window: int) -> list[str]:

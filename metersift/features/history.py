@@ -122,6 +122,9 @@ def event_columns(ledger: Ledger, bills: pd.DataFrame, cutoff: Array) -> dict[st
 
 
 def _latest_word(each: _ByCustomer, code: Array, words: pd.Index, age: Array) -> Array:
-    choices = len(words) + 1
-    latest = each.reduce(np.minimum, age * choices + code + 1)
-    return np.array(["", *words], dtype=object)[np.nan_to_num(latest).astype(int) % choices]
+    """The word on each customer's newest bill, or '' where there is none."""
+    choices = np.array(["", *words], dtype=object)
+    # With the age in the high digits and the choice in the low, the smallest number is the newest.
+    age_and_choice = age * len(choices) + (code + 1)
+    newest = np.nan_to_num(each.reduce(np.minimum, age_and_choice)).astype(int)
+    return choices[newest % len(choices)]

@@ -1,57 +1,37 @@
 """One row of model inputs for each customer and cutoff. Training and scoring both come here.
 
-Customers are handled a partition at a time, in two passes: the first surveys what they share
-(peer use, neighbourhood outcomes), the second builds the rows against that context.
+Customers are handled a partition at a time, in two passes. The first gathers what they share
+(peer use, neighbourhood outcomes); the second builds the rows against that context.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, days_of, first_day_of, month_of
-from metersift.consumption.bills import Ledger, ledger_of
 from metersift.consumption.monthly import daily_averages
 from metersift.consumption.periods import periods_of
 from metersift.features import columns
-from metersift.features.customers import NOT_ATTRIBUTES, CustomerRecords, category
+from metersift.features.customers import NOT_ATTRIBUTES, category
 from metersift.features.history import bills_known, event_columns, history_columns
 from metersift.features.inspections import NeighbourhoodRates, own_inspection_columns, places
+from metersift.features.own import own_columns
+from metersift.features.partition import Partition
 from metersift.features.peers import PeerUse, add_totals, peer_totals
-
-
-@dataclass(frozen=True)
-class Partition:
-    """The three tables, for some of the customers."""
-
-    readings: pd.DataFrame
-    customers: pd.DataFrame
-    inspections: pd.DataFrame
-
-    @cached_property
-    def ledger(self) -> Ledger:
-        return ledger_of(self.readings)
-
-    @cached_property
-    def records(self) -> CustomerRecords:
-        return CustomerRecords(self.customers)
-
-    def without(self, names: Sequence[str]) -> "Partition":
-        readings = self.readings.drop(columns=[*names], errors="ignore")
-        return Partition(
-            readings, self.customers.drop(columns=[*names], errors="ignore"), self.inspections
-        )
+from metersift.features.signals import commonest_kinds, kind_names, signal_columns
 
 
 @dataclass(frozen=True)
 class InputSpec:
-    """How far back inputs reach, by month and in all, and the columns that they must not see."""
+    """How far back inputs reach, the columns that they must not see, and an analyst's functions."""
 
     window_months: int
     history_months: int
     exclude: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
 
     def months(self, first_cutoff: int, last_cutoff: int) -> range:
         return range(first_cutoff - self.window_months, last_cutoff)
@@ -59,14 +39,20 @@ class InputSpec:
 
 @dataclass(frozen=True)
 class ContextShare:
+    """What one partition adds to the context."""
+
     peer_totals: pd.DataFrame
     placed_inspections: pd.DataFrame
+    event_kinds: Counter[str]
 
 
 @dataclass(frozen=True)
 class Context:
+    """What a customer's inputs need to know of all the other customers."""
+
     peers: PeerUse
     neighbourhoods: NeighbourhoodRates
+    event_kinds: tuple[str, ...]
 
 
 def context_share(partition: Partition, months: range) -> ContextShare:
@@ -74,18 +60,22 @@ def context_share(partition: Partition, months: range) -> ContextShare:
     month_start = first_day_of(month_of(days_of(visits["inspected_on"])))
     where = places(partition.records.at(visits["customer_id"], month_start))
     return ContextShare(
-        peer_totals(partition.ledger, partition.records, months),
+        peer_totals(partition, months),
         visits.drop(columns="customer_id").join(where),
+        Counter(kind_names(partition.events["kind"]).value_counts().to_dict()),
     )
 
 
 def context_of(shares: Iterable[ContextShare], months: range) -> Context:
-    totals, visits = pd.DataFrame(), []
+    totals, visits, kinds = pd.DataFrame(), [], Counter[str]()
     for each in shares:
         totals = add_totals(totals, each.peer_totals)
         visits.append(each.placed_inspections)
+        kinds += each.event_kinds
     return Context(
-        PeerUse(totals, months), NeighbourhoodRates(pd.concat(visits, ignore_index=True))
+        PeerUse(totals, months),
+        NeighbourhoodRates(pd.concat(visits, ignore_index=True)),
+        commonest_kinds(kinds),
     )
 
 
@@ -93,27 +83,46 @@ def build_inputs(
     partition: Partition, context: Context, ids: pd.Series, cutoff: Array, spec: InputSpec
 ) -> pd.DataFrame:
     """Inputs for each id, from what was known on the first day of its cutoff month."""
-    window = spec.window_months
-    bills = bills_known(partition.ledger, ids, cutoff, spec.history_months)
+    return completed(inputs_from_bills(partition, ids, cutoff, spec), partition, context, ids)
+
+
+def inputs_from_bills(
+    partition: Partition, ids: pd.Series, cutoff: Array, spec: InputSpec
+) -> pd.DataFrame:
+    """The inputs that need no context. Scoring makes them in its first pass, to read bills once."""
+    ledger, names = partition.ledger_at(ids, cutoff)
+    bills = bills_known(ledger, names, cutoff, spec.history_months)
     periods = periods_of(bills).rows
     # An estimate that no read has confirmed is a guess, and a low one looks just like theft.
     periods = periods[~periods["is_estimated"]]
-    customers = partition.records.at(ids, first_day_of(cutoff))
-    use = daily_averages(periods, cutoff, window)
-    peer_use = context.peers.daily_averages(customers, cutoff, window)
-    attributes = sorted(set(customers.columns) - NOT_ATTRIBUTES)
+    use = daily_averages(periods, cutoff, spec.window_months)
     values = {
         "cutoff_month": cutoff.astype(float),
-        **dict(zip(columns.lags(columns.USE, window), use.T, strict=True)),
-        **dict(zip(columns.lags(columns.PEER_USE, window), peer_use.T, strict=True)),
+        **dict(zip(columns.lags(columns.USE, spec.window_months), use.T, strict=True)),
         **history_columns(periods, cutoff),
-        **event_columns(partition.ledger, bills, cutoff),
-        **own_inspection_columns(partition.inspections, ids, cutoff),
-        **context.neighbourhoods.columns(customers, cutoff),
-        **{columns.ATTRIBUTE + name: category(customers, name) for name in attributes},
+        **event_columns(ledger, bills, cutoff),
+        **own_columns(spec.functions, partition, bills, ids, cutoff),
     }
     inputs = pd.DataFrame(values, index=ids.index)
     return inputs.astype(dict.fromkeys(columns.starting_with(inputs, columns.METER_CODE), "str"))
+
+
+def completed(
+    from_bills: pd.DataFrame, partition: Partition, context: Context, ids: pd.Series
+) -> pd.DataFrame:
+    """Add the peers, inspections, events and attributes. The partition's readings are not used."""
+    window, cutoff = columns.window_of(from_bills), from_bills["cutoff_month"].to_numpy(np.int64)
+    customers = partition.records.at(ids, first_day_of(cutoff))
+    peer_use = context.peers.daily_averages(customers, cutoff, window)
+    attributes = sorted(set(customers.columns) - NOT_ATTRIBUTES)
+    values = {
+        **dict(zip(columns.lags(columns.PEER_USE, window), peer_use.T, strict=True)),
+        **own_inspection_columns(partition.inspections, ids, cutoff),
+        **context.neighbourhoods.columns(customers, cutoff),
+        **signal_columns(partition.events, context.event_kinds, ids, cutoff),
+        **{columns.ATTRIBUTE + name: category(customers, name) for name in attributes},
+    }
+    return pd.concat([from_bills, pd.DataFrame(values, index=ids.index)], axis="columns")
 
 
 def why_unscorable(inputs: pd.DataFrame, fewest_months: int, stalest_months: int) -> pd.Series:

@@ -12,6 +12,7 @@ CELL_DEGREES = 0.005  # about 500 m
 PRIOR_INSPECTIONS = 20
 HALF_LIFE_MONTHS = 18
 _MONTH_SLOTS = 4096
+_NO_KEY = -2
 
 
 def places(customers: pd.DataFrame) -> pd.DataFrame:
@@ -35,19 +36,26 @@ class _Tally:
     def __init__(self, keys: pd.Series, month: Array, values: Array) -> None:
         key, self._keys = pd.factorize(keys)
         warm_up(self._keys)
-        totals = pd.DataFrame(values).groupby(key * _MONTH_SLOTS + month + _MONTH_SLOTS // 2).sum()
+        totals = pd.DataFrame(values).groupby(_slot(key, month)).sum()
         self._slots = totals.index.to_numpy(np.int64)
-        running = totals.groupby(self._slots // _MONTH_SLOTS).cumsum().to_numpy(float)
+        slot_key, shifted_month = np.divmod(self._slots, _MONTH_SLOTS)
+        running = totals.groupby(slot_key).cumsum().to_numpy(float)
+        # Each of these ends in an extra row, at position -1, which stands for "nothing found".
+        self._key = np.append(slot_key, _NO_KEY)
+        self._month = np.append(shifted_month - _MONTH_SLOTS // 2, np.nan)
         self._running = np.vstack([running, np.zeros(values.shape[1])])
 
     def before(self, keys: pd.Series, cutoff: Array) -> tuple[Array, Array]:
         """The sums, and the last month that added to them (NaN if none did)."""
         key = self._keys.get_indexer(keys)
-        found = np.searchsorted(self._slots, key * _MONTH_SLOTS + cutoff + _MONTH_SLOTS // 2) - 1
-        found_key, month = np.divmod(np.append(self._slots, -2 * _MONTH_SLOTS)[found], _MONTH_SLOTS)
-        is_found = found_key == key
-        last_month = np.where(is_found, month - _MONTH_SLOTS // 2, np.nan)
-        return self._running[np.where(is_found, found, -1)], last_month
+        row_before = np.searchsorted(self._slots, _slot(key, cutoff)) - 1
+        row = np.where(self._key[row_before] == key, row_before, -1)
+        return self._running[row], self._month[row]
+
+
+def _slot(key: Array, month: Array) -> Array:
+    """One number that sorts by key and then by month."""
+    return key * _MONTH_SLOTS + month + _MONTH_SLOTS // 2
 
 
 def _labelled(inspections: pd.DataFrame) -> tuple[pd.DataFrame, Array]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from metersift.common.arrays import NO_DAY, Array, month_of, ratio, warm_up
 from metersift.common.months import DAYS_A_MONTH
-from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import split_by_month
 from metersift.features.columns import log_use
-from metersift.features.customers import CustomerRecords, category
+from metersift.features.customers import category
+from metersift.features.partition import Partition
 
 # A month's use becomes known with the bills read in it and up to four months after.
 DELAYS = 5
@@ -20,8 +20,9 @@ _FIXED_POINT = 10_000
 _KEYS = ["tariff", "property_type", "month", "delay"]
 
 
-def peer_totals(ledger: Ledger, records: CustomerRecords, months: range) -> pd.DataFrame:
+def peer_totals(partition: Partition, months: range) -> pd.DataFrame:
     """One partition's sums of log use by peer group, month, and months until it was known."""
+    ledger, records = partition.ledger, partition.records
     bills = ledger.bills
     is_typical = (bills["kwh"] > 0) & ~bills["is_estimated"] & ~bills["is_export"]
     is_typical &= (bills["start"] != NO_DAY) & (bills["end"] > bills["start"])
@@ -35,7 +36,8 @@ def peer_totals(ledger: Ledger, records: CustomerRecords, months: range) -> pd.D
     group_of_row, groups = _groups(records.rows.reindex(range(len(records.rows) + 1))).factorize()
 
     bill, month, days = split_by_month(start, end)
-    delay = np.maximum(month_of(read - 1)[bill] - month, 0)
+    known_in = month_of(partition.bills_known_on[is_typical] - 1)
+    delay = np.maximum(known_in[bill] - month, 0)
     counts = (delay < DELAYS) & (month >= months.start) & (month < months.stop)
     cell = (group_of_row[row][bill] * len(months) + month - months.start) * DELAYS + delay
     total_days = np.bincount(cell[counts], days[counts])

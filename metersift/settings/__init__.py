@@ -1,6 +1,7 @@
 """Settings, layered: packaged defaults < the workspace's file < environment < `--set`."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsError
@@ -9,12 +10,17 @@ from metersift.common.errors import UsageError
 from metersift.settings.sections import Settings
 from metersift.settings.validation import CONF, merged, nested, read_yaml, validated
 
-__all__ = ["CONF", "SETTINGS_FILE", "Settings", "load_settings"]
+__all__ = ["CONF", "SETTINGS_FILE", "Settings", "default_settings", "load_settings"]
 
 SETTINGS_FILE = "metersift.yaml"
 
 # Only a description of the variables, METERSIFT_SECTION__KEY, for pydantic-settings to read by.
 _FromEnvironment = type("_FromEnvironment", (Settings, BaseSettings), {"__module__": __name__})
+
+
+@cache
+def default_settings() -> Settings:
+    return validated(Settings, read_yaml(CONF / "default.yaml"), "setting")
 
 
 def load_settings(workspace: Path | None = None, overrides: Sequence[str] = ()) -> Settings:

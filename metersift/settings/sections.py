@@ -41,6 +41,7 @@ class QueueSettings(Section):
     do_not_visit: str | None
     must_visit: list[str]
     must_visit_share: Share
+    revisit_relapses: bool
     language: LanguageCode | None
     seed: NonNegativeInt
 

@@ -1,6 +1,6 @@
 """Labelled examples from the stored deliveries."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -11,18 +11,19 @@ from metersift.common.errors import TooFewLabelsError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
 from metersift.evaluation.examples import Examples, examples_of, joined, labelled
-from metersift.features.inputs import InputSpec
+from metersift.features.inputs import Context, ContextShare, InputSpec, context_of, context_share
 from metersift.settings import Settings
 from metersift.stages.job import Job, log
-from metersift.stages.population import Population, input_spec, partition_of
+from metersift.stages.partitions import input_spec, past_partition_of, within_reach
 from metersift.store.dataset import Dataset
 from metersift.store.parts import buckets_of
 
 
-def build_examples(job: Job, until: Month | None) -> Examples:
+def build_examples(job: Job, until: Month | None, functions: Sequence[str] = ()) -> Examples:
+    """`functions` are a recipe's own feature functions."""
     dataset = job.dataset
     examples = load_examples(
-        dataset, input_spec(dataset, job.settings), until, job.settings, job.run
+        dataset, input_spec(dataset, job.settings, functions), until, job.settings, job.run
     )
     log.info(f"{len(examples):,} labelled inspections, {examples.is_fraud.sum():,} of them fraud.")
     return examples
@@ -49,18 +50,27 @@ def load_examples(
             "Ingest both. Until then, 'metersift score' gives an uncalibrated queue.",
         )
     first, last = (Month.of(day) for day in visits["inspected_on"].iloc[[0, -1]])
-    population = Population.surveyed(dataset, spec, range(first, last + 1), settings, run)
+    cutoffs = range(first, last + 1)
+    dataset, months = within_reach(dataset, spec, cutoffs), spec.months(first, last)
+    partitions = dataset.bucket_ranges(settings.compute.partition_rows)
+    shares = run("survey peers", partial(_context_share, dataset, spec, months), partitions)
+    context = context_of(shares, months)
+
     bucket = buckets_of(pd.Index(visits["customer_id"]))
-    shares = [
-        (each, visits[(bucket >= each.start) & (bucket < each.stop)])
-        for each in population.partitions
-    ]
-    work = partial(_examples, replace(population, partitions=[]))
-    return joined(list(run("build examples", work, [share for share in shares if len(share[1])])))
+    lots = [(each, visits[(bucket >= each.start) & (bucket < each.stop)]) for each in partitions]
+    work = partial(_examples, dataset, spec, context)
+    return joined(list(run("build examples", work, [lot for lot in lots if len(lot[1])])))
 
 
-def _examples(population: Population, share: tuple[range, pd.DataFrame]) -> Examples:
-    buckets, visits = share
-    return examples_of(
-        partition_of(population.dataset, buckets), population.context, visits, population.spec
-    )
+def _context_share(
+    dataset: Dataset, spec: InputSpec, months: range, buckets: range
+) -> ContextShare:
+    return context_share(past_partition_of(dataset, buckets).without(spec.exclude), months)
+
+
+def _examples(
+    dataset: Dataset, spec: InputSpec, context: Context, lot: tuple[range, pd.DataFrame]
+) -> Examples:
+    buckets, visits = lot
+    partition = past_partition_of(dataset.of_customers(visits["customer_id"]), buckets)
+    return examples_of(partition, context, visits, spec)

@@ -1,34 +1,64 @@
 """One customer's place in a published queue, in words."""
 
-from collections.abc import Callable
+import tempfile
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from metersift.common.errors import UsageError
+from metersift.common.months import Month
 from metersift.dispatch.eligibility import EXCLUSIONS
+from metersift.language import Language, message
 from metersift.reports.pages import DISCLAIMER
-from metersift.settings import Settings
-from metersift.stages.queue_inputs import QueueInputs, entries_in, recorded_inputs
+from metersift.stages.job import Job
+from metersift.store.dataset import Dataset
 from metersift.store.parts import buckets_of, naming_damage
-from metersift.store.queues import SCORES
-from metersift.store.workspace import Workspace
+from metersift.store.queues import SCORES, entries_in, revision_folder
+from metersift.tables import LABELLED_OUTCOMES
 
 _STANDINGS = {
-    "ranked": "is in the queue, at rank {rank}",
-    "random": "is in the queue, at rank {rank}, as one of the random visits",
-    "reserve": "is on the reserve list, at rank {rank}",
+    "ranked": message("is in the queue, at rank {rank}"),
+    "random": message("is in the queue, at rank {rank}, as one of the random visits"),
+    "reserve": message("is on the reserve list, at rank {rank}"),
+}
+_FOUND = {
+    "fraud": message("The visit of {day} found fraud."),
+    "fault": message("The visit of {day} found a faulty meter."),
+    "clean": message("The visit of {day} found nothing wrong."),
+}
+_INNOCENT = {
+    "solar": message("It may be innocent: solar."),
+    "stuck_meter": message("It may be innocent: stuck meter."),
+    "empty_home": message("It may be innocent: empty home."),
 }
 
 
-def explanation(
-    workspace: Workspace,
-    settings: Settings,
-    folder: Path,
-    customer_id: str,
-    load_model: Callable[[int], Any],
-) -> list[str]:
+def explanation(job: Job, customer_id: str, month: Month, campaign: str | None = None) -> list[str]:
+    language = Language(job.settings.readers_language)
+    folder = revision_folder(job.workspace, month, None, campaign)
+    row = _scored_row(folder, customer_id)
+    heading = language.say(
+        "For {month}, customer {customer} {standing}.",
+        month=month,
+        customer=customer_id,
+        standing=_standing(row, language),
+    )
+    # What a crew has found since, or just before, takes the place of what was expected.
+    was_just_visited = row.get("excluded_because") == "recent_visit"
+    months_back = job.settings.queue.revisit_after_months if was_just_visited else 0
+    visit = _latest_visit(job.dataset, customer_id, month.shifted(1 - months_back))
+    if visit is not None:
+        return [heading, *_findings(visit, language), *_reasons_given(folder, customer_id)]
+
+    lines = [heading, *_estimate(row, language), *_reasons_given(folder, customer_id)]
+    if "score" in row and "selected_as" not in row:
+        lines.append(_reasons_worked_out(job, customer_id, month, campaign))
+    if "flags" in row:
+        lines.append(language.say(_INNOCENT[row["flags"]]))
+    return [*lines, language.say(DISCLAIMER)]
+
+
+def _scored_row(folder: Path, customer_id: str) -> pd.Series:
     with naming_damage(folder / SCORES) as path:
         found = pd.read_parquet(path, filters=[("customer_id", "==", customer_id)])
     if found.empty:
@@ -36,41 +66,66 @@ def explanation(
             f"Customer '{customer_id}' is not known to the queue for {folder.name}.",
             "Ids are text: check for leading zeros.",
         )
-    row = found.iloc[0].dropna()
+    return found.iloc[0].dropna()
+
+
+def _standing(row: pd.Series, language: Language) -> str:
     if code := row.get("excluded_because"):
-        standing = f"is not in the queue: {EXCLUSIONS[code]} ({code})"
+        why = f"{language.say(EXCLUSIONS[code])} ({code})"
     elif "selected_as" in row:
-        standing = _STANDINGS[row["selected_as"]].format(rank=row["rank"])
+        return language.say(_STANDINGS[row["selected_as"]], rank=row["rank"])
     else:
-        standing = "is not in the queue: others rank higher, or filled the zone's quota"
-    lines = [f"For {folder.name}, customer {customer_id} {standing}."]
-    if "score" not in row:
-        return lines
-    lines.append(
-        f"Probability {row['probability']:.1%}; {row['recoverable_kwh']:,.0f} kWh to recover "
-        f"if it is theft; expected value of a visit {row['expected_value']:,.0f}."
-        if "probability" in row
-        else f"Score {row['score']:.3f}, uncalibrated."
-    )
-    stored = entries_in(folder).set_index("customer_id")["reasons"].get(customer_id)
-    lines.append(
-        stored or _reasons(recorded_inputs(workspace, settings, folder), customer_id, load_model)
-    )
-    if "flags" in row:
-        lines.append(f"It may be innocent: {row['flags'].replace('_', ' ')}.")
-    return [*lines, DISCLAIMER]
+        why = language.say("others rank higher, or filled the zone's quota")
+    return language.say("is not in the queue: {why}", why=why)
 
 
-def _reasons(queue_inputs: QueueInputs, customer_id: str, load_model: Callable[[int], Any]) -> str:
-    """Worked out from the queue's own deliveries and model, which only the unlisted need."""
-    from metersift.common.parallel import in_turn
-    from metersift.dispatch.reasons import reasons_for
-    from metersift.stages.population import partition_of
-    from metersift.stages.scoring import scorer_for
+def _estimate(row: pd.Series, language: Language) -> list[str]:
+    if "probability" in row:
+        sentence = language.say(
+            "Probability {probability}; {kwh} kWh to recover if it is theft; "
+            "expected value of a visit {value}.",
+            probability=language.percent(row["probability"], 1),
+            kwh=language.number(row["recoverable_kwh"]),
+            value=language.number(row["expected_value"]),
+        )
+        return [sentence]
+    if "score" in row:
+        return [
+            language.say("Score {score}, uncalibrated.", score=language.number(row["score"], 3))
+        ]
+    return []
 
-    model = load_model(queue_inputs.model_version) if queue_inputs.model_version else None
-    scorer, population = scorer_for(queue_inputs, model, in_turn)
+
+def _latest_visit(dataset: Dataset, customer_id: str, since: Month) -> pd.Series | None:
     (bucket,) = buckets_of(pd.Index([customer_id], dtype="str"))
-    rows, inputs = scorer.score(partition_of(population.dataset, range(bucket, bucket + 1)))
-    own = inputs[rows.loc[inputs.index, "customer_id"] == customer_id]
-    return reasons_for(scorer.model, own, queue_inputs.settings.readers_language)[0]
+    visits = dataset.of_customers([customer_id]).inspections(range(bucket, bucket + 1))
+    is_reached = visits["outcome"].isin(LABELLED_OUTCOMES)
+    visits = visits[is_reached & (visits["inspected_on"] >= pd.Timestamp(since.first_day))]
+    return visits.iloc[-1].dropna() if len(visits) else None
+
+
+def _findings(visit: pd.Series, language: Language) -> list[str]:
+    lines = [language.say(_FOUND[visit["outcome"]], day=language.day(visit["inspected_on"]))]
+    if "recovered_kwh" in visit:
+        kwh = language.number(visit["recovered_kwh"])
+        lines.append(language.say("{kwh} kWh were recorded as recovered.", kwh=kwh))
+    return lines
+
+
+def _reasons_given(folder: Path, customer_id: str) -> list[str]:
+    entries = entries_in(folder)
+    return list(entries.loc[entries["customer_id"] == customer_id, "reasons"])
+
+
+def _reasons_worked_out(job: Job, customer_id: str, month: Month, campaign: str | None) -> str:
+    """From the queue's own deliveries and model. Only the unlisted need these slow imports."""
+    from metersift.stages.listing import listing_of
+    from metersift.stages.queue_inputs import recall_inputs
+    from metersift.stages.scoring import load_model, scorer_for
+
+    inputs = recall_inputs(job, month, None, campaign)
+    with tempfile.TemporaryDirectory() as scratch:
+        model = load_model(job, inputs.model_version)
+        scorer, population = scorer_for(inputs, model, job.run, Path(scratch))
+    listing = listing_of(scorer, population.dataset, [customer_id])
+    return listing.details.loc[customer_id, "reasons"]

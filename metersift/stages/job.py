@@ -1,6 +1,7 @@
 """What every stage works with: a workspace, its settings, and workers."""
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -28,6 +29,9 @@ class Job:
 
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self.workspace, self.settings = workspace, settings
+        # A recipe's own feature functions may lie beside it.
+        if (recipes := str(workspace / "recipes")) not in sys.path:
+            sys.path.append(recipes)
 
     @property
     def dataset(self) -> Dataset:

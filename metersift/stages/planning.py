@@ -1,38 +1,58 @@
 """From scored customers to the month's visits."""
 
-import pandas as pd
+from collections import Counter
+from dataclasses import dataclass
 
 from metersift.common.errors import MetersiftError
-from metersift.dispatch.reasons import reasons_for
-from metersift.dispatch.selection import Plan, select
+from metersift.dispatch.eligibility import EXCLUSIONS
+from metersift.dispatch.routes import with_routes
+from metersift.dispatch.selection import Pilot, Plan, select
 from metersift.quality.suites import table_findings
+from metersift.stages.listing import Listing, listing_of
+from metersift.stages.ranking import Candidates, rank_customers
 from metersift.stages.scoring import Scored
 
-
-def plan_visits(scored: Scored) -> Plan:
-    settings = scored.scorer.settings.queue
-    lists = vars(select(scored.candidates.shortlist, settings))
-    rows = pd.concat(lists)
-    reasons = pd.Series(
-        reasons_for(scored.scorer.model, rows, scored.scorer.settings.readers_language), dtype="str"
-    )
-    rows = rows.assign(reasons=reasons.array)
-    which = rows.index.get_level_values(0)
-    return Plan(**{name: rows[which == name].reset_index(drop=True) for name in lists})
+_CHECKED = ["rank", "customer_id", "score", "probability", "expected_kwh", "reasons"]
 
 
-def validate_queue(scored: Scored, plan: Plan) -> None:
+@dataclass(frozen=True)
+class Planned:
+    plan: Plan
+    candidates: Candidates
+    listing: Listing
+
+
+def plan_visits(scored: Scored) -> Planned:
+    scorer, candidates = scored.scorer, rank_customers(scored)
+    settings = scorer.settings
+    pilot = None if scorer.pilot_list is None else Pilot(scorer.pilot_list, scorer.month)
+    plan = select(candidates.shortlist, settings.queue, pilot)
     if plan.queue.empty:
-        counts = scored.candidates.counts
-        why = ", ".join(
-            f"{n:,} {name}" for name, n in counts.items() if name not in ("customers", "scored")
+        raise _nobody_to_visit(candidates.counts)
+    listing = listing_of(scorer, scored.population.dataset, plan.listed["customer_id"])
+    plan = with_routes(plan.joined(listing.details), settings.field, settings.queue.seed)
+    return Planned(plan, candidates, listing)
+
+
+def _nobody_to_visit(counts: Counter[str]) -> MetersiftError:
+    if not counts["customers"]:
+        return MetersiftError(
+            "No customer meets the campaign's conditions, so no queue is published.",
+            "Check the values in --where.",
         )
-        raise MetersiftError(
-            f"No customer can be visited, so no queue is published ({why or 'zone quotas are 0'}).",
-            "Check the data and the queue settings.",
-        )
-    checked = ["rank", "customer_id", "score", "probability", "expected_kwh", "reasons"]
-    if findings := table_findings("queue", plan.queue[checked]):
+    why = ", ".join(f"{counts[code]:,} {code}" for code in EXCLUSIONS if counts[code])
+    return MetersiftError(
+        f"No customer can be visited, so no queue is published ({why or 'zone quotas are 0'}).",
+        "Check the data and the queue settings.",
+    )
+
+
+def validate_queue(planned: Planned) -> None:
+    queue = planned.plan.queue
+    # An event calls for a visit even to a customer whose bills are too few to score.
+    is_excused = queue["score"].isna() & queue["called_for"].notna()
+    checked = queue[_CHECKED].assign(score=queue["score"].mask(is_excused, 0))
+    if findings := table_findings("queue", checked):
         raise MetersiftError(
             f"The queue failed its checks and is not published: {' '.join(map(str, findings))}",
             "Score with another model version, and report this as a fault.",

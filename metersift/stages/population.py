@@ -1,104 +1,105 @@
-"""Model inputs from stored deliveries: the two passes over the partitions, for any mapper."""
+"""Scoring's first pass: every bill is read once, for all that scoring needs of it."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import month_of
-from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
-from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.dispatch.eligibility import is_located
-from metersift.features.gaps import MISSING_MONTHS
+from metersift.dispatch.scoring import billed_inputs
 from metersift.features.inputs import (
     Context,
     ContextShare,
     InputSpec,
-    Partition,
-    build_inputs,
+    completed,
     context_of,
     context_share,
 )
 from metersift.settings import Settings
-from metersift.sources.words import plain
+from metersift.stages.partitions import (
+    partition_of,
+    unbilled_partition_of,
+    within_reach,
+)
 from metersift.store.dataset import Dataset
-from metersift.store.parts import BUCKETS
+from metersift.store.parts import BUCKETS, buckets_of
 
-# The first bill in reach may start at a read this much older.
-_MARGIN_MONTHS = LONGEST_PERIOD_DAYS // 30
-_EXCLUDABLE_READINGS = ("meter_status", "reader_remark", "payment_rating", MISSING_MONTHS)
 _LOCATED_SHARE = 0.2
-
-
-def partition_of(dataset: Dataset, buckets: range) -> Partition:
-    return Partition(
-        dataset.readings(buckets), dataset.customers(buckets), dataset.inspections(buckets)
-    )
-
-
-def input_spec(dataset: Dataset, settings: Settings) -> InputSpec:
-    features = settings.features
-    stored = {name for d in dataset.deliveries if d.table == "customers" for name in d.columns}
-    known = (stored - {"customer_id", "valid_from"}) | set(_EXCLUDABLE_READINGS)
-    exclude = sorted({plain(name).replace(" ", "_") for name in features.exclude})
-    for name in set(exclude) - known:
-        raise UsageError(f"features.exclude names no column: '{name}'.", did_you_mean(name, known))
-    history_months = max(features.history_months, features.window_months)
-    return InputSpec(features.window_months, history_months, tuple(exclude))
 
 
 @dataclass(frozen=True)
 class Population:
-    """The deliveries that some cutoffs can see, in partitions, and what the first pass found."""
+    """All the customers at a month's end. `scratch` holds each partition's `billed_inputs`."""
 
     dataset: Dataset
     spec: InputSpec
     partitions: list[range]
     context: Context
     census: Counter[str]
-
-    @classmethod
-    def surveyed(
-        cls, dataset: Dataset, spec: InputSpec, cutoffs: range, settings: Settings, run: Mapper
-    ) -> "Population":
-        oldest = Month(cutoffs[0] - spec.history_months - _MARGIN_MONTHS)
-        dataset = dataset.read_between(oldest, Month(cutoffs[-1] - 1))
-        partitions = dataset.bucket_ranges(settings.compute.partition_rows)
-        months, census = spec.months(cutoffs[0], cutoffs[-1]), Counter[str]()
-
-        def counted(found: tuple[ContextShare, Counter[str]]) -> ContextShare:
-            census.update(found[1])
-            return found[0]
-
-        shares = run("survey peers", partial(_share_and_census, dataset, spec, months), partitions)
-        return cls(dataset, spec, partitions, context_of(map(counted, shares), months), census)
+    scratch: Path
 
     @property
     def needs_location(self) -> bool:
         """Whether the utility records locations at all; a stray few do not count."""
         return self.census["located"] > _LOCATED_SHARE * self.census["records"]
 
-    def sample(self, month: Month, customers: int) -> pd.DataFrame:
+    def billed(self, buckets: range) -> pd.DataFrame:
+        return pd.read_feather(_billed_file(self.scratch, buckets), use_threads=False)
+
+    def sample(self, customers: int) -> pd.DataFrame:
         """Inputs for about this many customers, chosen by their hash."""
-        buckets = range(min(-(-BUCKETS * customers // max(self.census["billed"], 1)), BUCKETS))
-        partition = partition_of(self.dataset, buckets).without(self.spec.exclude)
-        ids = pd.Series(partition.ledger.customer_ids)
-        return build_inputs(partition, self.context, ids, np.full(len(ids), month + 1), self.spec)
+        share = customers / max(self.census["billed"], 1)
+        buckets = range(min(math.ceil(BUCKETS * share), BUCKETS))
+        billed = pd.concat(self.billed(each) for each in self.partitions if each.start in buckets)
+        billed = billed[buckets_of(pd.Index(billed["customer_id"])) < buckets.stop]
+        billed = billed.sort_values("customer_id", ignore_index=True)
+        ids = billed.pop("customer_id")
+        partition = unbilled_partition_of(self.dataset, buckets).without(self.spec.exclude)
+        return completed(billed, partition, self.context, ids)
 
 
-def _share_and_census(
-    dataset: Dataset, spec: InputSpec, months: range, buckets: range
-) -> tuple[ContextShare, Counter[str]]:
+@dataclass(frozen=True)
+class _Found:
+    share: ContextShare
+    census: Counter[str]
+
+
+def surveyed(
+    dataset: Dataset, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
+) -> Population:
+    dataset = within_reach(dataset, spec, range(month + 1, month + 2))
+    partitions = dataset.bucket_ranges(settings.compute.partition_rows)
+    census = Counter[str]()
+
+    def counted(found: _Found) -> ContextShare:
+        census.update(found.census)
+        return found.share
+
+    found = run("read bills", partial(_survey, dataset, spec, month, scratch), partitions)
+    context = context_of(map(counted, found), spec.months(month + 1, month + 1))
+    return Population(dataset, spec, partitions, context, census, scratch)
+
+
+def _survey(
+    dataset: Dataset, spec: InputSpec, month: Month, scratch: Path, buckets: range
+) -> _Found:
     partition = partition_of(dataset, buckets)
     visible = partition.without(spec.exclude)
+    billed_inputs(visible, month, spec).to_feather(_billed_file(scratch, buckets))
     bills = visible.ledger.bills
     census = Counter(
         records=len(partition.customers),
         located=int(is_located(partition.customers).sum()),
-        billed=bills.loc[month_of(bills["end"].to_numpy() - 1) < months.stop, "customer"].nunique(),
+        billed=bills.loc[month_of(bills["end"].to_numpy() - 1) <= month, "customer"].nunique(),
     )
-    return context_share(visible, months), census
+    return _Found(context_share(visible, spec.months(month + 1, month + 1)), census)
+
+
+def _billed_file(scratch: Path, buckets: range) -> Path:
+    return scratch / f"billed-{buckets.start:04d}.arrow"

@@ -1,170 +1,107 @@
-"""Writing the queue's files, publishing them, and telling people."""
+"""Writing a queue's files, and publishing them."""
 
-from collections.abc import Iterator
+import hashlib
 from pathlib import Path
 
-import pandas as pd
-
 from metersift.common.errors import MetersiftError
-from metersift.common.findings import Finding
-from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
-from metersift.dispatch.feedback import queue_results
-from metersift.dispatch.selection import Plan
-from metersift.evaluation.drift import drift_findings, shifts
-from metersift.features.gaps import MISSING_MONTHS
-from metersift.modelling.model import TheftModel
-from metersift.reports.crew_files import write_crew_files
+from metersift.language import Language
 from metersift.reports.pages import render
-from metersift.reports.queue_report import queue_report
+from metersift.reports.queue_contents import QueueContents
+from metersift.reports.queue_files import queue_csv, write_queue_files
 from metersift.stages.job import Job, log
-from metersift.stages.queue_inputs import QueueInputs, entries_in
-from metersift.stages.scoring import Scored, write_scores
+from metersift.stages.links import link_to
+from metersift.stages.manifests import manifest_for
+from metersift.stages.planning import Planned
+from metersift.stages.queue_inputs import QueueInputs
+from metersift.stages.ranking import write_scores
+from metersift.stages.scoring import Scored
 from metersift.store import queues
-from metersift.store.files import code_version, sha256_of, write_record
-from metersift.store.queues import (
-    SCORES,
-    Changes,
-    Manifest,
-    manifest_in,
-    published_months,
-    queue_folder,
-)
+from metersift.store.files import write_record
+from metersift.store.queues import Manifest, entries_in, manifest_in
 from metersift.tracking.tracker import QUEUES
 
-_ENTRY_COLUMNS = ["customer_id", "rank", "selected_as", "score", "probability", "reasons"]
-_PUBLISHED_FILES = ("queue.csv", "queue.xlsx", SCORES, "report.html")
+_PUBLISHED_FILES = (queues.MANIFEST, queues.SCORES, "queue.csv", "queue.xlsx", "report.html")
 
 
 def write_files(
-    job: Job, queue_inputs: QueueInputs, scored: Scored, plan: Plan, folder: Path
+    job: Job, inputs: QueueInputs, scored: Scored, planned: Planned, folder: Path
 ) -> Manifest:
     folder.mkdir(exist_ok=True)
-    entries = pd.concat([rows[_ENTRY_COLUMNS] for rows in vars(plan).values()], ignore_index=True)
+    plan = planned.plan
+    entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS)).astype(queues.ENTRY_COLUMNS)
     entries.to_parquet(folder / queues.ENTRIES)
-    queue_inputs.held_back.to_parquet(folder / queues.HELD_BACK)
-    write_scores(scored.parts, entries, folder / SCORES)
-    write_crew_files(plan, folder)
-    manifest = _manifest(job, queue_inputs, scored, plan, sha256_of(folder / "queue.csv"))
-    latest = list({each.table: each for each in queue_inputs.dataset.deliveries}.values())
-    report = queue_report(manifest, plan, scored.candidates.outlook, latest)
-    (folder / "report.html").write_text(report, encoding="utf-8")
+    inputs.held_back.to_parquet(folder / queues.HELD_BACK)
+    if inputs.pilot_list is not None:
+        inputs.pilot_list.to_parquet(folder / queues.PILOT_LIST)
+    write_scores(scored, entries, folder / queues.SCORES)
+    queue_sha256 = hashlib.sha256(queue_csv(plan).encode()).hexdigest()
+    manifest = manifest_for(job, inputs, scored, planned, queue_sha256)
+    # A reproduction shows the original's revision and date, so that its files are the same.
+    shown = manifest_in(inputs.original) if inputs.original else manifest
+    write_queue_files(_contents(inputs, planned, shown), folder)
     write_record(folder / queues.MANIFEST, manifest)
     return manifest
 
 
-def _manifest(
-    job: Job, queue_inputs: QueueInputs, scored: Scored, plan: Plan, queue_sha256: str
-) -> Manifest:
-    workspace, month, version = job.workspace, queue_inputs.month, queue_inputs.model_version
-    folders = {m: queue_folder(workspace, m) for m in published_months(workspace) if m <= month}
-    earlier = [manifest_in(folder) for each, folder in folders.items() if each < month][-1:]
-    last_profile = earlier[0].profile if earlier else {}
-    drift = shifts(scored.candidates.profile, scored.scorer.model.training_profile, last_profile)
-    past_entries = {each: entries_in(folder) for each, folder in folders.items()}
-    tags = job.registry.version(version).tags if version else {}
-    return Manifest(
-        month=str(month),
-        revision=queues.next_revision(workspace, month),
-        code_version=code_version(),
-        deliveries=[delivery.id for delivery in queue_inputs.dataset.deliveries],
-        settings=queue_inputs.recorded_settings,
-        model_version=version,
-        recipe=tags.get("recipe", "day_one"),
-        is_calibrated=version is not None,
-        inputs_digest=queue_inputs.digest,
-        queue_sha256=queue_sha256,
-        entries=len(plan.queue),
-        counts=dict(sorted(scored.candidates.counts.items())),
-        findings=[
-            *_caveats(queue_inputs, scored.scorer.model, plan, tags.get("month")),
-            *drift_findings(drift),
-        ],
-        drift=drift,
-        profile=scored.candidates.profile,
-        past_queues=_past_results(queue_inputs, past_entries),
-        changes=_changes(past_entries[month], plan) if month in past_entries else None,
+def _contents(inputs: QueueInputs, planned: Planned, manifest: Manifest) -> QueueContents:
+    latest_of_each_table = {each.table: each for each in inputs.dataset.deliveries}
+    return QueueContents(
+        plan=planned.plan,
+        manifest=manifest,
+        language=Language(inputs.settings.readers_language),
+        field=inputs.settings.field,
+        outlook=planned.candidates.outlook,
+        deliveries=list(latest_of_each_table.values()),
+        bills=planned.listing.bills,
+        visits=planned.listing.visits,
+        events=planned.listing.events,
+        has_losses=manifest.has_losses,
     )
 
 
-def _past_results(
-    queue_inputs: QueueInputs, entries: dict[Month, pd.DataFrame]
-) -> list[QueueResult]:
-    if not entries:
-        return []
-    ids = pd.concat(entries.values())["customer_id"]
-    parts = queue_inputs.dataset.inspections_in_parts(queue_inputs.settings.compute.partition_rows)
-    return queue_results(entries, pd.concat(rows[rows["customer_id"].isin(ids)] for rows in parts))
-
-
-def _caveats(
-    queue_inputs: QueueInputs, model: TheftModel, plan: Plan, trained_through: str | None
-) -> Iterator[Finding]:
-    settings = queue_inputs.settings.queue
-    if queue_inputs.model_version is None:
-        yield Finding(
-            "uncalibrated",
-            "warning",
-            "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
-            "their use is, and have no probability. Ingest these visits' outcomes to train one.",
-        )
-    if model.ignores_gaps and MISSING_MONTHS not in model.spec.exclude:
-        yield Finding(
-            "gaps_ignored",
-            "warning",
-            f"Only {model.gap_share:.1%} of the inspected customers had a month missing; "
-            "far more of these do. Missing months are filled in, and count for nothing.",
-        )
-    if trained_through and Month.parse(trained_through) > queue_inputs.month:
-        message = (
-            f"The model was trained on data through {trained_through}, so this is no backtest."
-        )
-        yield Finding("model_from_later", "info", message)
-    if len(plan.queue) < settings.capacity:
-        message = f"Only {len(plan.queue):,} of {settings.capacity:,} visits can be filled."
-        yield Finding("short_queue", "warning", message)
-    zones = set(plan.queue["zone"].dropna().str.lower())
-    if absent := [z for z, most in settings.zone_quotas.items() if most and z.lower() not in zones]:
-        message = (
-            f"These zones have a quota and no entry; check their spelling: {', '.join(absent)}."
-        )
-        yield Finding("unused_quota", "info", message)
-
-
-def _changes(replaced: pd.DataFrame, plan: Plan) -> Changes:
-    before = set(replaced.loc[replaced["selected_as"].isin(["ranked", "random"]), "customer_id"])
-    after = set(plan.queue["customer_id"])
-    return Changes(entered=sorted(after - before), left=sorted(before - after))
-
-
-def published_as(job: Job, queue_inputs: QueueInputs) -> Manifest | None:
+def published_as(job: Job, inputs: QueueInputs) -> Manifest | None:
     """The month's queue, if it was made from exactly these inputs and is all there."""
-    folder = queue_folder(job.workspace, queue_inputs.month)
-    if all((folder / name).exists() for name in (queues.MANIFEST, *_PUBLISHED_FILES)):
+    folder = queues.queue_folder(job.workspace, inputs.month, inputs.campaign_name)
+    if all((folder / name).exists() for name in _PUBLISHED_FILES):
         manifest = manifest_in(folder)
-        return manifest if manifest.inputs_digest == queue_inputs.digest else None
+        return manifest if manifest.inputs_digest == inputs.digest else None
     return None
 
 
-def require_same_queue(job: Job, manifest: Manifest, revision: int | None) -> None:
-    original = manifest_in(
-        queues.revision_folder(job.workspace, Month.parse(manifest.month), revision)
-    )
-    if original.queue_sha256 != manifest.queue_sha256:
+def require_same_queue(original_folder: Path, staged: Path) -> None:
+    """The same customers in the same order. Only another release may word them differently."""
+    original, again = manifest_in(original_folder), manifest_in(staged)
+    which = f"Revision {original.revision} of {original.month}"
+    releases = f"It was made by metersift {original.code_version}; this is {again.code_version}."
+    is_same_order = _visit_order(original_folder) == _visit_order(staged)
+    if original.queue_sha256 == again.queue_sha256:
+        log.info("%s is reproduced exactly.", which)
+    elif is_same_order and original.code_version != again.code_version:
+        log.warning(
+            "%s is reproduced with the same customers in the same order, but the wording or "
+            "the columns differ. %s",
+            which,
+            releases,
+        )
+    else:
         raise MetersiftError(
-            f"The queue differs from revision {original.revision}, so it is not published. "
-            f"That was made by metersift {original.code_version}; this is {manifest.code_version}.",
+            f"{which} comes out differently, so it is not published again. {releases}",
             "Reproduce it with that version, or score afresh.",
         )
-    log.info("Revision %d of %s is reproduced exactly.", original.revision, original.month)
+
+
+def _visit_order(folder: Path) -> list[str]:
+    entries = entries_in(folder)
+    return list(entries.loc[entries["selected_as"].isin(queues.VISITS), "customer_id"])
 
 
 def publish(job: Job, manifest: Manifest, staged: Path) -> str:
-    """Returns a line that says what was published."""
-    folder = queue_folder(job.workspace, Month.parse(manifest.month))
+    """Returns a line that says what was published. Safe to repeat."""
     if staged.exists():
-        queues.publish(job.workspace, staged, Month.parse(manifest.month))
+        queues.publish(job.workspace, staged, Month.parse(manifest.month), manifest.campaign)
     queues.finish_publishing(job.workspace)
+    folder = queues.folder_of(job.workspace, manifest)
     summary = f"{manifest.entries:,} visits, as revision {manifest.revision} in {folder}"
     log.info("Published %s", summary)
     for finding in manifest.findings:
@@ -174,9 +111,9 @@ def publish(job: Job, manifest: Manifest, staged: Path) -> str:
 
 def record_queue(job: Job, manifest: Manifest) -> None:
     """Link the queue from MLflow, with what past queues found. Safe to repeat."""
-    folder = queue_folder(job.workspace, Month.parse(manifest.month))
-    summary = render("queue.md", manifest=manifest, folder=folder)
-    name = f"{manifest.month} revision {manifest.revision}"
+    folder = queues.folder_of(job.workspace, manifest)
+    summary = render("queue.md", manifest=manifest, folder=folder, address=link_to(job, folder))
+    name = f"{manifest.campaign or ''} {manifest.month} revision {manifest.revision}".strip()
     if job.tracker.find(
         QUEUES, f"attributes.run_name = '{name}' and attributes.status = 'FINISHED'"
     ):

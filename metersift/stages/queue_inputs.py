@@ -4,106 +4,101 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+from pydantic import JsonValue
 
+from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
-from metersift.settings import Settings
-from metersift.settings.sources import Source, require_file
-from metersift.sources.export import Export
+from metersift.dispatch.campaigns import Campaign
+from metersift.settings import Settings, default_settings
+from metersift.stages import held_back
+from metersift.stages.arrivals import arrived_months
 from metersift.stages.job import Job
+from metersift.stages.piloting import pilot_list
 from metersift.stages.schedule import require_export
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import deliveries_in_use, find_delivery
+from metersift.store.deliveries import find_delivery
 from metersift.store.files import digest_of
-from metersift.store.parts import naming_damage
-from metersift.store.queues import (
-    ENTRIES,
-    HELD_BACK,
-    manifest_in,
-    published_months,
-    queue_folder,
-    revision_folder,
-)
-from metersift.store.workspace import Workspace
+from metersift.store.queues import HELD_BACK, PILOT_LIST, frame_in, manifest_in, revision_folder
+from metersift.store.workspace import FORMAT_VERSION
+
+# What shapes a queue. The other settings stay out of the manifest: some are secrets.
+_RECORDED = ("language", "features", "balance", "queue", "field", "pilot")
+# What the defaults would do, and queues of an earlier format did not.
+_NOT_IN_FORMAT_1 = {"queue": {"revisit_relapses": False}}
 
 
 @dataclass(frozen=True)
 class QueueInputs:
-    """`held_back` has a `customer_id` and the `list` that it is on. No model version is day one."""
+    """No model version is day one. `original` is the folder of the queue being reproduced."""
 
     month: Month
     dataset: Dataset
     settings: Settings
     model_version: int | None
     held_back: pd.DataFrame
+    campaign: Campaign | None = None
+    pilot_list: pd.DataFrame | None = None
+    format_version: int = FORMAT_VERSION
+    original: Path | None = None
 
     @property
-    def recorded_settings(self) -> dict[str, object]:
-        """Those that shape the queue. Others stay out of the manifest: some are secrets."""
-        wanted = {"features": True, "queue": True, "compute": {"partition_rows"}}
-        return self.settings.model_dump(include=wanted)  # type: ignore[arg-type]
+    def campaign_name(self) -> str | None:
+        return self.campaign.name if self.campaign else None
+
+    @property
+    def recorded_settings(self) -> dict[str, JsonValue]:
+        recorded = self.settings.model_dump(mode="json", include=set(_RECORDED))
+        return recorded | {"compute": {"partition_rows": self.settings.compute.partition_rows}}
 
     @property
     def digest(self) -> str:
-        parts = (self.dataset.digest, self.recorded_settings, self.model_version)
-        return digest_of(self.month, *parts, self.held_back.to_csv(index=False))
+        # A queue that came later kept clear of this one, which is no reason to make this anew.
+        spared = self.held_back[self.held_back["list"] != "other_queue"]
+        lists = [rows.to_csv(index=False) for rows in (spared, self.pilot_list) if rows is not None]
+        chosen_by = (self.recorded_settings, self.model_version, self.campaign)
+        return digest_of(self.month, self.dataset.digest, *chosen_by, *lists)
 
 
-def current_inputs(
-    workspace: Workspace, settings: Settings, month: Month, version: int | None
+def month_named(job: Job, text: str | int) -> Month:
+    """Without a name, the latest month of readings."""
+    if text:
+        return Month.parse(text)
+    if arrived := arrived_months(job.dataset.deliveries):
+        return arrived[-1]
+    raise MetersiftError("There are no readings.", "Ingest the billing export first.")
+
+
+def gather_inputs(
+    job: Job, month: Month, model_version: int | None, campaign: Campaign | None = None
 ) -> QueueInputs:
-    lists = {"do_not_visit": _do_not_visit(workspace, settings), "last_queue": []}
-    if earlier := [each for each in published_months(workspace) if each < month]:
-        entries = entries_in(queue_folder(workspace, earlier[-1]))
-        lists["last_queue"] = list(
-            entries.loc[entries["selected_as"].isin(["ranked", "random"]), "customer_id"]
-        )
-    rows = [(name, each) for name, ids in lists.items() for each in sorted(set(ids))]
-    held_back = pd.DataFrame(rows, columns=["list", "customer_id"], dtype="str")
-    return QueueInputs(month, Dataset(deliveries_in_use(workspace)), settings, version, held_back)
-
-
-def recorded_inputs(workspace: Workspace, settings: Settings, folder: Path) -> QueueInputs:
-    manifest = manifest_in(folder)
-    # Quotas are replaced, not merged: one added since must not reach the old queue.
-    without_quotas = settings.model_copy(
-        update={"queue": settings.queue.model_copy(update={"zone_quotas": {}})}
-    )
-    return QueueInputs(
-        Month.parse(manifest.month),
-        Dataset([find_delivery(workspace, name) for name in manifest.deliveries]),
-        without_quotas.changed(manifest.settings),
-        manifest.model_version,
-        _read(folder / HELD_BACK),
-    )
-
-
-def entries_in(folder: Path) -> pd.DataFrame:
-    return _read(folder / ENTRIES)
-
-
-def _read(path: Path) -> pd.DataFrame:
-    with naming_damage(path):
-        return pd.read_parquet(path)
-
-
-def _do_not_visit(workspace: Workspace, settings: Settings) -> list[str]:
-    if not settings.queue.do_not_visit:
-        return []
-    path = workspace / settings.queue.do_not_visit
-    require_file(path, settings.limits)
-    export = Export(path, "customers", Source(), settings.limits, allow_empty=True)
-    # Every id on the list is spared, even from a row that is otherwise bad.
-    return [each for rows in export for each in rows.typed["customer_id"].dropna()]
-
-
-def gather_inputs(job: Job, month: Month, model_version: int | None) -> QueueInputs:
+    """What is in force now, with the champion unless a version is named."""
     require_export(job.dataset, month)
     if model_version is None and (champion := job.registry.champion()):
         model_version = champion.number
-    return current_inputs(job.workspace, job.settings, month, model_version)
+    name = campaign.name if campaign else None
+    spared = held_back.held_back_from(job.workspace, job.settings, month, name)
+    rival = None if campaign else pilot_list(job)
+    return QueueInputs(month, job.dataset, job.settings, model_version, spared, campaign, rival)
 
 
-def recall_inputs(job: Job, month: Month, revision: int | None) -> QueueInputs:
-    return recorded_inputs(
-        job.workspace, job.settings, revision_folder(job.workspace, month, revision)
+def recall_inputs(
+    job: Job, month: Month, revision: int | None, campaign: str | None = None
+) -> QueueInputs:
+    """What a published queue was made from."""
+    folder = revision_folder(job.workspace, month, revision, campaign)
+    manifest = manifest_in(folder)
+    # From the defaults: a zone's quota that was added since must not reach the old queue.
+    defaults = {name: getattr(default_settings(), name) for name in _RECORDED}
+    unrecorded = _NOT_IN_FORMAT_1 if manifest.format_version == 1 else {}
+    spared = frame_in(folder, HELD_BACK).reindex(columns=list(held_back.COLUMNS))
+    return QueueInputs(
+        month,
+        Dataset([find_delivery(job.workspace, name) for name in manifest.deliveries]),
+        job.settings.model_copy(update=defaults).changed(unrecorded, manifest.settings),
+        manifest.model_version,
+        spared.astype(held_back.COLUMNS),
+        Campaign(manifest.campaign, tuple(manifest.where)) if manifest.campaign else None,
+        frame_in(folder, PILOT_LIST) if (folder / PILOT_LIST).exists() else None,
+        manifest.format_version,
+        folder,
     )

@@ -1,33 +1,38 @@
-"""Scoring a queue's customers partition by partition, into scores.parquet."""
+"""Scoring's second pass: every customer's score, a partition at a time, into scratch files."""
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from metersift.common.errors import MetersiftError
 from metersift.common.parallel import Mapper
-from metersift.dispatch.scoring import SCORE_COLUMNS, Candidates, Scorer
-from metersift.features.gaps import has_gaps
+from metersift.dispatch.campaigns import Membership
+from metersift.dispatch.scoring import Scorer
+from metersift.evaluation.drift import Profile, add_profiles, profile_of
+from metersift.features.gaps import are_gaps_unfamiliar
 from metersift.features.inputs import why_unscorable
+from metersift.features.signals import kinds_among
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
+from metersift.modelling.format_1_day_one import format_1_day_one_model
 from metersift.modelling.model import TheftModel
 from metersift.stages.job import Job
-from metersift.stages.population import Population, input_spec, partition_of
+from metersift.stages.partitions import input_spec, unbilled_partition_of
+from metersift.stages.population import Population, surveyed
 from metersift.stages.queue_inputs import QueueInputs
-from metersift.store.dataset import Dataset
-
-_RARE_GAPS = 0.05
 
 
 @dataclass(frozen=True)
 class Scored:
+    """Every customer's row is in a scratch file; `profile` sums up their inputs, for drift."""
+
     scorer: Scorer
-    candidates: Candidates
-    parts: Path
+    population: Population
+    profile: Profile
+
+    def rows(self, buckets: range) -> pd.DataFrame:
+        return pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
 
 
 def load_model(job: Job, version: int | None) -> TheftModel | None:
@@ -35,83 +40,77 @@ def load_model(job: Job, version: int | None) -> TheftModel | None:
 
 
 def score_customers(
-    job: Job, queue_inputs: QueueInputs, model: TheftModel | None, scratch: Path
+    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
 ) -> Scored:
-    scorer, population = scorer_for(queue_inputs, model, job.run)
-    (parts := scratch / "parts").mkdir()
-    return Scored(scorer, score_partitions(scorer, population, parts, job.run), parts)
+    scorer, population = scorer_for(inputs, model, job.run, scratch)
+    profiles = job.run(
+        "score", partial(_score_partition, scorer, population), population.partitions
+    )
+    return Scored(scorer, population, reduce(add_profiles, profiles))
 
 
 def scorer_for(
-    queue_inputs: QueueInputs, model: TheftModel | None, run: Mapper
+    inputs: QueueInputs, model: TheftModel | None, run: Mapper, scratch: Path
 ) -> tuple[Scorer, Population]:
     """Without a model, one is made from a sample of the customers themselves."""
-    settings, cutoff = queue_inputs.settings, queue_inputs.month + 1
-    spec = model.spec if model else input_spec(queue_inputs.dataset, settings)
-    population = Population.surveyed(
-        queue_inputs.dataset, spec, range(cutoff, cutoff + 1), settings, run
-    )
+    settings, membership = inputs.settings, _membership(inputs)
+    spec = model.spec if model else input_spec(inputs.dataset, settings)
+    population = surveyed(inputs.dataset, spec, inputs.month, settings, run, scratch)
     if model is None:
-        model = day_one_model(_scorable_sample(queue_inputs, population), spec)
-    elif model.gap_share < _RARE_GAPS and not model.ignores_gaps:
-        # What a rare gap meant in training, it cannot mean where gaps are everywhere.
-        share = has_gaps(_scorable_sample(queue_inputs, population, model)).mean()
-        model = replace(model, ignores_gaps=bool(share > 3 * model.gap_share + 0.02))
+        model = _day_one_model(inputs, population)
+    elif not model.ignores_gaps:
+        sample = _scorable(model.conform(population.sample(SAMPLE_CUSTOMERS)), inputs)
+        model = replace(model, ignores_gaps=are_gaps_unfamiliar(model.gap_share, sample))
     scorer = Scorer(
         model,
-        population.context,
-        queue_inputs.month,
+        replace(population.context, event_kinds=kinds_among(model.typical)),
+        inputs.month,
         settings,
-        queue_inputs.held_back,
+        inputs.held_back,
         population.needs_location,
+        membership,
+        inputs.pilot_list,
     )
     return scorer, population
 
 
-def _scorable_sample(
-    queue_inputs: QueueInputs, population: Population, model: TheftModel | None = None
-) -> pd.DataFrame:
-    features, sample = (
-        queue_inputs.settings.features,
-        population.sample(queue_inputs.month, SAMPLE_CUSTOMERS),
-    )
-    sample = model.conform(sample) if model else sample
-    sample = sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
-    if sample.empty and model is None:
+def _membership(inputs: QueueInputs) -> Membership | None:
+    if not inputs.campaign:
+        return None
+    deliveries = [each for each in inputs.dataset.deliveries if each.table == "customers"]
+    columns = {"customer_id", *(name for each in deliveries for name in each.columns)}
+    network = inputs.dataset.in_force("network")
+    if "valid_from" in network:
+        network = network[~(network["valid_from"] > str(inputs.month.shifted(1)))]
+        network = network.sort_values("valid_from", na_position="first")
+    return Membership.of(inputs.campaign, columns, network.drop_duplicates("asset_id", keep="last"))
+
+
+def _day_one_model(inputs: QueueInputs, population: Population) -> TheftModel:
+    sample = _scorable(population.sample(SAMPLE_CUSTOMERS), inputs)
+    if sample.empty:
         raise MetersiftError(
-            f"No customer has {features.fewest_months} months of recent readings "
-            f"by {queue_inputs.month}.",
+            f"No customer has {inputs.settings.features.fewest_months} months of recent readings "
+            f"by {inputs.month}.",
             "Ingest more history.",
         )
-    return sample
+    fit = format_1_day_one_model if inputs.format_version == 1 else day_one_model
+    return fit(sample, population.spec)
 
 
-def score_partitions(
-    scorer: Scorer, population: Population, folder: Path, run: Mapper
-) -> Candidates:
-    work = partial(_score_partition, scorer, population.dataset, folder)
-    of_partitions = run("score", work, population.partitions)
-    return reduce(lambda total, each: total.add(each, scorer.settings.queue), of_partitions)
+def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
+    features = inputs.settings.features
+    return sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
 
 
-def _score_partition(scorer: Scorer, dataset: Dataset, folder: Path, buckets: range) -> Candidates:
-    rows, inputs = scorer.score(partition_of(dataset, buckets))
-    rows[SCORE_COLUMNS].to_parquet(folder / f"{buckets.start:04d}.parquet", index=False)
-    return scorer.candidates(rows, inputs)
+def _score_partition(scorer: Scorer, population: Population, buckets: range) -> Profile:
+    partition = unbilled_partition_of(population.dataset, buckets)
+    scored = scorer.score(partition, population.billed(buckets))
+    scored.rows.to_feather(_rows_file(population, buckets))
+    is_profiled = scored.rows["score"].notna() & scored.rows["is_member"]
+    probability = scored.rows.loc[is_profiled, "probability"].round(6).to_numpy()
+    return profile_of(scored.inputs[is_profiled], probability)
 
 
-def write_scores(parts: Path, entries: pd.DataFrame, path: Path) -> None:
-    """Join the partitions' files, one at a time, marking who was selected and how."""
-    selected = entries[["customer_id", "rank", "selected_as"]].astype({"rank": "Int64"})
-    selected = selected.assign(rank=selected["rank"].mask(selected["selected_as"] == "desk_review"))
-    tables = (
-        pa.Table.from_pandas(
-            pd.read_parquet(part).merge(selected, "left", "customer_id"), preserve_index=False
-        )
-        for part in sorted(parts.iterdir())
-    )
-    first = next(tables)
-    with pq.ParquetWriter(path, first.schema) as writer:
-        writer.write_table(first)
-        for table in tables:
-            writer.write_table(table)
+def _rows_file(population: Population, buckets: range) -> Path:
+    return population.scratch / f"scored-{buckets.start:04d}.arrow"

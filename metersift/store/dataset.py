@@ -1,17 +1,22 @@
 """The tables as a fixed list of deliveries gives them, a range of buckets at a time."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from metersift.common.months import Month
 from metersift.store.deliveries import CARRIED, Delivery, of_table
 from metersift.store.files import digest_of
 from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
-from metersift.tables import BOOKKEEPING, COLUMNS, DECLARATIONS, Table
+from metersift.store.standing import rows_standing
+from metersift.tables import COLUMNS, DECLARATIONS, Table
+from metersift.tables.records import records_in_force
+
+__all__ = ["ALL_BUCKETS", "Dataset", "records_in_force"]
 
 _TYPES = {
     "text": pa.string(),
@@ -27,7 +32,10 @@ _OUTCOME_ORDER = {"pending": 0, "no_access": 1, "clean": 2, "fault": 3, "fraud":
 
 @dataclass(frozen=True)
 class Dataset:
+    """`only` narrows the tables that are partitioned by customer to these ids."""
+
     deliveries: Sequence[Delivery]
+    only: pa.Array | None = None
 
     @property
     def digest(self) -> str:
@@ -36,24 +44,30 @@ class Dataset:
     def has(self, table: Table) -> bool:
         return bool(of_table(self.deliveries, table))
 
+    def of_customers(self, ids: Iterable[str]) -> "Dataset":
+        return replace(self, only=pa.array(list(ids), pa.string()))
+
     def read_between(self, first: Month, last: Month) -> "Dataset":
         """Without the deliveries whose reads all fall outside these months."""
-        return Dataset(
-            [
+        return replace(
+            self,
+            deliveries=[
                 each
                 for each in self.deliveries
                 if each.table != "readings"
                 or (min(each.months) <= str(last) and max(each.months) >= str(first))
-            ]
+            ],
         )
 
     def bucket_ranges(self, partition_rows: int) -> list[range]:
         rows = sum(each.rows_stored for each in of_table(self.deliveries, "readings"))
         return bucket_ranges(math.ceil(rows / partition_rows))
 
-    def rows(self, table: Table, buckets: range = ALL_BUCKETS) -> pd.DataFrame:
+    def rows(
+        self, table: Table, buckets: range = ALL_BUCKETS, columns: list[str] | None = None
+    ) -> pd.DataFrame:
         """Every delivery's rows, the replaced ones too."""
-        return _stacked(table, of_table(self.deliveries, table), buckets)
+        return self._stacked(table, of_table(self.deliveries, table), buckets, columns)
 
     def in_force(self, table: Table, buckets: range = ALL_BUCKETS) -> pd.DataFrame:
         """For each key, the row delivered last. Bills need more than that: see `ledger_of`."""
@@ -62,14 +76,17 @@ class Dataset:
         return rows.drop_duplicates(key, keep="last", ignore_index=True)
 
     def readings(self, buckets: range, columns: list[str] | None = None) -> pd.DataFrame:
-        return _stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
+        return self._stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
 
     def inspections(self, buckets: range) -> pd.DataFrame:
-        rows = _stacked("inspections", of_table(self.deliveries, "inspections"), buckets)
+        rows = self._stacked("inspections", of_table(self.deliveries, "inspections"), buckets)
         details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
+        posted = ["known_on"] if "known_on" in rows else []
         visit = ["customer_id", "inspected_on"]
         rows = rows.assign(order=rows["outcome"].map(_OUTCOME_ORDER))
-        rows = rows.sort_values([*visit, "delivery", "order", *details], na_position="first")
+        rows = rows.sort_values(
+            [*visit, "delivery", *posted, "order", *details], na_position="first"
+        )
         return rows.drop_duplicates(visit, keep="last", ignore_index=True).drop(columns="order")
 
     def inspections_in_parts(self, partition_rows: int) -> Iterator[pd.DataFrame]:
@@ -87,21 +104,30 @@ class Dataset:
             if each.rows_carried and each.carries == ids[:base]
             for part in read_parts(each.folder / CARRIED, each.parts, buckets)
         ]
-        return records_in_force(_stacked("customers", deliveries[base:], buckets, None, carried))
+        return records_in_force(
+            self._stacked("customers", deliveries[base:], buckets, None, carried)
+        )
 
+    def _stacked(
+        self,
+        table: Table,
+        deliveries: Sequence[Delivery],
+        buckets: range,
+        columns: list[str] | None = None,
+        carried: Sequence[pa.Table] = (),
+    ) -> pd.DataFrame:
+        pieces = [_least_schema(table).empty_table(), *map(self._narrowed, carried)]
+        for delivery in deliveries:
+            number = pa.scalar(delivery.number, pa.int32())
+            parts = rows_standing(delivery, deliveries, buckets, columns)
+            for part in map(self._narrowed, parts):
+                pieces.append(part.append_column("delivery", pa.repeat(number, len(part))))
+        return as_frame(pa.concat_tables(pieces, promote_options="permissive"))
 
-def records_in_force(rows: pd.DataFrame) -> pd.DataFrame:
-    """A later delivery replaces a record of the same date; an undated one replaces them all."""
-    if rows["customer_id"].is_unique:
-        return rows
-    key = ["customer_id"]
-    if "valid_from" in rows:
-        undated_in = rows["delivery"].where(rows["valid_from"].isna())
-        rows = rows[~(rows["delivery"] < undated_in.groupby(rows["customer_id"]).transform("max"))]
-        key.append("valid_from")
-    content = [name for name in rows.columns if name not in (*key, *BOOKKEEPING)]
-    rows = rows.sort_values([*key, "delivery", *content], na_position="first")
-    return rows.drop_duplicates(key, keep="last", ignore_index=True)
+    def _narrowed(self, rows: pa.Table) -> pa.Table:
+        if self.only is None or "customer_id" not in rows.column_names:
+            return rows
+        return rows.filter(pc.is_in(rows["customer_id"], self.only))
 
 
 def _least_schema(table: Table) -> pa.Schema:
@@ -109,19 +135,3 @@ def _least_schema(table: Table) -> pa.Schema:
     names = [group[0] for group in DECLARATIONS[table].required]
     fields = [(name, _TYPES[COLUMNS[table][name]]) for name in names]
     return pa.schema([*fields, ("delivery", pa.int32())])
-
-
-def _stacked(
-    table: Table,
-    deliveries: Sequence[Delivery],
-    buckets: range,
-    columns: list[str] | None = None,
-    others: Sequence[pa.Table] = (),
-) -> pd.DataFrame:
-    pieces = [
-        part.append_column("delivery", pa.repeat(pa.scalar(each.number, pa.int32()), len(part)))
-        for each in deliveries
-        for part in read_parts(each.folder, each.parts, buckets, columns)
-    ]
-    empty = _least_schema(table).empty_table()
-    return as_frame(pa.concat_tables([empty, *others, *pieces], promote_options="permissive"))

@@ -1,11 +1,16 @@
-"""Published queues. One appears whole, and the one that it replaces is kept as a revision."""
+"""Published queues. One appears whole, and the one that it replaces is kept as a revision.
+
+The monthly queues are under queue/, and each campaign's are laid out alike under campaigns/NAME/.
+"""
 
 from collections import Counter
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, JsonValue
 
 from metersift.common.errors import UsageError
 from metersift.common.findings import Finding
@@ -14,10 +19,30 @@ from metersift.common.months import Month
 from metersift.store.files import commit, now, read_record
 from metersift.store.workspace import Workspace
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 MANIFEST = "manifest.json"
 SCORES = "scores.parquet"
 ENTRIES = "_entries.parquet"
 HELD_BACK = "_held_back.parquet"
+PILOT_LIST = "_pilot_list.parquet"
+LOSSES = "losses"
+# What `selected_as` says of the entries that a crew is sent to.
+VISITS = ("ranked", "random")
+ENTRY_COLUMNS = {
+    "customer_id": "str",
+    "rank": "int64",
+    "selected_as": "str",
+    "score": "float64",
+    "probability": "float64",
+    "reasons": "str",
+    "source": "str",
+    "zone": "str",
+    "expected_kwh": "float64",
+    "crew": "str",
+    "pilot_arm": "str",
+}
 _READY = ".ready-"
 
 
@@ -34,7 +59,7 @@ class Manifest(BaseModel):
     published_at: datetime = Field(default_factory=now)
     code_version: str
     deliveries: list[str]
-    settings: dict[str, Any]
+    settings: dict[str, JsonValue]
     model_version: int | None
     recipe: str
     is_calibrated: bool
@@ -47,54 +72,136 @@ class Manifest(BaseModel):
     profile: dict[str, Counter[str]]
     past_queues: list[QueueResult]
     changes: Changes | None = None
+    # The workspace format whose rules chose the customers. Reproducing goes by the same rules.
+    format_version: int = 1
+    campaign: str | None = None
+    where: list[str] = []
+    has_losses: bool = False
 
 
-def queue_folder(workspace: Workspace, month: Month) -> Path:
-    return workspace / "queue" / str(month)
+@dataclass(frozen=True)
+class PublishedQueue:
+    month: Month
+    campaign: str | None
+    folder: Path
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return manifest_in(self.folder)
+
+    @cached_property
+    def entries(self) -> "pd.DataFrame":
+        return entries_in(self.folder)
 
 
-def published_months(workspace: Workspace) -> list[Month]:
-    manifests = (workspace / "queue").glob(f"????-??/{MANIFEST}")
+def _shelf(workspace: Workspace, campaign: str | None) -> Path:
+    return workspace / "campaigns" / campaign if campaign else workspace / "queue"
+
+
+def _campaigns(workspace: Workspace) -> list[str | None]:
+    """With None, first, for the monthly queue."""
+    return [None, *sorted(path.name for path in (workspace / "campaigns").glob("*/"))]
+
+
+def queue_folder(workspace: Workspace, month: Month, campaign: str | None = None) -> Path:
+    return _shelf(workspace, campaign) / str(month)
+
+
+def folder_of(workspace: Workspace, manifest: Manifest) -> Path:
+    return queue_folder(workspace, Month.parse(manifest.month), manifest.campaign)
+
+
+def published_months(workspace: Workspace, campaign: str | None = None) -> list[Month]:
+    manifests = _shelf(workspace, campaign).glob(f"????-??/{MANIFEST}")
     return sorted(Month.parse(path.parent.name) for path in manifests)
+
+
+def published_queues(workspace: Workspace) -> list[PublishedQueue]:
+    """The current revision of every queue, monthly or a campaign's, oldest first."""
+    queues = [
+        PublishedQueue(month, campaign, queue_folder(workspace, month, campaign))
+        for campaign in _campaigns(workspace)
+        for month in published_months(workspace, campaign)
+    ]
+    return sorted(queues, key=lambda queue: queue.month)
 
 
 def manifest_in(folder: Path) -> Manifest:
     return read_record(folder / MANIFEST, Manifest)
 
 
-def _revisions(workspace: Workspace, month: Month) -> Path:
-    return workspace / "queue" / "revisions" / str(month)
+def frame_in(folder: Path, name: str) -> "pd.DataFrame":
+    # Imported here, since `status` reads manifests and must not wait for pandas.
+    import pandas as pd
+
+    from metersift.store.parts import naming_damage
+
+    with naming_damage(folder / name) as path:
+        return pd.read_parquet(path)
 
 
-def next_revision(workspace: Workspace, month: Month) -> int:
-    kept = [int(path.name) for path in _revisions(workspace, month).glob("[0-9][0-9][0-9]")]
-    return max(kept, default=0) + 1 + queue_folder(workspace, month).exists()
+def entries_in(folder: Path) -> "pd.DataFrame":
+    """The queue, its reserve and its desk review. What an older queue did not record is missing."""
+    entries = frame_in(folder, ENTRIES).reindex(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS)
+    usual_source = entries["selected_as"].where(entries["selected_as"] == "random", "model")
+    return entries.fillna({"source": usual_source})
 
 
-def revision_folder(workspace: Workspace, month: Month, revision: int | None) -> Path:
+def queue_as_published(folder: Path) -> "pd.DataFrame":
+    """queue.csv with its text as text, and without the marks that guard it in a spreadsheet."""
+    import pandas as pd
+
+    texts = ["customer_id", "zone", "reasons", "flags", "name", "address"]
+    kinds = dict.fromkeys(texts, "str")
+    rows = pd.read_csv(folder / "queue.csv", dtype=kinds, keep_default_na=False, na_values=[""])
+    guard = r"^'([=+\-@\t\r])"
+    return rows.assign(**{name: rows[name].str.replace(guard, r"\1", regex=True) for name in texts})
+
+
+def _revisions(current: Path) -> Path:
+    return current.parent / "revisions" / current.name
+
+
+def _current_revision(current: Path) -> int:
+    kept = [int(path.name) for path in _revisions(current).glob("[0-9][0-9][0-9]")]
+    return max(kept, default=0) + current.exists()
+
+
+def next_revision(workspace: Workspace, month: Month, campaign: str | None = None) -> int:
+    return _current_revision(queue_folder(workspace, month, campaign)) + 1
+
+
+def revision_folder(
+    workspace: Workspace, month: Month, revision: int | None, campaign: str | None = None
+) -> Path:
     """A revision of the month's queue; without a number, the current one."""
-    folder = queue_folder(workspace, month)
-    if revision and revision != next_revision(workspace, month) - 1:
-        folder = _revisions(workspace, month) / f"{revision:03d}"
+    folder = queue_folder(workspace, month, campaign)
+    if revision and not (folder.exists() and revision == _current_revision(folder)):
+        folder = _revisions(folder) / f"{revision:03d}"
     if not (folder / MANIFEST).exists():
         which = f"revision {revision} of the queue" if revision else "queue"
-        raise UsageError(f"There is no {which} for {month}.", "See 'metersift status'.")
+        whose = f" of the campaign '{campaign}'" if campaign else ""
+        raise UsageError(f"There is no {which}{whose} for {month}.", "See 'metersift status'.")
     return folder
 
 
-def publish(workspace: Workspace, staged: Path, month: Month) -> Path:
-    commit(staged, workspace / "queue" / f"{_READY}{month}")
+def publish(workspace: Workspace, staged: Path, month: Month, campaign: str | None = None) -> Path:
+    _shelf(workspace, campaign).parent.mkdir(mode=0o700, exist_ok=True)
+    commit(staged, _shelf(workspace, campaign) / f"{_READY}{month}")
     finish_publishing(workspace)
-    return queue_folder(workspace, month)
+    return queue_folder(workspace, month, campaign)
+
+
+def retire(current: Path) -> None:
+    """Keep a month's current queue as a revision, and leave the month without one."""
+    commit(current, _revisions(current) / f"{_current_revision(current):03d}")
 
 
 def finish_publishing(workspace: Workspace) -> None:
     """Swap in any complete queue, also one that a crash left between the two renames."""
-    for ready in (workspace / "queue").glob(f"{_READY}*"):
-        month = Month.parse(ready.name.removeprefix(_READY))
-        current = queue_folder(workspace, month)
-        if current.exists():
-            commit(
-                current, _revisions(workspace, month) / f"{next_revision(workspace, month) - 1:03d}"
-            )
-        commit(ready, current)
+    for campaign in _campaigns(workspace):
+        for ready in _shelf(workspace, campaign).glob(f"{_READY}*"):
+            current = ready.with_name(ready.name.removeprefix(_READY))
+            if current.exists():
+                retire(current)
+            commit(ready, current)

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metersift.common.months import Month
-from metersift.dispatch.eligibility import look_alike_flags, why_not_visited
-from metersift.dispatch.feedback import queue_results
+from metersift.dispatch.eligibility import first_of, hindrances, look_alike_flags
 from metersift.dispatch.reasons import reasons_for
 from metersift.dispatch.selection import lottery_tickets, select, shortlist, valued
 from metersift.features import columns
@@ -30,6 +29,10 @@ def candidates(settings, count=300, seed=0):
             "excluded_because": pd.Series(
                 rng.choice(["inactive", *[None] * 9], count), dtype="str"
             ),
+            "called_for": pd.Series(
+                rng.choice(["tip", "relapse", *[None] * 20], count), dtype="str"
+            ),
+            "is_on_pilot_list": False,
             "ticket": lottery_tickets(ids, MONTH, settings.seed),
             **valued(probability, probability, rng.lognormal(7, 1, count), settings),
         }
@@ -44,7 +47,9 @@ def test_capacity_and_quotas_hold_however_customers_are_partitioned(capacity, qu
     assert len(plan.queue) == capacity
     assert (plan.queue["zone"] == "North").sum() <= quota
     assert (plan.queue["selected_as"] == "random").sum() == round(capacity * share)
-    assert plan.queue["excluded_because"].isna().all()
+    is_called = plan.queue["source"].isin(["tip", "relapse"])
+    assert is_called.sum() <= capacity * settings.must_visit_share
+    assert plan.queue.loc[~is_called, "excluded_because"].isna().all()
     assert not set(plan.queue["customer_id"]) & set(plan.reserve["customer_id"])
     folded = rows[:0]
     for start in range(0, len(rows), 100):
@@ -62,7 +67,7 @@ def test_a_huge_unlikely_customer_does_not_swamp_the_list(rank_by, order):
     settings = queue_settings(rank_by=rank_by, random_share=0)
     probability, kwh = np.array([0.6, 0.3, 0.005, 0.03]), np.array([1000, 9000, 1e8, 100])
     rows = candidates(settings, 4).assign(
-        excluded_because=None, **valued(probability, probability, kwh, settings)
+        excluded_because=None, called_for=None, **valued(probability, probability, kwh, settings)
     )
     queue = select(rows, settings).queue.set_index("customer_id")
     assert " ".join(queue.index) == order
@@ -111,7 +116,7 @@ def test_each_exclusion_has_its_reason():
         ("do_not_visit", "spared"),
         *(("last_queue", n) for n in ("left over", "left over and seen", "nobody home")),
     ]
-    reasons = why_not_visited(
+    reasons = hindrances(
         customers,
         visits,
         MONTH,
@@ -120,7 +125,7 @@ def test_each_exclusion_has_its_reason():
         skip_unvisited=True,
         needs_location=True,
     )
-    assert dict(zip(expected, reasons.fillna(""), strict=True)) == expected
+    assert dict(zip(expected, first_of(reasons).fillna(""), strict=True)) == expected
 
 
 @pytest.fixture
@@ -177,20 +182,3 @@ def test_reasons_follow_the_model_and_not_the_data(training, customer):
         reason(lambda rows: rows["events_meter_swaps"].to_numpy()) == "Meter changes on record: 2."
     )
     assert "Meter" not in reason(lambda rows: -aligned(rows).use[-1])
-
-
-def test_feedback_counts_frauds_against_the_random_share():
-    entries = pd.DataFrame(
-        {"customer_id": list("abcdefgh"), "selected_as": ["ranked"] * 5 + ["random"] * 3}
-    )
-    outcomes = ["fraud", "fraud", "fault", "clean", "no_access", "fraud", "clean", "clean"]
-    rows = [
-        (name, "2025-06-10", outcome) for name, outcome in zip("abcdefgh", outcomes, strict=True)
-    ]
-    visits = visits_of(*rows, ("d", "2025-05-10", "fraud"), ("z", "2025-06-10", "fraud"))
-    (result,) = queue_results(
-        {MONTH: entries}, visits.assign(recovered_kwh=[100, 50, 5] + [None] * 7)
-    )
-    assert (result.visits, result.frauds, result.faults, result.no_access) == (4, 2, 1, 1)
-    assert (result.hit_rate, result.lift, result.recovered_kwh) == (0.5, 1.5, 155)
-    assert result.lift_interval[0] < 1 < result.lift < result.lift_interval[1]

@@ -9,16 +9,17 @@ from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.inputs import (
     InputSpec,
-    Partition,
     build_inputs,
     context_of,
     context_share,
     why_unscorable,
 )
+from metersift.features.partition import Partition
 from tests import helpers
 from tests.helpers import SPEC, context_for, partition_of, readings_of
 
 SMALL = helpers.simulated(150, seed=3)
+OWN = {name: rows for name, rows in SMALL.items() if "customer_id" in rows}
 NO_VISITS = SMALL["inspections"][:0]
 
 
@@ -37,12 +38,22 @@ def as_registers(readings, seed):
     )
 
 
+def with_reads_around(readings, day, rng):
+    """Move the reads near a day onto it and the days beside it, where a boundary could slip."""
+    is_near = (readings["period_end"] - day).abs() < pd.Timedelta(days=10)
+    moved = day + pd.to_timedelta(rng.integers(-1, 2, len(readings)), "D")
+    return readings.assign(
+        period_end=readings["period_end"].mask(is_near, pd.Series(moved, readings.index))
+    )
+
+
 @hypothesis_settings(max_examples=12)
 @given(st.integers(2, 26), st.integers(0, 99), st.booleans())
 def test_nothing_later_can_change_an_earlier_months_inputs(months_back, seed, has_registers):
     cutoff = helpers.NEXT_MONTH.shifted(-months_back)
     day, rng = pd.Timestamp(cutoff.first_day), np.random.default_rng(seed)
-    readings = as_registers(SMALL["readings"], seed) if has_registers else SMALL["readings"]
+    readings = with_reads_around(SMALL["readings"], day, rng)
+    readings = as_registers(readings, seed) if has_registers else readings
     visits, customers = SMALL["inspections"], SMALL["customers"].assign(valid_from=pd.NaT)
     past = {
         "readings": readings[readings["period_end"] <= day],
@@ -55,7 +66,7 @@ def test_nothing_later_can_change_an_earlier_months_inputs(months_back, seed, ha
     moved = customers.assign(zone="Moved", tariff="new", valid_from=day + pd.Timedelta(days=1))
     whole = {
         "readings": pd.concat([past["readings"], later]),
-        "inspections": visits,
+        "inspections": pd.concat([visits, visits.assign(inspected_on=day)], ignore_index=True),
         "customers": pd.concat([customers, moved], ignore_index=True),
     }
     pd.testing.assert_frame_equal(inputs_at(whole, cutoff), inputs_at(past, cutoff))
@@ -73,7 +84,7 @@ def test_training_and_scoring_see_the_same_inputs():
 def test_inputs_do_not_depend_on_the_partitioning():
     months, cutoff = range(helpers.MONTH - 30, helpers.MONTH + 1), helpers.MONTH + 1
     parts = [
-        partition_of({n: t[t["customer_id"].astype(int) % 3 == share] for n, t in SMALL.items()})
+        partition_of({n: t[t["customer_id"].astype(int) % 3 == share] for n, t in OWN.items()})
         for share in range(3)
     ]
     context = context_of([context_share(part, months) for part in parts], months)
@@ -112,12 +123,14 @@ def test_a_second_meter_that_awaits_its_read_is_not_a_fall():
 
 
 def test_an_excluded_column_leaves_no_trace():
-    def hiding_zone(zone):
+    def inputs_with(zone, hidden):
         tables = SMALL | {"customers": SMALL["customers"].assign(zone=zone)}
-        partition = partition_of(tables).without(["zone"])
+        partition = partition_of(tables).without(hidden)
         return inputs_at(vars(partition), helpers.MONTH)
 
-    pd.testing.assert_frame_equal(hiding_zone(SMALL["customers"]["zone"]), hiding_zone("Same"))
+    zones = SMALL["customers"]["zone"]
+    pd.testing.assert_frame_equal(inputs_with(zones, ["zone"]), inputs_with("Same", ["zone"]))
+    assert not inputs_with(zones, []).equals(inputs_with("Same", []))
 
 
 def test_neighbourhood_rate_follows_its_definition():

@@ -1,0 +1,41 @@
+from metersift.dispatch.campaigns import Campaign
+from metersift.flows.score import make_queue
+from metersift.stages.queue_inputs import month_named
+from metersift.store.queues import Manifest
+from metersift.tasks import scoring
+from metersift.tasks.flows import job_flow
+from metersift.tasks.job import started
+
+
+@job_flow
+def campaign(
+    name: str,
+    where: list[str] | None = None,
+    capacity: int | None = None,
+    month: str | int = "",
+    model_version: int | None = None,
+    reproduce: bool = False,
+    revision: int | None = None,
+    workspace: str | None = None,
+    overrides: list[str] | None = None,
+) -> Manifest:
+    """Publish a queue of its own for some of the customers, beside the monthly one.
+
+    Args:
+        name: The campaign's name, which is also its folder's.
+        where: Which customers, each as column=value, such as feeder=F12 or tariff=commercial.
+        capacity: The number of visits. Leave it empty for the monthly queue's.
+        month: The month of bills to score, as YYYY-MM. Leave it empty for the latest.
+        model_version: Score with this version and not with the champion.
+        reproduce: Make the published queue again from its manifest, ignoring newer data.
+        revision: The revision to reproduce. Leave it empty for the current one.
+        workspace: Leave it empty for the served workspace.
+        overrides: Settings for this run, each as section.key=value.
+    """
+    overrides = [*(overrides or []), *([f"queue.capacity={capacity}"] if capacity else [])]
+    with started("campaign", workspace, overrides) as job:
+        chosen = Campaign(name, tuple(where or ()))
+        scored_month = month_named(job, month)
+        if reproduce or revision:
+            return make_queue(job, scoring.recall_inputs(job, scored_month, revision, name))
+        return make_queue(job, scoring.gather_inputs(job, scored_month, model_version, chosen))

@@ -1,0 +1,85 @@
+"""Scoring's last pass: each score becomes the worth of a visit, and the best are kept."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from metersift.dispatch.selection import outlook, shortlist, valued
+from metersift.settings.sections import QueueSettings
+from metersift.stages.scoring import Scored
+from metersift.store.queues import VISITS
+
+SCORE_COLUMNS = [
+    "customer_id",
+    "score",
+    "probability",
+    "excluded_because",
+    "zone",
+    "recoverable_kwh",
+    "expected_kwh",
+    "expected_value",
+    "flags",
+]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """All that the queue needs from some customers. Its size does not grow with their number."""
+
+    shortlist: pd.DataFrame
+    outlook: pd.DataFrame
+    counts: Counter[str]
+
+    @classmethod
+    def among(cls, rows: pd.DataFrame, settings: QueueSettings) -> "Candidates":
+        counts = Counter(rows["excluded_because"].value_counts().to_dict())
+        counts.update(customers=len(rows), scored=int(rows["score"].count()))
+        counts += Counter(must_visit=int(rows["called_for"].count()))
+        return cls(shortlist(rows, settings), outlook(rows, settings), counts)
+
+    def add(self, other: "Candidates", settings: QueueSettings) -> "Candidates":
+        return Candidates(
+            shortlist(pd.concat([self.shortlist, other.shortlist], ignore_index=True), settings),
+            outlook(pd.concat([self.outlook, other.outlook], ignore_index=True), settings),
+            self.counts + other.counts,
+        )
+
+
+def valued_rows(scored: Scored) -> Iterator[pd.DataFrame]:
+    """The queue's customers, a partition at a time, with what a visit to each is worth."""
+    for buckets in scored.population.partitions:
+        rows = scored.rows(buckets)
+        rows = rows[rows["is_member"]]
+        estimates = (rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh"))
+        yield rows.assign(**valued(*estimates, scored.scorer.settings.queue))
+
+
+def rank_customers(scored: Scored) -> Candidates:
+    settings = scored.scorer.settings.queue
+    of_partitions = (Candidates.among(rows, settings) for rows in valued_rows(scored))
+    return reduce(lambda total, each: total.add(each, settings), of_partitions)
+
+
+def write_scores(scored: Scored, entries: pd.DataFrame, path: Path) -> None:
+    """Every customer's score, with who was selected and how."""
+    selected = entries[["customer_id", "rank", "selected_as", "source"]].astype({"rank": "Int64"})
+    selected = selected.assign(rank=selected["rank"].mask(selected["selected_as"] == "desk_review"))
+
+    def marked(rows: pd.DataFrame) -> pa.Table:
+        rows = rows[SCORE_COLUMNS].merge(selected, "left", "customer_id")
+        # An event or a relapse brings in some who would have been left out.
+        rows.loc[rows["selected_as"].isin(VISITS), "excluded_because"] = None
+        return pa.Table.from_pandas(rows, preserve_index=False)
+
+    tables = map(marked, valued_rows(scored))
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table)
