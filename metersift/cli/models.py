@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from metersift.tracking.registry import Registry
 
 RecipeName = Annotated[str | None, typer.Option(metavar="NAME", help="[default: train.recipe]")]
+Reason = Annotated[str, typer.Option(metavar="TEXT", help="Why. It is recorded, with your name.")]
+_CHANGES_SHOWN = 5
 _SHOWN = {
     "roc_auc": "ROC AUC",
     "average_precision": "average precision",
@@ -47,7 +49,7 @@ def train(
         str | None, typer.Option(metavar="YYYY-MM", help="The last month of inspections to use.")
     ] = None,
 ) -> None:
-    """Search, evaluate and register a model, and promote it if it passes the gate."""
+    """Search, evaluate and register a model, and promote it if it earns that."""
     name = checked_recipe(context.obj, recipe)
     show_figures(
         "held out", context.obj.run_flow("train", recipe=name, until=checked_month(until)).figures
@@ -64,10 +66,11 @@ def open_registry(workspace: "Workspace") -> "Registry":
 
 @commands.command()
 def models(context: typer.Context) -> None:
-    """List the registered model's versions."""
+    """List the registered model's versions, and the latest changes of champion."""
     from metersift.cli.terminal import say, show_table
 
-    versions = open_registry(context.obj.workspace()).versions()
+    registry = open_registry(context.obj.workspace())
+    versions = registry.versions()
     if not versions:
         say("No model is registered yet. Train one with 'metersift train'.")
         return
@@ -79,27 +82,33 @@ def models(context: typer.Context) -> None:
             for v in versions
         ],
     )
+    if changes := registry.changes()[-_CHANGES_SHOWN:]:
+        rows = [
+            [f"{c.at.astimezone():%Y-%m-%d %H:%M}", f"{c.action} to {c.version}", c.by, c.reason]
+            for c in changes
+        ]
+        show_table(["when", "change", "by", "why"], rows)
 
 
 @commands.command()
-def promote(context: typer.Context, version: int) -> None:
-    """Make a version the champion, whatever the gate said."""
+def promote(context: typer.Context, version: int, reason: Reason = "") -> None:
+    """Make a version the champion, whatever its training decided. This accepts its leak alarms."""
     from metersift.cli.terminal import say
 
     workspace = context.obj.workspace()
     with workspace.locked(wait_seconds=2):
         registry = open_registry(workspace)
         registry.load(registry.version(version))
-        registry.promote(version)
+        registry.promote(version, reason)
     say(f"Version {version} is the champion. Published queues are unchanged.")
 
 
 @commands.command()
-def rollback(context: typer.Context) -> None:
+def rollback(context: typer.Context, reason: Reason = "") -> None:
     """Make the previous champion the champion again."""
     from metersift.cli.terminal import say
 
     workspace = context.obj.workspace()
     with workspace.locked(wait_seconds=2):
-        version = open_registry(workspace).roll_back()
+        version = open_registry(workspace).roll_back(reason)
     say(f"Version {version} is the champion again. Published queues are unchanged.")

@@ -125,6 +125,11 @@ class Recipe(Section):
     functions: list[FunctionName] = []
 
     @property
+    def is_svm(self) -> bool:
+        """Otherwise it is trees alone, with no kernel, C or gamma."""
+        return self.solver.name != "boosting"
+
+    @property
     def feature_groups(self) -> list[str]:
         """The groups named, and `own`, which holds what the recipe's functions give."""
         return [*self.groups, "own"] if self.functions else self.groups

@@ -17,7 +17,7 @@ from metersift.modelling.model import TheftModel
 from metersift.modelling.stored import StoredModel, restored, stored
 
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.npz"
-FORMAT_1_FILE = "model.skops"
+_FORMAT_1_FILE = "model.skops"
 
 
 def save_model(model: TheftModel, folder: Path) -> None:
@@ -34,10 +34,20 @@ def save_model(model: TheftModel, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> TheftModel:
-    if (folder / FORMAT_1_FILE).exists():
-        return from_format_1((folder / FORMAT_1_FILE).read_bytes())
+    if (folder / _FORMAT_1_FILE).exists():
+        return from_format_1((folder / _FORMAT_1_FILE).read_bytes())
     description, arrays = (folder / _DESCRIPTION).read_bytes(), (folder / _ARRAYS).read_bytes()
     return restored(StoredModel(description, arrays))
+
+
+def redirected(folder: Path) -> Path:
+    """A format-1 model's MLmodel file, written anew to name this loader. Its data is untouched."""
+    description = Model(signature=_signature(load_model(folder)))
+    mlflow.pyfunc.add_to_model(
+        description, __name__, conda_env="conda.yaml", python_env="python_env.yaml"
+    )
+    description.save(folder / "MLmodel")
+    return folder / "MLmodel"
 
 
 def _signature(model: TheftModel) -> ModelSignature:

@@ -2,35 +2,41 @@
 
 import json
 import tempfile
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
-from metersift.common.errors import MetersiftError, UsageError
+from mlflow.exceptions import MlflowException
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+from metersift.common.errors import MetersiftError, TrackingError, UsageError
+from metersift.tracking import promotions
 from metersift.tracking.location import CHAMPION, MODEL_NAME
-from metersift.tracking.tracker import Run, Tracker
+from metersift.tracking.promotions import Action, Change, current_user
+from metersift.tracking.tracker import DESCRIPTION, Run, Tracker
+from metersift.tracking.versions import PURPOSE, Version, model_page, standing, version_page
 
 if TYPE_CHECKING:
     from metersift.modelling.model import TheftModel
 
-_HISTORY_TAG = "champions"
+__all__ = ["Registry", "Version"]
 
-
-@dataclass(frozen=True)
-class Version:
-    number: int
-    created_at: datetime
-    run_id: str
-    is_champion: bool
-    tags: Mapping[str, str]
+_HISTORY_TAG, _FORMAT_TAG = "champions", "format"
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error)
 
 
 class Registry:
+    """The method's own code is imported only to store or load a model."""
+
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._client = tracker, tracker.client
+        for version in self.versions():
+            if _FORMAT_TAG not in version.tags:
+                self._adopt(version)
 
     def _model(self) -> Any:
         found = self._client.search_registered_models(f"name = '{MODEL_NAME}'")
@@ -49,6 +55,7 @@ class Registry:
                 str(each.run_id),
                 int(each.version) == champion,
                 each.tags,
+                each.description or "",
             )
             for each in stored
         ]
@@ -63,22 +70,24 @@ class Registry:
                 return version
         raise UsageError(f"There is no model version {number}.", "See 'metersift models'.")
 
+    def changes(self) -> list[Change]:
+        return promotions.changes(self._tracker)
+
     def register(self, run: Run, model: "TheftModel", card: str, tags: Mapping[str, object]) -> int:
+        from metersift.modelling.stored import FORMAT
         from metersift.tracking.flavour import save_model
 
         with tempfile.TemporaryDirectory() as folder:
             save_model(model, Path(folder) / "model")
             self._client.log_artifacts(run.id, folder)
         if self._model() is None:
-            description = "Ranks customers for inspection. A score is a reason to visit, not proof."
-            self._client.create_registered_model(MODEL_NAME, description=description)
+            self._client.create_registered_model(MODEL_NAME, description=PURPOSE)
+        texts = {key: str(value) for key, value in {**tags, _FORMAT_TAG: FORMAT}.items()}
+        source = f"{run.artifact_uri}/model"
         version = self._client.create_model_version(
-            MODEL_NAME,
-            f"{run.artifact_uri}/model",
-            run.id,
-            {key: str(value) for key, value in tags.items()},
-            description=card[:4900],
+            MODEL_NAME, source, run.id, texts, description=card[:4900]
         )
+        self._show(self.version(int(version.version)), [])
         return int(version.version)
 
     def tag(self, number: int, key: str, value: object) -> None:
@@ -92,17 +101,18 @@ class Registry:
             try:
                 path = self._client.download_artifacts(version.run_id, "model", folder)
                 return load_model(Path(path))
-            except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile) as error:
+            except _DAMAGE as error:
                 raise MetersiftError(
                     f"The files of model version {version.number} cannot be read ({error}).",
                     "Restore mlartifacts from a backup, or use 'metersift rollback'.",
                 ) from None
 
-    def promote(self, number: int) -> None:
+    def promote(self, number: int, reason: str = "", by: str = "") -> None:
         self.version(number)
-        self._crown([*(each for each in self._champions() if each != number), number])
+        earlier = [each for each in self._champions() if each != number]
+        self._crown([*earlier, number], "promotion", reason, by)
 
-    def roll_back(self) -> int:
+    def roll_back(self, reason: str = "", by: str = "") -> int:
         """Make the champion before this one the champion again."""
         known = {version.number for version in self.versions()}
         earlier = [number for number in self._champions()[:-1] if number in known]
@@ -111,7 +121,7 @@ class Registry:
                 "There is no earlier champion to go back to.",
                 "Choose a version with 'metersift promote VERSION'.",
             )
-        self._crown(earlier)
+        self._crown(earlier, "rollback", reason, by)
         return earlier[-1]
 
     def _champions(self) -> list[int]:
@@ -122,7 +132,49 @@ class Registry:
             history: list[int] = json.loads(self._model().tags.get(_HISTORY_TAG, "[]"))
         return [*(number for number in history if number != champion.number), champion.number]
 
-    def _crown(self, history: list[int]) -> None:
-        with self._tracker.explaining():
+    def _crown(self, history: list[int], action: Action, reason: str, by: str) -> None:
+        before = self.champion()
+        replaced = before.number if before else None
+        who = by or current_user()
+        change = Change(action, history[-1], replaced, who, datetime.now(UTC), reason)
+        with promotions.recorded(self._tracker, change):
             self._client.set_registered_model_tag(MODEL_NAME, _HISTORY_TAG, json.dumps(history))
-            self._client.set_registered_model_alias(MODEL_NAME, CHAMPION, str(history[-1]))
+            self._client.set_registered_model_alias(MODEL_NAME, CHAMPION, str(change.version))
+        changes = self.changes()
+        with self._tracker.explaining():
+            for version in self.versions():
+                self._show(version, changes)
+
+    def _show(self, version: Version, changes: list[Change]) -> None:
+        """Bring the pages of a version and of its training up to date."""
+        page = version_page(version, changes)
+        if page == version.description:
+            return
+        if version.is_champion:
+            self._client.update_registered_model(MODEL_NAME, model_page(version, changes))
+        # Someone may have deleted the run; the version stands without it.
+        with suppress(MlflowException):
+            self._client.set_tag(version.run_id, DESCRIPTION, page)
+            self._client.set_tag(version.run_id, "standing", standing(version, changes))
+        self._client.update_model_version(MODEL_NAME, str(version.number), page)
+
+    def _adopt(self, version: Version) -> None:
+        """Point a format-1 version at today's loader, so that plain MLflow still loads it.
+
+        metersift itself does not need this, so a failure, such as a read-only account, is no error.
+        The tag comes last: an attempt that was cut off is made again.
+        """
+        from metersift.tracking.flavour import redirected
+
+        with (
+            suppress(TrackingError, *_DAMAGE),
+            self._tracker.explaining(),
+            tempfile.TemporaryDirectory() as folder,
+        ):
+            old = Path(self._client.download_artifacts(version.run_id, "model", folder))
+            # The client would remember this run's place from another copy of the workspace.
+            place = self._client.get_run(version.run_id).info.artifact_uri
+            files = get_artifact_repository(place, tracking_uri=self._tracker.uri)
+            files.log_artifact(redirected(old), "model")
+            self._show(version, self.changes())
+            self.tag(version.number, _FORMAT_TAG, 1)

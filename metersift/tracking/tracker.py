@@ -16,17 +16,22 @@ from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
+from requests import RequestException
 from sqlalchemy.exc import SQLAlchemyError
 
 from metersift.common.errors import TrackingError
 from metersift.store.deliveries import Delivery
 from metersift.store.files import commit, digest_of
 from metersift.store.workspace import Workspace
+from metersift.tracking import landing
 from metersift.tracking.location import ARTIFACTS, DATABASE, embedded_uri, relocate, team_server
 
-TRAINING, STUDY, BACKTESTS, QUEUES = (
-    f"metersift{suffix}" for suffix in ("", "-study", "-backtests", "-queues")
-)
+TRAINING = "metersift"
+STUDY = "metersift-study"
+BACKTESTS = "metersift-backtests"
+QUEUES = "metersift-queues"
+PROMOTIONS = "metersift-promotions"
+DESCRIPTION = "mlflow.note.content"
 
 # MLflow's own patience, several minutes a request, would hide an outage from the operator.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -52,13 +57,8 @@ class Tracker:
     def explaining(self) -> Iterator[None]:
         try:
             yield
-        except (MlflowException, SQLAlchemyError, sqlite3.Error) as error:
-            address = re.sub(r"//[^/@]*@", "//", self.uri)
-            detail = str(error).splitlines()[0].replace(self.uri, address)
-            detail = "it does not answer" if "Max retries" in detail else detail[:300]
-            raise TrackingError(
-                f"MLflow at {address} failed: {detail}.", "Check it, then run the command again."
-            ) from None
+        except (MlflowException, SQLAlchemyError, sqlite3.Error, RequestException) as error:
+            raise _explained(error, self.uri) from None
 
     def experiment(self, name: str) -> str:
         if found := self.client.get_experiment_by_name(name):
@@ -70,14 +70,17 @@ class Tracker:
         return str(self.client.create_experiment(name, location, kind))
 
     def trainings_page(self) -> str:
-        """The UI's list of trainings. Unfiltered, one training's candidates fill its first page."""
+        """Where in the UI the trainings are listed with their results."""
         with self.explaining():
-            page = f"#/experiments/{self.experiment(TRAINING)}/runs"
-        return f"{page}?workflowType=machine_learning&searchFilter=tags.kind%3D%27training%27"
+            experiment_id = self.experiment(TRAINING)
+            for key, value in landing.EXPERIMENT_TAGS.items():
+                self.client.set_experiment_tag(experiment_id, key, value)
+        return landing.page(experiment_id)
 
     def find(self, experiment: str, condition: str) -> list[Any]:
         with self.explaining():
-            return list(self.client.search_runs([self.experiment(experiment)], condition))
+            found = self.client.get_experiment_by_name(experiment)
+            return list(self.client.search_runs([found.experiment_id], condition)) if found else []
 
     @contextmanager
     def run(self, experiment: str, name: str, tags: Mapping[str, object]) -> Iterator["Run"]:
@@ -99,6 +102,22 @@ class Tracker:
             status = "FINISHED"
         finally:
             self.client.set_terminated(info.run_id, status)
+
+
+def _explained(error: Exception, uri: str) -> TrackingError:
+    text, remedy = str(error), "Check it, then run the command again."
+    if getattr(getattr(error, "response", None), "status_code", None) == 413 or "code 413" in text:
+        cause = "it, or a proxy before it, refuses an upload as too large (413)"
+        remedy = "Raise that limit (client_max_body_size in nginx), then run the command again."
+    elif "CERTIFICATE_VERIFY_FAILED" in text:
+        cause = "its certificate is not trusted"
+        remedy = "Set MLFLOW_TRACKING_SERVER_CERT_PATH to the certificate of its authority."
+    elif "Max retries" in text:
+        cause = "it does not answer"
+    else:
+        cause = text.partition("\n")[0]
+    address, cause = (re.sub(r"//[^/@]*@", "//", each) for each in (uri, cause))
+    return TrackingError(f"MLflow at {address} failed: {cause[:300]}.", remedy)
 
 
 def _prepare_store(workspace: Workspace) -> None:
@@ -152,7 +171,7 @@ class Run:
         )
 
     def describe(self, markdown: str) -> None:
-        self.log(tags={"mlflow.note.content": markdown})
+        self.log(tags={DESCRIPTION: markdown})
 
     def attach(self, files: Mapping[str, str | bytes]) -> None:
         with tempfile.TemporaryDirectory() as folder:

@@ -1,0 +1,60 @@
+"""The record of who changed the champion, when and why: one MLflow run for each change."""
+
+import getpass
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+from metersift.tracking.tracker import PROMOTIONS, Tracker
+
+Action = Literal["promotion", "rollback"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """`version` became the champion, in place of `replaced`."""
+
+    action: Action
+    version: int
+    replaced: int | None
+    by: str
+    at: datetime
+    reason: str
+
+
+def current_user() -> str:
+    """The name by which MLflow's server knows this person, or else the system's."""
+    try:
+        return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under a user id that has no name.
+        return f"user {os.getuid()}"
+
+
+@contextmanager
+def recorded(tracker: Tracker, change: Change) -> Iterator[None]:
+    """The record is written before the block makes the change, and counts once that has ended."""
+    name = f"{change.action} to version {change.version}"
+    with tracker.run(PROMOTIONS, name, {"kind": change.action, "mlflow.user": change.by}) as run:
+        run.log(vars(change) | {"replaced": change.replaced or "", "at": change.at.isoformat()})
+        yield
+
+
+def changes(tracker: Tracker) -> list[Change]:
+    """Oldest first."""
+    runs = tracker.find(PROMOTIONS, "attributes.status = 'FINISHED'")
+    return sorted((_change(run.data.params) for run in runs), key=lambda change: change.at)
+
+
+def _change(params: Any) -> Change:
+    return Change(
+        params["action"],
+        int(params["version"]),
+        int(params["replaced"]) if params["replaced"] else None,
+        params["by"],
+        datetime.fromisoformat(params["at"]),
+        params["reason"],
+    )
