@@ -3,10 +3,11 @@ from metersift.common.months import Month
 from metersift.flows.ingest import ingest
 from metersift.flows.score import score
 from metersift.flows.train import train
+from metersift.stages.arrivals import standing_queues
 from metersift.stages.job import Job
 from metersift.stages.publishing import published_as
 from metersift.store.inbox import put_away, upload_for, waiting_files
-from metersift.store.queues import Manifest, published_months
+from metersift.store.queues import Manifest
 from metersift.tasks.flows import job_flow, name_run
 from metersift.tasks.job import started
 from metersift.tasks.publishing import record_queue
@@ -54,7 +55,7 @@ def monthly(
 
 def _one_month(job: Job, month: Month, model_version: int | None, retrain: bool) -> Manifest:
     await_export(job, month)
-    is_past = any(each > month for each in published_months(job.workspace))
+    is_past = any(each > month for each in standing_queues(job.workspace))
     if retrain:
         train(until=str(month))
     elif not model_version and not is_past and is_training_due(job, month):

@@ -6,6 +6,7 @@ from prefect import Flow, serve
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
+from metersift.flows.campaign import campaign
 from metersift.flows.monthly import monthly
 from metersift.flows.train import train
 from metersift.servers.prefect_client import schedule_state
@@ -21,6 +22,7 @@ def serve_deployments() -> None:
     serve(
         _deployed(monthly, "run-a-month", "by hand"),
         _deployed(train, "train-a-model", "by hand"),
+        _deployed(campaign, "start-a-campaign", "by hand"),
         _deployed(train, "metersift", "older name"),
         # Last, since `serve` takes it as the sign that all are there.
         _deployed(monthly, "metersift", "on schedule", schedules=[schedule]),

@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from metersift.reports.pages import render
 
-_FOLDERS = ("queue", "campaigns", "losses", "reports")
+_FOLDERS = ("queue", "campaigns", "reports")
 # No JSON: a manifest holds the settings.
 _KINDS = (".html", ".xlsx", ".csv", ".parquet")
 # A rerun puts a new queue at the same address.

@@ -11,9 +11,10 @@ from metersift.common.months import Month
 from metersift.settings import Settings
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
-from metersift.store.deliveries import all_deliveries, arrived_months, deliveries_in_use
+from metersift.stages.arrivals import arrived_months, standing_queues
+from metersift.store.deliveries import all_deliveries, deliveries_in_use
 from metersift.store.inbox import waiting_files
-from metersift.store.queues import manifest_in, published_months, queue_folder
+from metersift.store.queues import manifest_in, queue_folder
 from metersift.store.runs import (
     Addresses,
     RunRecord,
@@ -22,7 +23,7 @@ from metersift.store.runs import (
     served_addresses,
     served_schedule,
 )
-from metersift.store.workspace import FORMAT_VERSION, Workspace
+from metersift.store.workspace import Workspace
 from metersift.tracking.location import champion_version
 
 _GRACE = timedelta(hours=12)
@@ -69,7 +70,7 @@ def month_due(schedule: ScheduleSettings, now: datetime) -> Month:
 
 
 def status_of(workspace: Workspace, settings: Settings) -> Status:
-    arrived, published = arrived_months(deliveries_in_use(workspace)), published_months(workspace)
+    arrived, published = arrived_months(deliveries_in_use(workspace)), standing_queues(workspace)
     run, schedule = last_run(workspace), served_schedule(workspace)
     due = month_due(settings.schedule, datetime.now().astimezone())
     problems = list(_problems(run, schedule, published, due))
@@ -82,7 +83,7 @@ def status_of(workspace: Workspace, settings: Settings) -> Status:
         ok=not problems,
         problems=problems,
         workspace=str(workspace.root),
-        format_version=FORMAT_VERSION,
+        format_version=workspace.format_version,
         latest_month=str(arrived[-1]) if arrived else None,
         inbox=[path.name for path in waiting_files(workspace)],
         champion=champion,
