@@ -81,9 +81,7 @@ def original(tables, tmp_path_factory):
 
     root = tmp_path_factory.mktemp("original") / "workspace"
     Workspace.open_or_create(root)
-    (root / "recipes").mkdir()
-    (root / "recipes" / "quick.yaml").write_text(helpers.QUICK_RECIPE)
-    (root / "metersift.yaml").write_text("train: {recipe: quick}\nqueue: {capacity: 60}\n")
+    helpers.settle(root)
     with writing(root) as job:
         helpers.ingest(job, helpers.delivered(tables, helpers.MONTH))
         train_and_register(job, load_recipe("quick", root), helpers.MONTH)

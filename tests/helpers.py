@@ -47,6 +47,13 @@ def examples_from(tables):
     return joined([examples_of(partition, context_for(partition), visits, SPEC)])
 
 
+def settle(root):
+    """Give a workspace a recipe that trains quickly, and a short queue."""
+    (root / "recipes").mkdir(exist_ok=True)
+    (root / "recipes" / "quick.yaml").write_text(QUICK_RECIPE)
+    (root / "metersift.yaml").write_text("train: {recipe: quick}\nqueue: {capacity: 60}\n")
+
+
 def delivered(tables, last, first=None):
     """The rows dated in these months, and with the first delivery the customers."""
     rows = {} if first else {"customers": tables["customers"]}

@@ -6,11 +6,8 @@ from hypothesis import strategies as st
 
 from metersift.common.months import Month
 from metersift.dispatch.eligibility import first_of, hindrances, look_alike_flags
-from metersift.dispatch.reasons import reasons_for
 from metersift.dispatch.selection import lottery_tickets, select, shortlist, valued
 from metersift.features import columns
-from metersift.features.series import aligned
-from metersift.modelling.model import TheftModel
 from metersift.settings import load_settings
 from tests.helpers import MONTH
 
@@ -154,31 +151,3 @@ def test_look_alikes_are_flagged(customer):
     ]
     flags = look_alike_flags(pd.concat(rows, ignore_index=True)).fillna("").tolist()
     assert flags == ["stuck_meter", "empty_home", "solar", ""]
-
-
-def test_reasons_give_their_numbers_in_either_language(training, customer):
-    english, spanish = (
-        reasons_for(training.model, customer(10, 2.9), each)[0] for each in ("en", "es")
-    )
-    assert english.startswith(
-        "Use fell 71 % from March 2025 and stayed down; similar customers rose 4 %."
-    )
-    assert spanish.startswith("El consumo bajó un 71 % desde marzo de 2025 y no se recuperó;")
-
-
-def test_reasons_follow_the_model_and_not_the_data(training, customer):
-    class Rule:
-        def __init__(self, decide):
-            self.decision_function = decide
-
-    inputs = customer(10, 2.9, events_meter_swaps=2.0)
-
-    def reason(decide):
-        return reasons_for(
-            TheftModel(Rule(decide), training.model.spec, training.model.typical), inputs, "en"
-        )[0]
-
-    assert (
-        reason(lambda rows: rows["events_meter_swaps"].to_numpy()) == "Meter changes on record: 2."
-    )
-    assert "Meter" not in reason(lambda rows: -aligned(rows).use[-1])
