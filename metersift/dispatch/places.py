@@ -41,10 +41,18 @@ def in_street_order(rows: pd.DataFrame) -> pd.DataFrame:
 def best_positions(rows: pd.DataFrame) -> pd.DataFrame:
     """Each row's own coordinates; else the middle of its street's rows, or else of its zone's."""
     own = rows[["latitude", "longitude"]].astype(float).where(has_position(rows))
+    return own.fillna(of_neighbours(own, rows, "median"))
+
+
+def of_neighbours(values: pd.DataFrame, rows: pd.DataFrame, summary: str) -> pd.DataFrame:
+    """For each row, a summary of the values in its street or, where that has none, its zone."""
     parts = address_parts(rows)
-    of_street = own.groupby([parts["zone"].fillna(""), parts["street"]]).transform("median")
-    of_zone = own.groupby(parts["zone"]).transform("median")
-    return own.fillna(of_street).fillna(of_zone)
+    street = parts["zone"].fillna("") + "/" + parts["street"]
+    of_street, of_zone = (
+        values.groupby(place).agg(summary).reindex(place).set_axis(rows.index)
+        for place in (street, parts["zone"])
+    )
+    return of_street.fillna(of_zone)
 
 
 def _folded(text: pd.Series) -> pd.Series:

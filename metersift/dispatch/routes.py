@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from metersift.common.arrays import Array
 from metersift.common.geography import km_from
-from metersift.dispatch.places import address_parts, best_positions, in_street_order
+from metersift.dispatch.places import best_positions, in_street_order, of_neighbours
 from metersift.dispatch.selection import Plan
 from metersift.dispatch.tours import bearings, short_tours
 from metersift.settings.field import FieldSettings
@@ -80,17 +80,12 @@ def _nearest_routes(
 ) -> pd.DataFrame:
     """The route of the nearest visit; without a position, of one in the same street or zone."""
     everyone = pd.concat([visits, reserve], ignore_index=True)
-    is_visit = everyone["crew"].notna().to_numpy()
+    routes = everyone[["crew", "day"]]
+    near = of_neighbours(routes, everyone, "first")
+
     points_km = _points_km(everyone, depot)
     is_placed = ~np.isnan(points_km).any(axis=1)
-
-    parts = address_parts(everyone)
-    visit = pd.Series(everyone.index).where(is_visit)
-    in_street = visit.groupby([parts["zone"].fillna(""), parts["street"]]).transform("first")
-    nearest = in_street.fillna(visit.groupby(parts["zone"]).transform("first"))
-    if len(stops := np.flatnonzero(is_placed & is_visit)):
-        _, found = KDTree(points_km[stops]).query(points_km[is_placed])
-        nearest[is_placed] = stops[found]
-
-    routes = everyone[["crew", "day"]].reindex(nearest[~is_visit])
-    return routes.set_axis(reserve.index).add_prefix("near_").astype("Int64")
+    if len(stops := np.flatnonzero(is_placed[: len(visits)])):
+        _, nearest = KDTree(points_km[stops]).query(points_km[is_placed])
+        near.loc[is_placed] = routes.to_numpy()[stops[nearest]]
+    return near[len(visits) :].set_axis(reserve.index).add_prefix("near_").astype("Int64")

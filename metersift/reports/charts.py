@@ -83,15 +83,3 @@ def class_profiles(profiles: Mapping[str, tuple[Array, Array]]) -> bytes:
     panels[0].set(ylabel="Use, scaled to [0, 1]")
     panels[0].legend(frameon=False)
     return _png(figure)
-
-
-def expected_return(values: Array, capacity: int) -> bytes:
-    total = np.cumsum(values)
-    figure, (axes,) = _figure(1, 2.9)
-    axes.plot(np.arange(len(total) + 1), [0, *total], color=TEAL)
-    axes.axvline(min(capacity, len(total)), color=AMBER, linestyle="--", label="this queue")
-    axes.set(xlabel="Visits, best first", ylabel="Expected return, net of visits")
-    axes.yaxis.set_major_formatter("{x:,.0f}")
-    axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False)
-    return _png(figure)

@@ -11,7 +11,6 @@ from metersift.common.months import Month
 from metersift.dispatch import feedback
 from metersift.dispatch.eligibility import EXCLUSIONS
 from metersift.dispatch.routes import ROUTE, is_routed
-from metersift.dispatch.selection import Plan
 from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
 from metersift.language import Language
@@ -21,9 +20,6 @@ from metersift.reports.pages import render
 from metersift.reports.queue_contents import QueueContents
 from metersift.reports.queue_entries import entries, histories, on_map
 from metersift.reports.vocabulary import in_words, zone_labels
-from metersift.settings.field import FieldSettings
-from metersift.store.deliveries import Delivery
-from metersift.store.queues import Manifest
 
 _EXPECTED = ["probability", "expected_kwh", "expected_value"]
 _POOLED = "all"
@@ -127,17 +123,3 @@ def _outlook(contents: QueueContents) -> _Outlook | None:
         labelled=range(0, len(total), int(round_below(max(len(total) / 2, 1)))),
     )
     return _Outlook(chart, len(values), int(total.argmax()))
-
-
-def queue_report(
-    manifest: Manifest, plan: Plan, outlook: pd.DataFrame, latest: list[Delivery]
-) -> str:
-    """Superseded by `queue_files.write_queue_files`."""
-    names = ["customer_id", "period_start", "period_end", "inspected_on", "occurred_on"]
-    none = pd.DataFrame(columns=names)
-    manifest = manifest.model_copy(update={"campaign": None})
-    return report_page(
-        QueueContents(
-            plan, manifest, Language(), FieldSettings(), outlook, latest, none, none, none
-        )
-    )

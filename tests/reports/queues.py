@@ -83,7 +83,7 @@ def contents_of(plan, language="en", field=NO_CREWS, **in_manifest):
         drift=[Shift("monthly use", 0.1, None)],
         profile={},
         past_queues=[],
-    ).model_copy(update={"campaign": None, **in_manifest})
+    ).model_copy(update=in_manifest)
     bills = plan.queue[["customer_id", "meter_id"]].merge(_bills(), how="cross")
     first = plan.queue[["customer_id"]].head(1)
     day = pd.Timestamp("2024-09-10")
