@@ -10,10 +10,15 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import NO_DAY, Array, continues, days_of, flags, numbers, texts
+from metersift.consumption.bands import with_bands_joined
 from metersift.consumption.registers import follow_chain
 from metersift.consumption.repeats import one_row_a_read
 
 _DAY_SLOTS = 2**17
+_FLAGS = (
+    *("is_estimated", "is_cancelled", "is_part"),
+    *("is_end_inclusive", "is_whole_day", "may_lack_opening"),
+)
 _NORMAL_STATUSES = ["0", "0.0", "ok", "normal", "active", "activo", "ativo", "correcto", "good"]
 
 
@@ -22,6 +27,7 @@ class Ledger:
     """Bills sorted by customer, meter and date. Dates are days since 1970.
 
     `customer`, `status` and `remark` are positions in the indexes here, -1 for none.
+    `version` orders the rows that correct one another: by delivery, then by `known_on`.
     """
 
     bills: pd.DataFrame
@@ -34,7 +40,11 @@ class Ledger:
 def ledger_of(readings: pd.DataFrame) -> Ledger:
     rows, customer_ids, statuses, remarks = numbered(readings)
     rows, set_aside = one_row_a_read(rows)
-    bills = follow_chain(rows).reset_index(drop=True)
+    bills = follow_chain(rows)
+    if "band" in bills:
+        bills, beside_totals = with_bands_joined(bills)
+        set_aside |= beside_totals
+    bills = bills.reset_index(drop=True)
     is_odd = np.append(~statuses.isin(_NORMAL_STATUSES), False)
     bills["has_odd_status"] = is_odd[bills["status"]]
     bills["is_new_meter"] = _is_new_meter(bills)
@@ -51,16 +61,21 @@ def numbered(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, 
     if "direction" in readings:
         is_export = (readings["direction"] == "export").to_numpy()
     meter_number = _meter_numbers(readings, customer, end) + 1
-    meter = (customer * (meter_number.max(initial=0) + 1) + meter_number) * 2 + is_export
+    meter_of_customer = customer * (meter_number.max(initial=0) + 1) + meter_number
+    whole_meter = meter_of_customer * 2 + is_export
+    # Each band has a register and corrections of its own, so at first it is a meter of its own.
+    band, bands = _codes(readings, "band")
+    meter = whole_meter * (len(bands) + 1) + (band + 1)
     has_starts = "period_start" in readings
     columns = {
-        "slot": meter * _DAY_SLOTS + end + _DAY_SLOTS // 2,
+        "slot": _slot(meter, end),
         "customer": customer,
         "meter": meter,
         "start": days_of(readings["period_start"]) if has_starts else np.full(len(end), NO_DAY),
         "end": end,
         "multiplier": numbers(readings, "multiplier", 1),
         "delivery": numbers(readings, "delivery", 0).astype(np.int32),
+        "version": _versions(readings),
         "line": numbers(readings, "line", 0).astype(np.int64),
         "status": status,
         "remark": remark,
@@ -69,11 +84,28 @@ def numbered(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, 
     }
     for name in ("kwh", "register_start", "register_end", "payment_rating"):
         columns[name] = numbers(readings, name)
-    for name in ("is_estimated", "is_end_inclusive", "is_part"):
+    for name in _FLAGS:
         columns[name] = flags(readings, name)
+    if len(bands):
+        columns["band"] = band + 1
+        columns["whole_meter"], columns["whole_slot"] = whole_meter, _slot(whole_meter, end)
     order = np.argsort(columns["slot"], kind="stable")
     rows = pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
     return rows, customer_ids, statuses, remarks
+
+
+def _slot(meter: Array, day: Array) -> Array:
+    """A meter and a date as one number, which sorts by both."""
+    return meter * _DAY_SLOTS + day + _DAY_SLOTS // 2
+
+
+def _versions(readings: pd.DataFrame) -> Array:
+    delivery = numbers(readings, "delivery", 0).astype(np.int64)
+    if "known_on" not in readings:
+        return delivery
+    # Parts of one bill do not correct one another, whenever each was posted.
+    known_on = np.where(flags(readings, "is_part"), NO_DAY, days_of(readings["known_on"]))
+    return delivery * (4 * -NO_DAY) + known_on - NO_DAY
 
 
 def _codes(readings: pd.DataFrame, column: str) -> tuple[Array, pd.Index]:

@@ -14,14 +14,18 @@ from metersift.common.arrays import (
     continues,
     days_of,
     first_day_of,
+    flags,
     following,
     month_of,
     previous,
-    running_max,
 )
+from metersift.consumption.overlaps import without_overlaps
 
 LONGEST_PERIOD_DAYS = 1830
-_COLUMNS = ["customer", "meter", "start", "end", "kwh", "delivery", "line", "is_estimated"]
+_COLUMNS = [
+    *("customer", "meter", "start", "end", "kwh"),
+    *("delivery", "version", "line", "is_estimated"),
+]
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,10 @@ def periods_of(bills: pd.DataFrame) -> Periods:
     changed = {"first_bill": line[~is_dated & has_energy], "long_gap": line[is_too_long]}
 
     rows = bills.loc[is_usable, _COLUMNS]
-    rows["end"] += _is_end_inclusive(rows, bills["is_end_inclusive"].to_numpy()[is_usable])
-    rows, changed["overlap"] = _without_overlaps(rows)
+    is_inclusive = _is_end_inclusive(rows, flags(bills, "is_end_inclusive")[is_usable])
+    # A day summed from intervals is exact, even where the next day is missing.
+    rows["end"] += is_inclusive & ~flags(bills, "is_whole_day")[is_usable]
+    rows, changed["overlap"] = without_overlaps(rows)
     rows = _with_estimates_merged(rows)
     is_negative = rows["kwh"] < 0
     changed["negative_use"] = rows.loc[is_negative, "line"].to_numpy()
@@ -63,42 +69,15 @@ def _is_end_inclusive(rows: pd.DataFrame, is_declared: Array) -> Array:
 
 def has_inclusive_ends(readings: pd.DataFrame) -> bool:
     """Whether an export's periods mostly start the day after one ends, rather than on that day."""
-    ends = pd.MultiIndex.from_arrays([readings["customer_id"], days_of(readings["period_end"])])
-    start = days_of(readings["period_start"])
-    same_day, next_day = (
-        pd.MultiIndex.from_arrays([readings["customer_id"], start - step]).isin(ends).sum()
-        for step in (0, 1)
-    )
+    customer = pd.factorize(readings["customer_id"])[0] * (4 * -NO_DAY)
+    starts = pd.Index(customer + days_of(readings["period_start"]))
+    ends = customer + days_of(readings["period_end"])
+    same_day, next_day = starts.isin(ends).sum(), starts.isin(ends + 1).sum()
     return bool(next_day > same_day)
 
 
 def _is_first_of_month(days: Array) -> Array:
     return np.equal(days, first_day_of(month_of(days)))
-
-
-def _without_overlaps(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """A bill inside another gives way to it, unless it was delivered later.
-
-    Where bills only straddle, the later one starts at the earlier one's read and keeps its kWh.
-    """
-    meter, start = rows["meter"].to_numpy(), rows["start"].to_numpy()
-    overlaps = continues(meter) & (start < previous(rows["end"].to_numpy()))
-    if not overlaps.any():
-        return rows, np.array([], int)
-    lines = rows.loc[overlaps, "line"].to_numpy()
-    earliest_later_start = following(-running_max(-start[::-1], meter[::-1])[::-1])
-    is_inside = following(continues(meter)) & (earliest_later_start <= start)
-    indexed = rows[["meter", "start", "end", "delivery"]].rename_axis("row").reset_index()
-    pairs = indexed[is_inside].merge(indexed, on="meter", suffixes=("", "_outer"))
-    pairs = pairs[(pairs["start_outer"] <= pairs["start"]) & (pairs["row_outer"] > pairs["row"])]
-    replaced = pairs.loc[pairs["delivery"] > pairs["delivery_outer"], "row_outer"]
-    absorbed = pairs.loc[~pairs["row_outer"].isin(replaced), "row"]
-    rows = rows[~rows.index.isin(pd.concat([replaced, absorbed]))]
-
-    last_end = np.where(
-        continues(rows["meter"].to_numpy()), previous(rows["end"].to_numpy()), NO_DAY
-    )
-    return rows.assign(start=np.clip(rows["start"], last_end, rows["end"] - 1)), lines
 
 
 def _with_estimates_merged(rows: pd.DataFrame) -> pd.DataFrame:
@@ -109,8 +88,8 @@ def _with_estimates_merged(rows: pd.DataFrame) -> pd.DataFrame:
     if not joins.any():
         return rows
     run = np.cumsum(~joins) - 1
-    joins &= ~is_estimated[~following(joins)][run]
-    firsts = np.flatnonzero(~joins)
-    return rows[~following(joins)].assign(
-        start=start[firsts], kwh=np.add.reduceat(rows["kwh"].to_numpy(), firsts)
-    )
+    run_ends_in_a_read = ~is_estimated[~following(joins)]
+    joins &= run_ends_in_a_read[run]
+    firsts, is_last = np.flatnonzero(~joins), ~following(joins)
+    kwh = np.add.reduceat(rows["kwh"].to_numpy(), firsts)
+    return rows[is_last].assign(start=start[firsts], kwh=kwh)

@@ -22,7 +22,7 @@ def follow_chain(rows: pd.DataFrame) -> pd.DataFrame:
     stated_start = rows["start"].to_numpy()
     start = np.where(stated_start == NO_DAY, last_read, stated_start)
 
-    closing, stated_opening = rows["register_end"].to_numpy(), rows["register_start"].to_numpy()
+    closing, stated_opening = rows["register_end"].to_numpy(), _stated_openings(rows, start)
     last_closing = np.where(follows, previous(closing), np.nan)
     opening = np.where(np.isnan(stated_opening), last_closing, stated_opening)
     from_register = np.isnan(billed)
@@ -68,6 +68,23 @@ def follow_chain(rows: pd.DataFrame) -> pd.DataFrame:
         is_bridge=is_bridge,
         follows_gap=follows & (start > last_read + 1),
     )
+
+
+def _stated_openings(rows: pd.DataFrame, start: Array) -> Array:
+    """Billing systems write 0 for an opening read that they lack, as they do for a new meter's.
+
+    It is missing if going on from the last read gives use nearer to the meter's last rate.
+    """
+    opening, closing = rows["register_start"].to_numpy(), rows["register_end"].to_numpy()
+    is_doubtful = rows["may_lack_opening"].to_numpy() & continues(rows["meter"].to_numpy())
+    if not is_doubtful.any():
+        return opening
+    end = rows["end"].to_numpy()
+    days = np.where(start == NO_DAY, SHORTEST_CYCLE_DAYS, end - start)
+    expected = previous(ratio(closing - opening, days)) * (end - previous(end))
+    going_on = closing - previous(closing)
+    is_nearer = np.abs(going_on - expected) < np.abs(closing - expected)
+    return np.where(is_doubtful & (going_on >= 0) & is_nearer, np.nan, opening)
 
 
 def _is_plausible(wrapped: Array, capacity: Array, usual_advance: Array) -> Array:

@@ -15,11 +15,11 @@ def one_row_a_read(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
     `rows` are sorted by slot. Also returns the lines set aside, by finding code.
     """
     repeats = continues(rows["slot"].to_numpy())
-    if not repeats.any():
+    shared = repeats | following(repeats) | rows["is_cancelled"].to_numpy()
+    if not shared.any():
         return rows, {}
-    shared = repeats | following(repeats)
     rivals = _without_plainly_superseded(rows[shared])
-    contested = rivals["slot"].duplicated(keep=False)
+    contested = rivals["slot"].duplicated(keep=False) | rivals["is_cancelled"]
     settled = [rows[~shared], rivals[~contested]]
     rivals = rivals[contested].sort_values(_SAME_BILL + _TIE_BREAKERS)
 
@@ -32,12 +32,18 @@ def one_row_a_read(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
 
 
 def _without_plainly_superseded(rows: pd.DataFrame) -> pd.DataFrame:
-    """The bulk of a re-export: slots with no credit in them, where the newest delivery wins."""
+    """The bulk of a re-export: slots with no credit in them, where the newest version wins."""
     slot = run_numbers(rows["slot"].to_numpy())
     firsts = np.flatnonzero(~continues(slot))
-    delivery = rows["delivery"].to_numpy()
-    has_credit = np.logical_or.reduceat(rows["kwh"].to_numpy() < 0, firsts)
-    return rows[has_credit[slot] | (delivery == np.maximum.reduceat(delivery, firsts)[slot])]
+    version = rows["version"].to_numpy()
+    has_credit = np.logical_or.reduceat(_takes_back(rows).to_numpy(), firsts)[slot]
+    is_newest = version == np.maximum.reduceat(version, firsts)[slot]
+    return rows[has_credit | is_newest]
+
+
+def _takes_back(rows: pd.DataFrame) -> pd.Series:
+    """A credit, or a bill that is sent again marked as cancelled."""
+    return (rows["kwh"] < 0) | rows["is_cancelled"]
 
 
 def _in_slot(rows: pd.DataFrame, values: pd.Series, how: str) -> pd.Series:
@@ -46,17 +52,26 @@ def _in_slot(rows: pd.DataFrame, values: pd.Series, how: str) -> pd.Series:
 
 def _cancelled_at_once(rows: pd.DataFrame) -> pd.Series:
     sign = np.sign(rows["kwh"].fillna(0))
-    net = sign.groupby([rows["slot"], rows["delivery"], rows["kwh"].abs()]).transform("sum")
+    net = sign.groupby([rows["slot"], rows["version"], rows["kwh"].abs()]).transform("sum")
     return (sign != 0) & (sign != np.sign(net))
 
 
 def _replaced_later(rows: pd.DataFrame) -> pd.Series:
-    is_credit = rows["kwh"] < 0
-    is_outdated = rows["delivery"] < _in_slot(rows, rows["delivery"].mask(is_credit), "max")
-    same_amount = [rows["slot"], rows["kwh"].abs()]
-    billed_in = rows["delivery"].mask(is_credit).groupby(same_amount).transform("max")
-    credited_in = rows["delivery"].where(is_credit).groupby(same_amount).transform("max")
-    return is_outdated | (credited_in > billed_in)
+    takes_back = _takes_back(rows)
+    of_bills, of_credits = rows["version"].mask(takes_back), rows["version"].where(takes_back)
+    is_outdated = rows["version"] < _in_slot(rows, of_bills, "max")
+    amount = rows["kwh"].abs()
+    if rows["is_cancelled"].any():
+        # A cancelled read has no kWh to be matched by.
+        amount = amount.fillna(rows["register_end"])
+    same_amount = [rows["slot"], amount]
+    last_billed = of_bills.groupby(same_amount).transform("max")
+    last_credited = of_credits.groupby(same_amount).transform("max")
+    return is_outdated | (last_credited > last_billed)
+
+
+def _marked_as_cancelled(rows: pd.DataFrame) -> pd.Series:
+    return rows["is_cancelled"]
 
 
 def _estimate_beside_a_read(rows: pd.DataFrame) -> pd.Series:
@@ -87,6 +102,7 @@ def _conflicting(rows: pd.DataFrame) -> pd.Series:
 _RULES = (
     ("cancelled_bill", _cancelled_at_once),
     ("superseded_bill", _replaced_later),
+    ("void_bill", _marked_as_cancelled),
     ("replaced_estimate", _estimate_beside_a_read),
     ("exact_duplicate", _duplicate),
     ("contained_bill", _inside_a_longer_bill),

@@ -6,10 +6,14 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from metersift.common.errors import DataRefusedError, UsageError
+from metersift.settings.database import Fetch
 from metersift.tables import Table
+
+# What a value of a status, document type, fuel or register column says of its row.
+Meaning = Literal["use", "export", "credit", "cancelled", "skip", "total"]
 
 
 class Source(BaseModel):
@@ -27,6 +31,21 @@ class Source(BaseModel):
     unit: str | None = None
     repeated_rows: Literal["conflict", "sum"] = "conflict"
     outcomes: dict[str, Literal["fraud", "fault", "clean", "no_access", "pending"]] = {}
+    meanings: dict[str, dict[str, Meaning]] = {}
+    ignore: list[str] = []
+    allow_full_sheet: bool = False
+    timezone: str | None = None
+    stamps: Literal["start", "end"] | None = None
+    interval_minutes: int | None = Field(None, ge=1, le=720)
+    # It may hold a password, so it is left out of every dump, and so of every manifest.
+    url: str | None = Field(None, exclude=True, repr=False)
+    query: str | None = None
+    new_by: str | None = None
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _one_name_as_a_list(cls, names: object) -> object:
+        return [names] if isinstance(names, str) else names
 
 
 @dataclass(frozen=True)
@@ -34,6 +53,7 @@ class Upload:
     path: Path
     table: Table
     source: Source = field(default_factory=Source)
+    fetch: Fetch | None = None
 
 
 class Limits(BaseModel):

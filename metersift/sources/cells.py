@@ -24,6 +24,7 @@ class Verdict:
     code: str
     reason: str
     is_bad: bool
+    column: str = ""
 
 
 class Verdicts:

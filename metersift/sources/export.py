@@ -16,9 +16,11 @@ import pyarrow as pa
 from pandas.api.types import union_categoricals
 from python_calamine import CalamineError
 
+from metersift.common.arrays import Array, numbers
 from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.findings import Finding
 from metersift.settings.sources import Limits, Source, setting
-from metersift.sources.cells import Cells, Spelling, Verdicts
+from metersift.sources.cells import Cells, Spelling, Verdict, Verdicts
 from metersift.sources.dates import date_order
 from metersift.sources.delimited import open_delimited
 from metersift.sources.grid import Batch, Grid, batch_of_rows
@@ -50,14 +52,33 @@ class Rows:
     typed: pd.DataFrame
     batch: Batch
     verdicts: Verdicts
+    layout: Layout
+
+    @property
+    def rows_read(self) -> int:
+        return len(self.batch.lines)
+
+    @property
+    def kwh(self) -> Array:
+        return numbers(self.typed, "kwh")
+
+    def values(self, of: Verdict | str, rows: Array) -> list[str]:
+        return [""] * len(rows)
 
 
 class Export:
     """Opening reads the header and the first rows, which mostly settle how values are spelt."""
 
     def __init__(
-        self, path: Path, table: Table, source: Source, limits: Limits, allow_empty: bool = False
+        self,
+        path: Path,
+        table: Table,
+        source: Source,
+        limits: Limits,
+        allow_empty: bool = False,
+        scratch: Path | None = None,
     ) -> None:
+        self.findings: list[Finding] = []
         self.path, self.table, self.source = path, table, source
         self._declaration = DECLARATIONS[table]
         with self._naming_the_file():
@@ -114,7 +135,9 @@ class Export:
                     cells.verdicts.filter(is_first, "units_row", "the row names the units")
                 screen(cells, self.source.where, self._declaration)
                 for part in month_by_month(cells) if self.layout.months else [cells]:
-                    yield Rows(typed_rows(part, self.table, self.source), batch, part.verdicts)
+                    yield Rows(
+                        typed_rows(part, self.table, self.source), batch, part.verdicts, part.layout
+                    )
 
     def _stated_unit(self, first: Batch) -> str:
         """The unit given as an option, in the header, in a row under it, or in a title above."""

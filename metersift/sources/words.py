@@ -49,6 +49,7 @@ FLAGS = {
         false=f"""{_NO}, inactive, closed, disconnected, inactivo, inactiva, baja, inativo,
             inativa, desligado""",
     ),
+    "is_cancelled": _meanings(true=_YES, false=_NO),
     "is_confirmed": _meanings(
         true=f"{_YES}, confirmed, confirmado, confirmada",
         false=f"{_NO}, unconfirmed, no confirmado, nao confirmado",

@@ -34,6 +34,8 @@ INSPECTIONS = Declaration(
             "number", "amount collected, importe cobrado, valor recebido", "money"
         ),
         "cost": Column("number", "visit cost, costo, coste, custo", "money"),
+        # Printed on each row of a crews' sheet, so that a sheet sent again is known.
+        "sheet_code": Column("text"),
         "known_on": KNOWN_ON,
     },
     required=(("customer_id",), ("inspected_on",), ("outcome",)),

@@ -87,6 +87,17 @@ READINGS = Declaration(
             observacao, ocorrencia, notes""",
         ),
         "payment_rating": Column("number", "credit rating, calificacion pago, nota pagamento"),
+        "band": Column(
+            "text",
+            """time band, time of use, tou, tou band, tou period, rate period, tariff period,
+            franja, franja horaria, banda horaria, periodo tarifario, posto, posto tarifario,
+            posto horario""",
+        ),
+        "is_cancelled": Column(
+            "flag",
+            """cancelled, canceled, is canceled, void, voided, is void, reversed, is reversed,
+            anulada, anulado, estornada, estornado""",
+        ),
         "known_on": Column(
             "date",
             f"""{KNOWN_ON.headers}, invoice date, bill date, billing date, issue date, issued on,
@@ -120,7 +131,7 @@ READINGS = Declaration(
         ),
     },
     required=(("customer_id",), ("period_end", "month"), ("kwh", "register_end")),
-    key=("customer_id", "meter_id", "direction", "period_end"),
+    key=("customer_id", "meter_id", "direction", "band", "period_end"),
     partitioned_by="customer_id",
     file_words=("read", "bill", "consum", "lectura", "leitura", "factura", "fatura"),
 )
