@@ -1,7 +1,31 @@
 """How the network's energy is balanced."""
 
-from metersift.settings.validation import Section
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from metersift.settings.validation import Section, Share
+
+Months = Annotated[int, Field(ge=1, le=60)]
+
+
+class WireLosses(Section):
+    """The share of its energy that an asset's own wires lose, where the network states none."""
+
+    transformer: Share = 0.025
+    feeder: Share = 0.02
+    substation: Share = 0.005
 
 
 class BalanceSettings(Section):
-    pass
+    history_months: Months = 24
+    window_months: Months = 12
+    transformer_meter_side: Literal["low_voltage", "high_voltage"] = "low_voltage"
+    meter_error: Annotated[float, Field(gt=0, le=0.2)] = 0.01
+    wire_loss_share: WireLosses = WireLosses()
+
+    @model_validator(mode="after")
+    def _window_is_within_history(self) -> Self:
+        if self.window_months > self.history_months:
+            raise ValueError("window_months cannot be more than history_months")
+        return self

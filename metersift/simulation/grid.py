@@ -115,17 +115,21 @@ class Grid:
             }
         )
 
-    def truth(self, stolen_kwh: Array) -> pd.DataFrame:
+    def truth(self, stolen_kwh: Array, missed_kwh: Array) -> pd.DataFrame:
         """What is wrong at each transformer, with the energy of the last twelve months."""
         unregistered_kwh = self._unregistered_kwh_per_day * np.diff(self._starts)
         return pd.DataFrame(
             {
                 "asset_id": self._ids,
                 "supply_meter": self._meter,
-                "stolen_kwh_last_year": self._by_transformer(stolen_kwh)[:, -12:].sum(axis=1),
+                "stolen_kwh_last_year": self._last_year(stolen_kwh),
+                "faulty_meters_kwh_last_year": self._last_year(missed_kwh),
                 "unregistered_kwh_last_year": unregistered_kwh[:, -12:].sum(axis=1),
             }
         )
+
+    def _last_year(self, kwh: Array) -> Array:
+        return self._by_transformer(kwh[:, -12:]).sum(axis=1)
 
     def _by_transformer(self, kwh: Array) -> Array:
         return _summed(kwh, self._wired_to, len(self._ids))

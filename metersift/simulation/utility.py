@@ -184,7 +184,8 @@ class Utility:
         )
 
     def area_truth(self) -> pd.DataFrame:
-        return self._grid.truth(self._stolen_kwh())
+        missed_kwh = self._use * self._share * self._is_stuck * self._days
+        return self._grid.truth(self._stolen_kwh(), missed_kwh)
 
     def _stolen_kwh(self) -> Array:
         return self._use * (1 - self._share) * self._days

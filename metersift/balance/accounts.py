@@ -1,0 +1,140 @@
+"""Each asset's energy account by month: what went in, what was billed, and what is left."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from metersift.balance.billed import BilledTotals
+from metersift.balance.network import Network, Tree
+from metersift.balance.supply import Supply
+from metersift.balance.technical import technical_losses
+from metersift.common.arrays import Array, ratio
+from metersift.settings.balance import BalanceSettings
+
+# An uncertainty is this many standard errors.
+STANDARD_ERRORS = 2
+# No loss is given for a month in which more of the use than this is doubtful.
+_MOST_DOUBT = 0.5
+# The parts of the meters' and the estimates' errors that are the same from month to month.
+_LASTING_METER_ERROR, _LASTING_ESTIMATE_ERROR = 0.5, 0.1
+
+
+@dataclass(frozen=True)
+class Errors:
+    """What makes an unexplained figure unsure. Each part adds up over assets.
+
+    The `lasting` ones are the same every month, so a longer window does not shrink them.
+    """
+
+    meter_variance: Array
+    billing_variance: Array
+    shared_billing_kwh: Array
+    lasting_meter_kwh: Array
+    lasting_kwh: Array
+    doubtful_kwh: Array
+
+    def __getitem__(self, where: Any) -> Self:
+        return type(self)(*(matrix[where] for matrix in vars(self).values()))
+
+    @property
+    def noise_kwh(self) -> Array:
+        return np.sqrt(self.meter_variance + self.billing_variance + self.shared_billing_kwh**2)
+
+    @property
+    def bias_kwh(self) -> Array:
+        return np.hypot(self.lasting_meter_kwh, self.lasting_kwh)
+
+    @property
+    def uncertainty_kwh(self) -> Array:
+        return STANDARD_ERRORS * np.hypot(self.noise_kwh, self.bias_kwh) + self.doubtful_kwh
+
+
+@dataclass(frozen=True)
+class Accounts:
+    """Matrices of all the energy at and below each asset. With no supply read, a loss is NaN."""
+
+    supplied_kwh: Array
+    flow_back_kwh: Array
+    billed_kwh: Array
+    estimated_kwh: Array
+    exported_kwh: Array
+    unmetered_kwh: Array
+    technical_kwh: Array
+    errors: Errors
+
+    def __getitem__(self, where: Any) -> Self:
+        return type(self)(*(matrix[where] for matrix in vars(self).values()))
+
+    @property
+    def use_kwh(self) -> Array:
+        return self.billed_kwh + self.estimated_kwh
+
+    @property
+    def expected_kwh(self) -> Array:
+        """The net supply that would leave no loss at all."""
+        return self.use_kwh + self.unmetered_kwh - self.exported_kwh
+
+    @property
+    def coverage(self) -> Array:
+        """The share of the customers' possible use that real reads cover."""
+        return ratio(self.billed_kwh, self.use_kwh + self.errors.doubtful_kwh)
+
+    @property
+    def has_too_few_bills(self) -> Array:
+        doubtful = self.errors.doubtful_kwh
+        return doubtful > _MOST_DOUBT * (self.use_kwh + doubtful)
+
+    @property
+    def loss_kwh(self) -> Array:
+        loss = self.supplied_kwh - self.flow_back_kwh - self.expected_kwh
+        return np.where(self.has_too_few_bills, np.nan, loss)
+
+    @property
+    def unexplained_kwh(self) -> Array:
+        return self.loss_kwh - self.technical_kwh
+
+
+def accounts_of(
+    network: Network, tree: Tree, billed: BilledTotals, supply: Supply, settings: BalanceSettings
+) -> Accounts:
+    billed_kwh, estimated, exported, customers = (
+        tree.total(billed[name])
+        for name in ("billed_kwh", "estimated_kwh", "exported_kwh", "customers")
+    )
+    unmetered = tree.total(np.zeros(network.shape), stated=supply.unmetered_kwh)
+    # What the customers must have drawn stands in for a meter that is missing or reads too low.
+    carried = np.fmax(supply.supplied_kwh, np.abs(billed_kwh + estimated + unmetered - exported))
+    technical, technical_error = technical_losses(network, tree, carried, settings)
+
+    # A customer with no bill at all may use as much as the usual one under the same asset.
+    usual_kwh = _usual_use(billed_kwh + estimated, customers)
+    never_billed = billed["customers_never_billed"]
+    meter_error = settings.meter_error * (carried + supply.flow_back_kwh)
+    errors = Errors(
+        meter_variance=meter_error**2 + supply.timing_error_kwh**2,
+        billing_variance=tree.total(billed["own_variance"] + never_billed * usual_kwh**2),
+        shared_billing_kwh=tree.total(billed["shared_error_kwh"]),
+        lasting_meter_kwh=_LASTING_METER_ERROR * meter_error,
+        lasting_kwh=technical_error + _LASTING_ESTIMATE_ERROR * estimated,
+        doubtful_kwh=tree.total(billed["doubtful_kwh"] + never_billed * usual_kwh),
+    )
+    return Accounts(
+        supplied_kwh=supply.supplied_kwh,
+        flow_back_kwh=supply.flow_back_kwh,
+        billed_kwh=billed_kwh,
+        estimated_kwh=estimated,
+        exported_kwh=exported,
+        unmetered_kwh=unmetered,
+        technical_kwh=technical,
+        errors=errors,
+    )
+
+
+def _usual_use(use_kwh: Array, customers: Array) -> Array:
+    """kWh a customer in each asset's mean billed month, or the network's where it has none."""
+    per_customer = np.where(use_kwh > 0, ratio(use_kwh, customers), np.nan)
+    is_known = ~np.isnan(per_customer)
+    own = ratio(np.nansum(per_customer, axis=1), is_known.sum(axis=1))
+    everywhere = np.nanmedian(own) if is_known.any() else 0
+    return np.where(np.isnan(own), everywhere, own)[:, None]

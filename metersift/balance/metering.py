@@ -1,0 +1,133 @@
+"""A meter's bills as energy by calendar month, with the days that no bill covers filled in.
+
+Customers' meters and supply meters both come here. A matrix has a row for each id of the ledger.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array, continues, first_day_of, following, previous
+from metersift.consumption.bills import Ledger
+from metersift.consumption.monthly import split_by_month
+from metersift.consumption.periods import periods_of
+
+_SHORTEST_CYCLE_DAYS = 31
+# After this many billing cycles with no bill, an account may have been closed.
+_CYCLES_AWAITED = 3
+
+
+@dataclass(frozen=True)
+class Stretches:
+    """Runs of days, each at a steady rate of use."""
+
+    owner: Array
+    start: Array
+    end: Array
+    kwh_per_day: Array
+
+    def by_month(self, owners: int, months: range) -> tuple[Array, Array]:
+        """The kWh in each month, and how much of it was a guess about which month it fell in."""
+        opens, closes = first_day_of(np.array([months.start, months.stop]))
+        start, end = self.start.clip(opens, closes), self.end.clip(opens, closes)
+        stretch, month, days = split_by_month(start, end)
+        kwh = self.kwh_per_day[stretch] * days
+        straddling = kwh * (1 - days / (self.end - self.start)[stretch])
+        cell = self.owner[stretch] * len(months) + (month - months.start)
+
+        def summed(values: Array) -> Array:
+            sums = np.bincount(cell, values, owners * len(months)).astype(float, copy=False)
+            return sums.reshape(owners, len(months))
+
+        return summed(kwh), summed(straddling)
+
+    def kwh(self, owners: int, months: range) -> Array:
+        return self.by_month(owners, months)[0]
+
+
+def periods_by(ledger: Ledger, months: range, is_export: bool = False) -> pd.DataFrame:
+    """The periods of one direction that were read by the months' end, by meter and date."""
+    bills = ledger.bills
+    is_wanted = (bills["end"] <= _end_of(months)) & (bills["is_export"] == is_export)
+    return periods_of(bills[is_wanted].assign(is_export=False)).rows
+
+
+def stretches_of(periods: pd.DataFrame) -> Stretches:
+    owner, start, end = (periods[name].to_numpy() for name in ("customer", "start", "end"))
+    return Stretches(owner, start, end, periods["kwh"].to_numpy() / (end - start))
+
+
+def between_bills(periods: pd.DataFrame) -> Stretches:
+    """Gaps in a meter's bills, at the mean rate of the bills on either side."""
+    bills = stretches_of(periods)
+    last_end, last_rate = previous(bills.end), previous(bills.kwh_per_day)
+    is_gap = continues(periods["meter"].to_numpy()) & (bills.start > last_end)
+    rate = (bills.kwh_per_day + last_rate) / 2
+    return Stretches(bills.owner[is_gap], last_end[is_gap], bills.start[is_gap], rate[is_gap])
+
+
+def before_first_bill(periods: pd.DataFrame, months: range) -> tuple[Stretches, Stretches]:
+    """The likely use of one billing cycle, and the doubtful use before: it may be a new account."""
+    firsts = periods[~continues(periods["meter"].to_numpy())]
+    first_read = firsts.groupby("customer")["end"].transform("min")
+    bills = stretches_of(firsts[firsts["start"] < first_read])
+    cycle_start = bills.start - _cycle_days(bills)
+    opening = np.minimum(cycle_start, first_day_of(np.array([months.start])))
+    return (
+        Stretches(bills.owner, cycle_start, bills.start, bills.kwh_per_day),
+        Stretches(bills.owner, opening, cycle_start, bills.kwh_per_day),
+    )
+
+
+def after_last_bill(
+    periods: pd.DataFrame, months: range, is_active: Array
+) -> tuple[Stretches, Stretches]:
+    """The likely use since each meter's last read, and the doubtful use once that is long ago.
+
+    `is_active` is 1, 0 or NaN for each owner. A closed account uses nothing more, and one that
+    is known to be open goes on as before. A meter stops where the one that replaces it starts.
+    """
+    opens = ~continues(periods["meter"].to_numpy())
+    lasts = periods[following(opens, True)]
+    bills = stretches_of(lasts)
+    replaced_on = _replaced_on(lasts, periods[opens])
+    until = np.fmin(replaced_on, _end_of(months)).astype(np.int64)
+    is_closed = (is_active[bills.owner] == 0) & np.isnan(replaced_on)
+    until = np.where(is_closed, bills.end, np.maximum(until, bills.end))
+
+    is_latest = (lasts["end"] == lasts.groupby("customer")["end"].transform("max")).to_numpy()
+    awaited_until = np.minimum(until, bills.end + _CYCLES_AWAITED * _cycle_days(bills))
+    likely_until = np.where(is_latest & (is_active[bills.owner] == 1), until, awaited_until)
+    return (
+        Stretches(bills.owner, bills.end, likely_until, bills.kwh_per_day),
+        Stretches(bills.owner, likely_until, until, bills.kwh_per_day),
+    )
+
+
+def _replaced_on(lasts: pd.DataFrame, firsts: pd.DataFrame) -> Array:
+    """The day that another of the owner's meters first ran, if that was after its last bill began.
+
+    Both frames have a row for each meter. NaN stands for a meter that nothing replaced.
+    """
+    has_several = lasts["customer"].duplicated(keep=False).to_numpy()
+    columns = ["customer", "start"]
+    successors = pd.merge_asof(
+        lasts[columns].assign(at=np.arange(len(lasts)))[has_several].sort_values("start"),
+        firsts[columns].assign(opened=firsts["start"])[has_several].sort_values("start"),
+        on="start",
+        by="customer",
+        direction="forward",
+        allow_exact_matches=False,
+    )
+    replaced_on = np.full(len(lasts), np.nan)
+    replaced_on[successors["at"]] = successors["opened"]
+    return replaced_on
+
+
+def _cycle_days(bills: Stretches) -> Array:
+    return np.maximum(bills.end - bills.start, _SHORTEST_CYCLE_DAYS)
+
+
+def _end_of(months: range) -> int:
+    return int(first_day_of(np.array([months.stop]))[0])

@@ -1,0 +1,128 @@
+"""Customers filed under the wrong asset: one area gains, month by month, what its neighbour loses.
+
+A large customer is recognised by the ups and downs of their own bills. A group of small ones shows
+only as an asset that bills more than it was supplied, which theft cannot cause, beside one whose
+loss matches that shortfall.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from metersift.balance.largest import Customers
+from metersift.balance.neighbours import Neighbours, neighbours_of
+from metersift.balance.network import NOWHERE
+from metersift.balance.plausibility import Plausibility
+from metersift.balance.residue import Residue
+from metersift.common.arrays import Array, ratio
+
+_ROUNDS = 5
+# A customer whose own asset would lose this much log-likelihood without them stays there.
+_HOPELESS = -8
+# For a group, the neighbour must lose at least this much of the shortfall.
+_LEAST_MATCH = 0.6
+
+
+@dataclass(frozen=True)
+class Moves:
+    """Bills that are `filed_under` one asset and belong to another. A group has no customer id."""
+
+    customer_id: Array
+    filed_under: Array
+    fed_by: Array
+    kwh: Array
+
+    def __add__(self, other: Self) -> Self:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return type(self)(*map(np.concatenate, pairs))
+
+    def correction(self, shape: tuple[int, ...]) -> Array:
+        """What moving the bills adds to each asset's unexplained kWh."""
+        kwh = np.zeros(shape)
+        np.add.at(kwh, self.filed_under, self.kwh)
+        np.subtract.at(kwh, self.fed_by, self.kwh)
+        return kwh
+
+    def applied_to(self, residue: Residue) -> Residue:
+        return replace(residue, kwh=residue.kwh + self.correction(residue.kwh.shape))
+
+
+def misfiled(residue: Residue, largest: Customers, assets: pd.DataFrame, window: slice) -> Moves:
+    """Each round moves at most one customer to or from an asset. The next looks at what is left."""
+    moves = Moves(largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0])
+    neighbours = neighbours_of(assets, largest.asset, largest.place)
+    for _ in range(_ROUNDS):
+        customer, fed_by, is_open = _likeliest(moves.applied_to(residue), largest, neighbours)
+        moved = largest[customer]
+        moves += Moves(moved.ids, moved.asset, fed_by, moved.kwh)
+        largest, neighbours = largest[is_open], neighbours[is_open]
+    return moves + _groups(moves.applied_to(residue), assets, window)
+
+
+def _likeliest(
+    residue: Residue, customers: Customers, neighbours: Neighbours
+) -> tuple[Array, Array, Array]:
+    """The customers to move, where to, and who else is worth another look."""
+    fit = Plausibility(residue)
+    leaving = fit.gain_without(customers.asset, customers.kwh)
+    is_possible = (neighbours.assets != NOWHERE) & (leaving > _HOPELESS)[:, None]
+    is_possible &= fit.could_feed(neighbours.assets, customers.kwh.mean(axis=1, keepdims=True))
+    customer, rank = np.nonzero(is_possible)
+    fed_by = neighbours.assets[customer, rank]
+    gain = leaving[customer] + fit.gain_with(fed_by, customers.kwh, customer)
+    log_odds = gain + neighbours.log_odds[customer, rank]
+
+    # The balance must speak for a move: distance alone makes none.
+    likely = np.flatnonzero((log_odds > 0) & (gain > 0))
+    chosen, is_taken = [], np.zeros(len(residue.kwh), bool)
+    for pair in likely[np.argsort(-log_odds[likely], kind="stable")]:
+        ends = [customers.asset[customer[pair]], fed_by[pair]]
+        if not is_taken[ends].any():
+            chosen.append(pair)
+            is_taken[ends] = True
+    is_open = is_taken[customers.asset] | is_taken[neighbours.assets].any(axis=1)
+    is_open[customer[chosen]] = False
+    return customer[chosen], fed_by[chosen], is_open
+
+
+def _groups(residue: Residue, assets: pd.DataFrame, window: slice) -> Moves:
+    recent = residue[:, window]
+    short = np.flatnonzero(recent.total(recent.kwh) < -recent.uncertainty)
+    neighbours = neighbours_of(assets, short).assets
+    row, rank = np.nonzero(neighbours != NOWHERE)
+    pairs = _matched(residue, window, short[row], neighbours[row, rank])
+    pairs = pairs.sort_values("misfit", kind="stable")
+    best = pairs.drop_duplicates("asset").drop_duplicates("neighbour")
+    filed_under, fed_by = best["asset"].to_numpy(), best["neighbour"].to_numpy()
+
+    shortfall = -residue.kwh[filed_under]
+    usual = ratio(np.nansum(shortfall, axis=1), residue.months[filed_under])[:, None]
+    kwh = np.where(np.isnan(shortfall), usual, shortfall) * best[["match"]].to_numpy().clip(max=1)
+    return Moves(np.full(len(best), None), filed_under, fed_by, kwh)
+
+
+def _matched(residue: Residue, window: slice, asset: Array, neighbour: Array) -> pd.DataFrame:
+    """The pairs in which the neighbour's loss is large enough, and moves as the shortfall does."""
+    is_shared = residue.is_known[asset] & residue.is_known[neighbour]
+    shortfall = np.where(is_shared, -residue.kwh[asset], 0)
+    loss = np.where(is_shared, residue.kwh[neighbour], 0)
+    months = is_shared.sum(axis=1)
+
+    def mean(values: Array) -> Array:
+        return ratio(np.where(is_shared, values, 0).sum(axis=1), months)
+
+    def variance(values: Array) -> Array:
+        return mean((values - mean(values)[:, None]) ** 2)
+
+    noise = mean(residue.noise[asset] ** 2)
+    left, apart = variance(loss - shortfall), variance(loss) + variance(shortfall)
+    match = ratio(loss[:, window].sum(axis=1), shortfall[:, window].sum(axis=1))
+    is_match = (match >= _LEAST_MATCH) & (left <= variance(loss) + 2 * noise)
+    # Of several, the one that the shortfall explains best, in its movements and then in its size.
+    floor = noise / np.maximum(months, 1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        misfit = months / 2 * np.log((left + floor) / (apart + floor)) + np.abs(np.log(match))
+    pairs = pd.DataFrame({"asset": asset, "neighbour": neighbour, "match": match, "misfit": misfit})
+    return pairs[is_match]

@@ -1,0 +1,121 @@
+"""The assets, and which feeds which in each month.
+
+Throughout the balance, a matrix has a row for each asset and a column for each month.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from metersift.balance.versions import version_by_month, versions_by
+from metersift.common.arrays import Array, first_day_of, numbers, texts, warm_up
+from metersift.common.errors import MetersiftError
+from metersift.common.months import Month
+
+NOWHERE = -1
+
+
+@dataclass(frozen=True)
+class Network:
+    """Every version of each asset up to the last month. An asset's number is its place in `ids`."""
+
+    ids: pd.Index
+    versions: pd.DataFrame
+    months: range
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, last: Month, history_months: int) -> Self:
+        months = range(last + 1 - history_months, last + 1)
+        versions = versions_by(rows, months)
+        asset, ids = pd.factorize(texts(versions, "asset_id"), sort=True)
+        warm_up(ids)
+        parent = ids.get_indexer(texts(versions, "parent_id"))
+        return cls(ids, versions.assign(asset=asset, parent=parent), months)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids), len(self.months)
+
+    @property
+    def month_days(self) -> Array:
+        return np.diff(first_day_of(np.arange(self.months.start, self.months.stop + 1)))
+
+    def latest(self) -> pd.DataFrame:
+        """The newest version of each asset, by asset number."""
+        newest = self.versions.drop_duplicates("asset", keep="last")
+        return newest.sort_values("asset", ignore_index=True)
+
+    def by_month(self, column: str) -> Array:
+        """A numeric column's value for each asset and month."""
+        asset, since_month = (self.versions[name].to_numpy() for name in ("asset", "since_month"))
+        return numbers(self.versions, column)[version_by_month(asset, since_month, self.months)]
+
+    def asset_of(self, records: pd.DataFrame) -> Array:
+        """Each customer's transformer or, where that is missing or unknown, their feeder."""
+        transformer = self.ids.get_indexer(texts(records, "transformer"))
+        feeder = self.ids.get_indexer(texts(records, "feeder"))
+        return np.where(transformer == NOWHERE, feeder, transformer)
+
+
+class Tree:
+    """Sums up the network, as it was wired in each month."""
+
+    def __init__(self, network: Network) -> None:
+        self.parent = network.by_month("parent").astype(np.int32)
+        depth = _depths(self.parent, network)
+        deepest_first = range(depth.max(initial=0), 0, -1)
+        self._levels = [np.flatnonzero(depth == level) for level in deepest_first]
+
+    def total(self, own: Array, stated: Array | None = None) -> Array:
+        """Each asset's own value and all below it. A `stated` total that is not NaN replaces it."""
+
+        def settled(total: Array) -> Array:
+            return total if stated is None else np.where(np.isnan(stated), total, stated)
+
+        total = own.astype(float)
+        for cells in self._levels:
+            total += self._passed_up(settled(total), cells)
+        return settled(total)
+
+    def below(self, values: Array, is_metered: Array) -> Array:
+        """The sum of the values at the nearest metered assets below each asset."""
+        total = np.zeros(values.shape)
+        for cells in self._levels:
+            total += self._passed_up(np.where(is_metered, values, total), cells)
+        return total
+
+    def nearest_at_or_above(self, is_marked: Array) -> Array:
+        """The asset itself if it is marked, or else the nearest marked one that feeds it."""
+        nearest = np.where(is_marked, np.arange(len(is_marked))[:, None], NOWHERE)
+        for cells in reversed(self._levels):
+            unmarked = cells[nearest.flat[cells] == NOWHERE]
+            nearest.flat[unmarked] = nearest.flat[self._parent_cells(unmarked)]
+        return nearest
+
+    def has_above(self, is_marked: Array) -> Array:
+        above = self.nearest_at_or_above(is_marked)[self.parent, np.arange(is_marked.shape[1])]
+        return (self.parent != NOWHERE) & (above != NOWHERE)
+
+    def _parent_cells(self, cells: Array) -> Array:
+        months = self.parent.shape[1]
+        return self.parent.flat[cells].astype(np.int64) * months + cells % months
+
+    def _passed_up(self, values: Array, cells: Array) -> Array:
+        sums = np.bincount(self._parent_cells(cells), values.ravel()[cells], values.size)
+        return sums.reshape(values.shape)
+
+
+def _depths(parent: Array, network: Network) -> Array:
+    depth, ancestor = np.zeros(parent.shape, np.int32), parent
+    month = np.arange(parent.shape[1])
+    while (has_ancestor := ancestor != NOWHERE).any():
+        depth += has_ancestor
+        ancestor = np.where(has_ancestor, parent[ancestor, month], NOWHERE)
+        for asset, column in np.argwhere(ancestor == np.arange(len(parent))[:, None])[:1]:
+            raise MetersiftError(
+                f"In {Month(network.months[column])}, {network.ids[asset]} feeds itself.",
+                "Correct its parent_id or valid_from, and ingest the network again.",
+            )
+    return depth
