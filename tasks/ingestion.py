@@ -1,25 +1,28 @@
-"""The stages of ingestion, as tasks."""
+"""The stages of ingestion, as tasks. Their findings go to the run that the operator started."""
 
-from collections.abc import Mapping, Sequence
-
-from prefect.artifacts import create_markdown_artifact
+from collections.abc import Sequence
 
 from metersift.reports.pages import render
+from metersift.settings.sources import Upload
 from metersift.stages import ingestion
-from metersift.stages.intake import Staged
+from metersift.stages.ingestion import Accepted
+from metersift.stages.intake import Review
 from metersift.stages.job import Job
-from metersift.tasks.runners import io_step, step
+from metersift.stages.links import link_to
+from metersift.tasks.console import show
+from metersift.tasks.runners import io_step
 
-check_files = step(ingestion.check_files)
-store_delivery = io_step(ingestion.store_delivery)
+
+def _show_findings(job: Job, review: Review) -> None:
+    link = review.report and link_to(job, review.report)
+    show("data-findings", render("findings.md", review=review, link=link))
 
 
 @io_step
-def pass_the_gate(job: Job, staged: Sequence[Staged], accepted: Mapping[str, str]) -> None:
-    verdict = "Refused: nothing was stored."
-    try:
-        ingestion.pass_the_gate(job, staged, accepted)
-        verdict = "Accepted."
-    finally:
-        findings = render("findings.md", staged=staged, verdict=verdict)
-        create_markdown_artifact(findings, "data-findings")
+def ingest_files(job: Job, uploads: Sequence[Upload], accepted: Accepted) -> Review:
+    return ingestion.ingest(job, uploads, accepted, _show_findings)
+
+
+@io_step
+def ingest_inbox(job: Job, accepted: Accepted, also: Sequence[Upload] = ()) -> Review:
+    return ingestion.ingest_inbox(job, accepted, also, _show_findings)

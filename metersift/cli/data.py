@@ -1,7 +1,8 @@
 """Commands that take data in and give it out."""
 
+import inspect
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,63 +10,20 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metersift.cli.invocation import Invocation
-from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.cli.reading_options import Columns, Named, Options, ReadingOptions, Sheet, Where
+from metersift.common.errors import DataRefusedError, UsageError
 from metersift.common.loading import loading_libraries
-from metersift.tables import TABLES, Table
+from metersift.tables import TABLES
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from metersift.settings.sources import Upload
+    from metersift.stages.intake import Review
 
-    from metersift.settings.sources import Source
-    from metersift.stages.intake import Staged
-
-TableName = StrEnum("TableName", TABLES)
+TableName = StrEnum("TableName", TABLES)  # type: ignore[misc]
 Exportable = StrEnum("Exportable", ["consumption"])
 Files = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="May be repeated.")]
-Columns = Annotated[
-    list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a column.")
-]
-Where = Annotated[list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Keep these rows.")]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="Read only this sheet.")]
-Named = Annotated[str | None, typer.Option(metavar="NAME", help="A source in metersift.yaml.")]
-Options = Annotated[
-    list[str] | None,
-    typer.Option("--option", metavar="KEY=VALUE", help="Such as decimal=comma or date_order=dmy."),
-]
-_SHOWN_MONTHS = 12
 
 commands = typer.Typer()
-
-
-def _source(
-    invocation: Invocation,
-    path: Path,
-    name: str | None,
-    columns: list[str] | None,
-    where: list[str] | None,
-    sheet: str | None,
-    options: list[str] | None,
-) -> "Source":
-    from metersift.settings.sources import Source, source_for
-    from metersift.settings.validation import merged, nested, validated
-
-    sources = invocation.settings().sources
-    if name and name not in sources:
-        raise UsageError(f"There is no source '{name}'.", did_you_mean(name, sources))
-    base = sources[name] if name else source_for(path, sources)
-    if wrong := [each for each in columns or [] if "=" not in each]:
-        raise UsageError(f"'{wrong[0]}' maps nothing.", "Write --column ours=theirs.")
-    given = {
-        "columns": {
-            ours.strip().lower(): theirs
-            for ours, theirs in (c.split("=", 1) for c in columns or [])
-        },
-        "where": base.where + (where or []),
-        "sheet": sheet or base.sheet,
-    }
-    return validated(
-        Source, merged([base.model_dump(), given, *map(nested, options or [])]), "option"
-    )
 
 
 @commands.command()
@@ -76,7 +34,9 @@ def check(
     out: Annotated[
         Path | None, typer.Option(help="Write the monthly series, or the rows, as CSV.")
     ] = None,
-    report: Annotated[Path | None, typer.Option(help="Write the findings as HTML.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="Write the findings as HTML, and the bad rows beside it.")
+    ] = None,
     column: Columns = None,
     where: Where = None,
     sheet: Sheet = None,
@@ -84,29 +44,41 @@ def check(
     option: Options = None,
 ) -> None:
     """Show how a file would be read, and its findings. Nothing is stored."""
-    from metersift.cli.terminal import progress
+    from metersift.cli.terminal import progress, say
     from metersift.settings.sources import Upload
 
     invocation: Invocation = context.obj
-    settings = invocation.settings()
-    kind: Table = TABLES[TABLES.index(table.value)]
-    upload = Upload(file, kind, _source(invocation, file, source, column, where, sheet, option))
+    options = ReadingOptions(source, column, where, sheet, option)
+    upload = Upload(file, table.value, options.source_for(file, invocation.settings()))
     _require_writable(out, report, never=file)
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):
             with loading_libraries():
-                from metersift.stages.intake import dry_run
+                from metersift.cli import preview
+                from metersift.stages.intake.report import write_report
 
-            staged = dry_run(upload, settings, invocation.root, Path(scratch))
-        _show_findings(staged)
-        _show_rows(staged, out)
-    verdict = "It would be refused." if staged.objections else "It would be accepted."
-    if report:
-        from metersift.reports.pages import render
+            review = _tried(upload, invocation, Path(scratch))
+        for staged in review.staged:
+            preview.show_findings(staged)
+            preview.show_contents(staged, out)
+        verdict = "It would be refused." if review.objections else "It would be accepted."
+        if report:
+            write_report(review, report, verdict)
+    for path in review.bad_rows.values():
+        say(f"The bad rows are in {path}.")
+    if review.objections:
+        causes = [f"{name}: {finding}" for name, finding in review.objections]
+        raise DataRefusedError(" ".join([verdict, *causes]))
+    say(verdict)
 
-        report.write_text(render("ingest.html", staged=[staged], verdict=verdict), encoding="utf-8")
-    if staged.objections:
-        raise DataRefusedError(" ".join([verdict, *map(str, staged.objections)]))
+
+def _tried(upload: "Upload", invocation: Invocation, scratch: Path) -> "Review":
+    from metersift.stages.intake import Review, Unreadable, dry_run
+
+    try:
+        return Review(staged=[dry_run(upload, invocation.settings(), invocation.root, scratch)])
+    except DataRefusedError as error:
+        return Review(unreadable=[Unreadable.of(upload.path, error)])
 
 
 def _require_writable(*paths: Path | None, never: Path | None = None) -> None:
@@ -117,59 +89,21 @@ def _require_writable(*paths: Path | None, never: Path | None = None) -> None:
             raise UsageError(f"{path} is the file being read.", "Name another output file.")
 
 
-def _show_findings(staged: "Staged") -> None:
-    from metersift.cli.terminal import say, show_table
-
-    delivery = staged.delivery
-    show_table(["", ""], staged.understanding.items())
-    say(
-        f"{delivery.rows_read:,} rows read: {delivery.rows_stored:,} good, "
-        f"{delivery.rows_quarantined:,} bad, {delivery.rows_filtered:,} left out."
-    )
-    for finding in delivery.findings:
-        say(f"{finding.severity}: {finding}", finding.severity)
-
-
-def _show_rows(staged: "Staged", out: Path | None) -> None:
-    import pandas as pd
-
-    from metersift.cli.terminal import show_table
-    from metersift.stages.series import monthly_series_in_parts, rows_in_parts
-    from metersift.store.dataset import Dataset
-
-    delivery = staged.delivery
-    if not delivery.rows_stored:
-        return
-    if delivery.table != "readings":
-        first, *_ = [part.head(5) for part in _written(rows_in_parts(delivery), out)]
-        show_table(list(first.columns), first.astype("str").fillna("").to_numpy().tolist())
-        return
-    parts = _written(monthly_series_in_parts(Dataset([delivery]), delivery.parts), out)
-    totals = pd.concat(part.groupby("month")["kwh"].agg(["size", "sum"]) for part in parts)
-    months = totals.groupby("month").sum().tail(_SHOWN_MONTHS).itertuples()
-    show_table(
-        ["month", "customers", "kWh"], [(m, f"{n:,}", f"{kwh:,.1f}") for m, n, kwh in months]
-    )
-
-
-def _written(parts: Iterable["pd.DataFrame"], out: Path | None) -> Iterable["pd.DataFrame"]:
-    from metersift.store.spreadsheet_text import write_csv
-
-    for number, part in enumerate(parts):
-        if out:
-            write_csv(part, out, append=number > 0)
-        yield part
+def _with_an_option_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer reads options from the signature, where `**files` becomes --readings and so on."""
+    signature = inspect.signature(command)
+    context, *others, _files = signature.parameters.values()
+    tables = [
+        inspect.Parameter(table, context.kind, default=None, annotation=Files) for table in TABLES
+    ]
+    command.__signature__ = signature.replace(parameters=[context, *tables, *others])  # type: ignore[attr-defined]
+    return command
 
 
 @commands.command()
+@_with_an_option_a_table
 def ingest(
     context: typer.Context,
-    readings: Files = None,
-    customers: Files = None,
-    inspections: Files = None,
-    network: Files = None,
-    supply: Files = None,
-    events: Files = None,
     column: Columns = None,
     where: Where = None,
     sheet: Sheet = None,
@@ -179,34 +113,40 @@ def ingest(
         list[str] | None, typer.Option(metavar="CODE", help="Accept a critical finding.")
     ] = None,
     reason: Annotated[str, typer.Option(help="Why it is accepted; kept with the delivery.")] = "",
+    **files: list[Path] | None,
 ) -> None:
-    """Check files and store them as deliveries: all of them, or none."""
+    """Check files, or what is new in a source's database, and store all of them or none."""
+    from metersift.settings.ingestion import accepted_codes
     from metersift.settings.sources import Upload, require_file
 
     invocation: Invocation = context.obj
-    files: dict[Table, list[Path] | None] = {
-        "customers": customers,
-        "readings": readings,
-        "inspections": inspections,
-        "network": network,
-        "supply": supply,
-        "events": events,
-    }
+    settings = invocation.settings()
+    options = ReadingOptions(source, column, where, sheet, option)
     uploads = [
-        Upload(
-            path.resolve(), table, _source(invocation, path, source, column, where, sheet, option)
-        )
-        for table, paths in files.items()
-        for path in paths or []
+        Upload(path.resolve(), table, options.source_for(path, settings))
+        for table in TABLES
+        for path in files[table] or []
     ]
-    if not uploads:
-        raise UsageError("No file is given.", "Use --readings, --customers or --inspections.")
-    if override and not reason.strip():
-        raise UsageError("An override needs a reason.", "Add --reason 'why the data is right'.")
     for upload in uploads:
-        require_file(upload.path, invocation.settings().limits)
+        require_file(upload.path, settings.limits)
+    if not uploads:
+        _require_database(options, invocation)
+    accepted = accepted_codes(override, reason)
     invocation.workspace(create=True)
-    invocation.run_flow("ingest", uploads=uploads, accepted=dict.fromkeys(override or [], reason))
+    databases = [] if uploads else [source]
+    invocation.run_flow("ingest", uploads=uploads, accepted=accepted, sources=databases)
+
+
+def _require_database(options: ReadingOptions, invocation: Invocation) -> None:
+    source = options.named_source(invocation.settings())
+    if not (source and (source.url or source.query)):
+        choices = ", ".join(f"--{table}" for table in TABLES)
+        raise UsageError("No file is given.", f"Use {choices}, or --source for a database.")
+    if options.change_the_source:
+        raise UsageError(
+            "A database is read as its source says, with no other options.",
+            f"Put them under sources.{options.name} in metersift.yaml.",
+        )
 
 
 @commands.command()
@@ -217,7 +157,7 @@ def export(
 ) -> None:
     """Write the stored monthly series as CSV."""
     from metersift.cli.terminal import say
-    from metersift.stages.series import monthly_series_in_parts
+    from metersift.stages.series import monthly_series_in_parts, written
     from metersift.store.dataset import Dataset
     from metersift.store.deliveries import deliveries_in_use
 
@@ -225,7 +165,8 @@ def export(
     _require_writable(out)
     dataset = Dataset(deliveries_in_use(invocation.workspace()))
     parts = len(dataset.bucket_ranges(invocation.settings().compute.partition_rows))
-    rows = sum(map(len, _written(monthly_series_in_parts(dataset, parts), out)))
+    series = monthly_series_in_parts(dataset, parts)
+    rows = sum(len(part) for part in written(series, out))
     say(f"Wrote {rows:,} rows of {what} to {out}.")
 
 

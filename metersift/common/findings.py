@@ -41,6 +41,6 @@ class Finding:
     @property
     def evidence(self) -> str:
         if not self.lines:
-            return ""
+            return f"{self.count:,} in all" if self.examples else ""
         rows = "1 row, line" if self.count == 1 else f"{self.count:,} rows, such as line"
         return f"{rows} {', '.join(map(str, self.lines))}"

@@ -1,6 +1,5 @@
 """Row checks, and the account of every row that was read."""
 
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -8,102 +7,118 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import NO_DAY, Array, days_of, numbers
-from metersift.common.findings import EXAMPLE_LINES, Finding, Severity
+from metersift.common.findings import EXAMPLE_LINES, Example, Finding
+from metersift.quality.energy import LOSSES, EnergyAccount, LeftOut
+from metersift.quality.examples import SHEET, Tally, with_examples
+from metersift.quality.meanings import remedy_for
 from metersift.quality.suites import row_failures
+from metersift.sources.cells import Verdict
 from metersift.sources.export import Rows
 from metersift.store.spreadsheet_text import write_csv
-from metersift.tables import COLUMNS, DECLARATIONS, Table
+from metersift.tables import Declaration
 
-
-class Tally:
-    """Findings that add up across batches and partitions."""
-
-    def __init__(self) -> None:
-        self._found: dict[tuple[str, str], Finding] = {}
-
-    def add(self, finding: Finding) -> None:
-        key = (finding.code, finding.message)
-        if known := self._found.get(key):
-            lines = tuple(sorted({*known.lines, *finding.lines})[:EXAMPLE_LINES])
-            finding = replace(finding, count=known.count + finding.count, lines=lines)
-        self._found[key] = finding
-
-    @property
-    def findings(self) -> list[Finding]:
-        return list(self._found.values())
-
-
-def about_lines(code: str, severity: Severity, message: str, lines: Array) -> Finding:
-    examples = np.sort(lines)[:EXAMPLE_LINES]
-    return Finding(code, severity, message, len(lines), tuple(examples.tolist()))
+# The amounts of these rows are not kWh, or not to be believed.
+_NOT_KWH = ("not_electricity", "other_unit", "use_out_of_range")
 
 
 class RowAccount:
-    """Checks each batch, writes its bad rows to quarantine and counts the rest."""
+    """Checks each batch, writes its bad rows to a file and counts the rest."""
 
-    def __init__(self, table: Table, header: list[str], quarantine: Path) -> None:
-        self._table, self._header, self._quarantine = table, header, quarantine
-        self.tally = Tally()
-        self.read = self.quarantined = self.filtered = 0
-
-    @property
-    def stored(self) -> int:
-        return self.read - self.quarantined - self.filtered
+    def __init__(self, table: Declaration, header: list[str], bad_rows: Path) -> None:
+        self._table, self._header, self._bad_rows = table, header, bad_rows
+        self.tally, self.energy = Tally(), EnergyAccount()
+        self.read = self.stored = self.quarantined = self.filtered = 0
 
     def admit(self, rows: Rows) -> pd.DataFrame:
-        verdicts, lines = rows.verdicts, rows.batch.lines
-        for failure in row_failures(self._table, _checked_columns(rows.typed, self._table)):
-            if failure.is_critical and (
-                failure.rows[verdicts.is_kept].any() or not failure.rows.any()
-            ):
-                offending = lines[failure.rows & verdicts.is_kept]
-                self.tally.add(about_lines(failure.code, "critical", failure.reason, offending))
-            else:
-                verdicts.quarantine(failure.rows, failure.code, failure.reason)
-        self.read += len(lines)
-        for kind, verdict in enumerate(verdicts.kinds):
-            judged = np.flatnonzero(verdicts.kind_of_row == kind)
-            severity: Severity = "warning" if verdict.is_bad else "info"
-            message = f"{'Quarantined' if verdict.is_bad else 'Left out'}: {verdict.reason}."
-            self.tally.add(about_lines(verdict.code, severity, message, lines[judged]))
-            if verdict.is_bad:
-                self._write(rows, judged, verdict.code, verdict.reason)
-            else:
-                self.filtered += len(judged)
-        return rows.typed if verdicts.is_kept.all() else rows.typed[verdicts.is_kept]
+        """The rows to store, each with the name of its sheet."""
+        checked_in = self._run_suites(rows)
+        for kind, verdict in enumerate(rows.verdicts.kinds):
+            judged = np.flatnonzero(rows.verdicts.kind_of_row == kind)
+            self._set_aside(rows, judged, verdict, checked_in.get(verdict.reason, verdict))
+        is_kept = rows.verdicts.is_kept
+        self.read += rows.rows_read
+        self.stored += int(is_kept.sum())
+        kept = rows.typed if is_kept.all() else rows.typed[is_kept]
+        sheet = pd.Categorical.from_codes(np.zeros(len(kept), np.int8), [rows.batch.sheet])
+        return kept.assign(**{SHEET: sheet})
 
-    def _write(self, rows: Rows, judged: Array, code: str, reason: str) -> None:
+    def _run_suites(self, rows: Rows) -> dict[str, str]:
+        """Pass a verdict on the rows that fail. Returns the column behind each reason."""
+        columns = {}
+        for failure in row_failures(self._table, _checked_columns(rows.typed, self._table)):
+            column = columns[failure.reason] = _read_from(failure.column, self._table)
+            offending = np.flatnonzero(failure.rows & rows.verdicts.is_kept)
+            has_crashed = not failure.rows.any()
+            if failure.is_critical and (len(offending) or has_crashed):
+                finding = Finding(failure.code, "critical", failure.reason)
+                self.tally.add(_about(finding, rows, offending, column))
+            else:
+                rows.verdicts.quarantine(failure.rows, failure.code, failure.reason)
+        return columns
+
+    def _set_aside(self, rows: Rows, judged: Array, verdict: Verdict, shown: Verdict | str) -> None:
+        code = verdict.code
+        if verdict.is_bad:
+            message = f"Bad row: {verdict.reason}."
+            finding = Finding(code, "warning", message, remedy=remedy_for(code))
+            self._write(rows, judged, verdict)
+            self.quarantined += len(judged)
+        else:
+            finding = Finding(code, "info", f"Left out: {verdict.reason}.")
+            self.filtered += len(judged)
+        self.tally.add(_about(finding, rows, judged, shown))
+        if self._table.is_metered and code not in _NOT_KWH:
+            kwh, is_lost = float(np.nansum(rows.kwh[judged])), verdict.is_bad or code in LOSSES
+            if kwh:
+                self.energy.leave_out(
+                    LeftOut(code, finding.message, len(judged), kwh, is_lost, is_stored=False)
+                )
+
+    def _write(self, rows: Rows, judged: Array, verdict: Verdict) -> None:
         batch = rows.batch
-        where = {"sheet": batch.sheet} if batch.sheet else {}
-        facts = pd.DataFrame({"line": batch.lines[judged], **where, "code": code, "reason": reason})
+        sheet = {"sheet": batch.sheet} if batch.sheet else {}
+        facts = {
+            "line": batch.lines[judged],
+            **sheet,
+            "code": verdict.code,
+            "reason": verdict.reason,
+        }
         names = [f"{at + 1}: {name}" for at, name in enumerate(self._header)]
         cells = batch.cells.iloc[judged].set_axis(names, axis="columns").reset_index(drop=True)
-        write_csv(facts.join(cells), self._quarantine, append=self.quarantined > 0)
-        self.quarantined += len(judged)
+        write_csv(pd.DataFrame(facts).join(cells), self._bad_rows, append=self.quarantined > 0)
 
 
-def _checked_columns(rows: pd.DataFrame, table: Table) -> dict[str, Array]:
+def _about(finding: Finding, rows: Rows, positions: Array, shown: Verdict | str) -> Finding:
+    firsts = positions[:EXAMPLE_LINES]
+    examples = [
+        Example(rows.batch.sheet, int(line), value or "(empty)")
+        for line, value in zip(rows.batch.lines[firsts], rows.values(shown, firsts), strict=True)
+    ]
+    return with_examples(finding, len(positions), examples)
+
+
+def _checked_columns(rows: pd.DataFrame, table: Declaration) -> dict[str, Array]:
     """The table's columns as the suites see them: dates as days from today, and a few derived."""
-    ids = rows[DECLARATIONS[table].id_column].cat
+    ids = rows[table.id_column].cat
     lengths = np.append(ids.categories.str.len(), 0)
     lost_digits = np.append(ids.categories.str.fullmatch(r"\d[.,]\d+[eE]\+\d+"), False)
     columns = {"id_length": lengths[ids.codes], "id_is_rounded": lost_digits[ids.codes].view("i1")}
     today = (date.today() - date(1970, 1, 1)).days
-    for name in rows.columns:
-        kind = COLUMNS[table].get(name)
-        if kind == "date":
+    for name, column in table.columns.items():
+        if name not in rows:
+            continue
+        if column.kind == "date":
             days = days_of(rows[name])
             columns[f"{name}_from_today"] = np.where(days == NO_DAY, np.nan, days - today)
-        elif kind == "number":
-            columns[name] = rows[name].to_numpy()
-        elif kind == "word" or (
-            kind == "text"
-            and name != DECLARATIONS[table].id_column
-            and (name,) in DECLARATIONS[table].required
-        ):
-            columns[name] = rows[name].to_numpy(object)
+        else:
+            columns[name] = rows[name].array
     if "period_start" in rows:
         columns["days"] = columns["period_end_from_today"] - columns["period_start_from_today"]
     if "multiplier" in rows:
-        columns["multiplier"] = np.where(np.isnan(numbers(rows, "kwh")), columns["multiplier"], 1)
+        columns["multiplier"] = np.where(np.isnan(numbers(rows, "kwh")), rows["multiplier"], 1)
     return columns
+
+
+def _read_from(checked_column: str, table: Declaration) -> str:
+    derived = {"id_length": table.id_column, "id_is_rounded": table.id_column, "days": "period_end"}
+    return derived.get(checked_column, checked_column.removesuffix("_from_today"))

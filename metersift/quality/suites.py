@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -15,7 +15,7 @@ from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from metersift.common.arrays import Array
 from metersift.common.findings import Finding
-from metersift.tables import DECLARATIONS, Table
+from metersift.tables import Declaration
 
 # The library's context is global to the process, and threads that share it mix up their frames.
 _CONTEXT_LOCK = threading.Lock()
@@ -25,6 +25,7 @@ _CONTEXT_LOCK = threading.Lock()
 class Failure:
     code: str
     reason: str
+    column: str
     is_critical: bool
     rows: Array
 
@@ -35,10 +36,10 @@ def _expectations(suite: str) -> list[dict[str, Any]]:
     return list(json.loads(text)["expectations"])
 
 
-def _row_expectations(table: Table) -> list[dict[str, Any]]:
+def _row_expectations(table: Declaration) -> list[dict[str, Any]]:
     """A table's own suite, after those that it shares with others."""
-    shared = ["every_table", "metered"] if DECLARATIONS[table].is_metered else ["every_table"]
-    return [each for suite in (*shared, table) for each in _expectations(suite)]
+    shared = ["every_table", "metered"] if table.is_metered else ["every_table"]
+    return [each for suite in (*shared, table.name) for each in _expectations(suite)]
 
 
 @cache
@@ -61,11 +62,15 @@ def _failed(expectations: list[dict[str, Any]], frame: pd.DataFrame) -> Iterator
             # An expectation that crashed names no rows. It has checked nothing, so it is critical.
             is_critical = config.severity == "critical" or rows is None
             yield Failure(
-                config.meta["code"], config.description, is_critical, np.array(rows or [])
+                config.meta["code"],
+                config.description,
+                config.kwargs.get("column", ""),
+                is_critical,
+                np.array(rows or []),
             )
 
 
-def row_failures(table: Table, columns: Mapping[str, Array]) -> list[Failure]:
+def row_failures(table: Declaration, columns: Mapping[str, Array]) -> list[Failure]:
     """Each failed expectation with a mask of its rows, in the suite's order.
 
     Dates and amounts repeat heavily, so only a column's distinct values are validated.
@@ -76,9 +81,8 @@ def row_failures(table: Table, columns: Mapping[str, Array]) -> list[Failure]:
         expectations = [each for each in suite if each["kwargs"]["column"] == name]
         if expectations:
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            for failure in _failed(expectations, pd.DataFrame({name: distinct})):
-                rows = np.isin(codes, failure.rows)
-                failures.append(Failure(failure.code, failure.reason, failure.is_critical, rows))
+            for failure in _failed(expectations, pd.DataFrame({name: np.asarray(distinct)})):
+                failures.append(replace(failure, rows=np.isin(codes, failure.rows)))
     order = [each["description"] for each in suite]
     return sorted(failures, key=lambda failure: order.index(failure.reason))
 

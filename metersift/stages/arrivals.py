@@ -22,12 +22,14 @@ def arrived_months(deliveries: Sequence[Delivery], table: Table = "readings") ->
     for month, summary in months_read(deliveries, table).items():
         if not summary.bills:
             continue
+        if str(month) in vouched_for:
+            counts, usual = [], 0
         is_usual = summary.bills >= usual / 2
         # Stray bills also resemble the strays before them, but they are far fewer.
         is_lasting_fall = summary.bills >= max(recent / 2, usual / 5)
         counts.append(summary.bills)
         recent = median(counts[-_RECENT_MONTHS:])
-        if is_usual or is_lasting_fall or str(month) in vouched_for:
+        if is_usual or is_lasting_fall:
             arrived.append(month)
             usual = recent
     return arrived

@@ -1,84 +1,133 @@
-"""Checking files and storing them as deliveries."""
+"""Checking files at the gate and storing them as deliveries: all of them, or none."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
-from metersift.reports.pages import render
 from metersift.settings.sources import Upload, require_file
-from metersift.stages.intake import Intake, Staged
+from metersift.stages import inbox
+from metersift.stages.intake import Intake, Review, Unreadable
+from metersift.stages.intake.parts import register_of
+from metersift.stages.intake.report import new_report_path, write_report
+from metersift.stages.intake.resends import fingerprint, twin_in_force
 from metersift.stages.job import Job, log
-from metersift.store.deliveries import MANIFEST, Delivery, Note, all_deliveries
-from metersift.store.files import commit, now, sha256_of, write_record, write_text
-from metersift.tables import TABLES
+from metersift.store.deliveries import Delivery, all_deliveries, store_together
+from metersift.store.files import sha256_of
+from metersift.store.inbox import FileState, put_away
+from metersift.tables import DECLARATIONS, TABLES, Table
 
-# Nothing could be stored from these, so there is nothing for an operator to accept.
-_FINAL = ("no_rows",)
+Accepted = Mapping[str, str] | None
+# Told the verdict, once its report is written and before a refusal is raised.
+Listener = Callable[[Job, Review], None]
 
 
-def ingest_files(
-    job: Job, uploads: Sequence[Upload], accepted: Mapping[str, str] | None = None
-) -> list[Delivery]:
-    """Ingestion from start to end, for callers that run no flow."""
+def ingest_files(job: Job, uploads: Sequence[Upload], accepted: Accepted = None) -> list[Delivery]:
+    """`accepted` gives the codes of the critical findings to override, each with its reason."""
+    return ingest(job, uploads, accepted).deliveries
+
+
+def ingest_inbox(
+    job: Job,
+    accepted: Accepted = None,
+    also: Sequence[Upload] = (),
+    listener: Listener | None = None,
+) -> Review:
+    """The inbox's files, oldest first, together with `also`. Once stored they are put away."""
+    paths = inbox.settled_files(job)
+    uploads = [inbox.upload_for(path, job.settings.sources) for path in paths]
+    review = ingest(job, [*uploads, *also], accepted, listener, skips_empty=True)
+    put_away(job.workspace, paths)
+    return review
+
+
+def ingest(
+    job: Job,
+    uploads: Sequence[Upload],
+    accepted: Accepted = None,
+    listener: Listener | None = None,
+    skips_empty: bool = False,
+) -> Review:
     with job.workspace.staging() as scratch:
-        staged = check_files(job, uploads, scratch)
-        if staged:
-            pass_the_gate(job, staged, accepted or {})
-        return [store_delivery(job, each) for each in staged]
+        review = check_files(job, uploads, scratch, skips_empty)
+        review.accept(accepted or {})
+        if review.staged or review.unreadable:
+            write_report(review, new_report_path(job.workspace), review.verdict)
+        if review.staged and not review.objections:
+            store_together(job.workspace, review.deliveries)
+    _log(review)
+    if listener and review.report:
+        listener(job, review)
+    if review.objections:
+        raise _refusal(review)
+    return review
 
 
-def check_files(job: Job, uploads: Sequence[Upload], scratch: Path) -> list[Staged]:
-    for upload in uploads:
-        require_file(upload.path, job.settings.limits)
+def check_files(job: Job, uploads: Sequence[Upload], scratch: Path, skips_empty: bool) -> Review:
+    uploads = sorted(uploads, key=lambda each: TABLES.index(each.table))
+    review = Review()
     number = max((each.number for each in all_deliveries(job.workspace)), default=0) + 1
     intake = Intake(job.settings, job.dataset.deliveries, scratch, number, job.run_here, log.debug)
-    for upload in sorted(uploads, key=lambda each: TABLES.index(each.table)):
-        sha256 = sha256_of(upload.path)
-        if twin := intake.twin_of(upload, sha256):
-            log.info("%s is already stored, as delivery %s.", upload.path.name, twin.id)
-        else:
-            intake.stage(upload, sha256)
-    return intake.close()
+    for upload in uploads:
+        require_file(upload.path, job.settings.limits)
+    states = [FileState.of(each.path) for each in uploads]
+    digests = [sha256_of(each.path) for each in uploads]
+    fingerprints = list(map(fingerprint, uploads, digests))
+    for at, upload in enumerate(uploads):
+        name, may_be_empty = upload.path.name, skips_empty and _may_have_no_news(upload.table)
+        try:
+            if twin := twin_in_force(fingerprints[at], intake.known, fingerprints[at + 1 :]):
+                review.notes.append(f"{name} is already stored, as delivery {twin.id}.")
+            elif review.unreadable:
+                # Its rows cannot be judged without the unreadable file's, but its header can.
+                intake.open(upload, may_be_empty)
+            else:
+                delivery = intake.stage(upload, digests[at], may_be_empty).delivery
+                if may_be_empty and not (delivery.rows_stored or delivery.rows_quarantined):
+                    intake.staged.pop()
+                    review.notes.append(f"{name} has nothing filled in, so it is skipped.")
+        except DataRefusedError as error:
+            review.unreadable.append(Unreadable.of(upload.path, error))
+    for upload, state in zip(uploads, states, strict=True):
+        if FileState.of(upload.path) != state:
+            raise inbox.still_being_written(upload.path)
+    if not review.unreadable:
+        review.staged = intake.close()
+    return review
 
 
-def pass_the_gate(job: Job, staged: Sequence[Staged], accepted: Mapping[str, str]) -> None:
-    """Report the findings; then refuse every file unless each critical one is accepted by code."""
-    for each in staged:
-        each.delivery.overrides = {
-            finding.code: Note(reason=accepted[finding.code])
-            for finding in each.objections
-            if finding.code in accepted and finding.code not in _FINAL
-        } | each.delivery.overrides
-    objections = [(each.delivery.file_name, f) for each in staged for f in each.objections]
-    verdict = "Refused: nothing was stored." if objections else "Accepted."
-    report = job.workspace / "reports" / f"ingest-{now():%Y%m%d-%H%M%S}.html"
-    write_text(report, render("ingest.html", staged=staged, verdict=verdict))
-    for each in staged:
-        for finding in each.delivery.findings:
-            if finding.severity == "warning" or finding.code in each.delivery.overrides:
-                log.warning("%s: %s", each.delivery.file_name, finding)
-    log.info("Findings: %s", report)
-    if objections:
-        codes = " ".join(
-            sorted({f"--override {f.code}" for _, f in objections if f.code not in _FINAL})
-        )
-        raise DataRefusedError(
-            " ".join(f"{name}: {finding}" for name, finding in objections),
-            "Nothing was stored. Correct the export"
-            + (f", or if it is right, ingest it with {codes} --reason 'why'." if codes else "."),
-        )
+def _may_have_no_news(table: Table) -> bool:
+    """A month can pass with no visit or tip. It cannot pass with no bills, or no customers."""
+    return not DECLARATIONS[table].is_metered and register_of(table) != table
 
 
-def store_delivery(job: Job, staged: Staged) -> Delivery:
-    delivery, workspace = staged.delivery, job.workspace
-    write_record(delivery.folder / MANIFEST, delivery)
-    # Quarantine goes first: a delivery must never exist without the rows that it set aside.
-    if staged.quarantine.exists():
-        commit(staged.quarantine, workspace / "quarantine" / f"{delivery.id}.csv")
-    commit(delivery.folder, workspace / "data" / delivery.table / delivery.id)
-    log.info(
-        f"Stored %s as {delivery.table} delivery {delivery.id}: {delivery.rows_stored:,} rows, "
-        f"{delivery.rows_quarantined:,} quarantined, {delivery.rows_filtered:,} left out.",
-        delivery.file_name,
-    )
-    return delivery
+def _log(review: Review) -> None:
+    for note in review.notes:
+        log.info("%s", note)
+    for delivery in review.deliveries:
+        for finding in delivery.findings:
+            # Where there are no lines to look up, only the examples say who is meant.
+            named = "" if finding.lines else "; ".join(map(str, finding.examples))
+            text = f"{finding} Such as: {named}" if named else str(finding)
+            if finding.severity == "warning" or finding.code in delivery.overrides:
+                log.warning("%s: %s", delivery.file_name, text)
+            elif finding.severity == "info" and not finding.count:
+                log.info("%s: %s", delivery.file_name, text)
+        if not review.objections:
+            log.info(
+                f"Stored %s as {delivery.table} delivery {delivery.id}: "
+                f"{delivery.rows_stored:,} rows, {delivery.rows_quarantined:,} quarantined, "
+                f"{delivery.rows_filtered:,} left out.",
+                delivery.file_name,
+            )
+    for path in review.bad_rows.values():
+        log.info("Bad rows: %s", path)
+    if review.report:
+        log.info("Findings: %s", review.report)
+
+
+def _refusal(review: Review) -> DataRefusedError:
+    causes = " ".join(f"{name}: {finding}" for name, finding in review.objections)
+    remedy = "Nothing was stored."
+    if options := review.override_options:
+        remedy += f" If the data is right as it is, run the command again with {options}."
+    return DataRefusedError(causes, remedy)

@@ -37,6 +37,11 @@ def require_export(dataset: Dataset, month: Month) -> None:
             f"{month} is before the readings, which run from {arrived[0]} to {arrived[-1]}.",
             "Name one of those months, or ingest older bills.",
         )
+    if arrived and month < arrived[-1]:
+        raise MetersiftError(
+            f"The readings have few bills or none for {month}, so there is no queue for it.",
+            "Ingest that month's export, or name another month.",
+        )
     latest = (
         f"The latest month of readings is {arrived[-1]}." if arrived else "There are no readings."
     )

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 
 from pydantic import BaseModel, Field
@@ -13,6 +12,7 @@ from pydantic import BaseModel, Field
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.findings import Finding
 from metersift.common.months import Month
+from metersift.settings.database import Fetch
 from metersift.settings.sources import Source
 from metersift.store.files import now, read_record, write_record
 from metersift.store.journal import commit_together, finished_files
@@ -40,6 +40,8 @@ class MonthSummary(BaseModel):
     zeros: int = 0
     log_use: float = 0
     zones: Counter[str] = Field(default_factory=Counter)
+    # Bills that are not in `bills` as others had them first, by those deliveries' numbers: "3 5".
+    again: Counter[str] = Field(default_factory=Counter)
 
     def __add__(self, other: "MonthSummary") -> "MonthSummary":
         return MonthSummary(**{name: mine + getattr(other, name) for name, mine in self})
@@ -64,15 +66,21 @@ class Delivery(BaseModel):
     # Earlier deliveries whose rows still in force are copied beside this one's, in `CARRIED`.
     carries: list[str] = []
     rows_carried: int = 0
-    # By earlier delivery, the codes of the crews' sheets that this one is a new version of.
+    # Codes of crews' sheets: those it has outcomes on, and by delivery those that it replaces.
+    sheets: list[str] = []
     replaces: dict[str, list[str]] = {}
     # The short months that overriding `truncated_export` vouches for. Format 1 does not say.
     short_months: list[str] | None = None
+    fetch: Fetch | None = None
     folder: Path = Field(Path(), exclude=True)
 
     @property
     def number(self) -> int:
         return int(self.id.partition("-")[0])
+
+    @property
+    def fingerprint(self) -> str:
+        return self.id.partition("-")[2]
 
 
 def all_deliveries(workspace: Workspace) -> list[Delivery]:
@@ -93,7 +101,9 @@ def store_together(workspace: Workspace, deliveries: Sequence[Delivery]) -> None
         findings = [replace(finding, examples=()) for finding in delivery.findings]
         write_record(delivery.folder / MANIFEST, delivery.model_copy(update={"findings": findings}))
         if delivery.rows_quarantined:
-            moves[staged_bad_rows(delivery.folder)] = quarantine_file(workspace, delivery)
+            moves[staged_bad_rows(delivery.folder)] = (
+                workspace / "quarantine" / f"{delivery.id}.csv"
+            )
         moves[delivery.folder] = workspace / "data" / delivery.table / delivery.id
     commit_together(workspace.journal, moves)
     for delivery in deliveries:
@@ -102,10 +112,6 @@ def store_together(workspace: Workspace, deliveries: Sequence[Delivery]) -> None
 
 def staged_bad_rows(staged_folder: Path) -> Path:
     return staged_folder.with_suffix(".csv")
-
-
-def quarantine_file(workspace: Workspace, delivery: Delivery) -> Path:
-    return workspace / "quarantine" / f"{delivery.id}.csv"
 
 
 def deliveries_in_use(workspace: Workspace) -> list[Delivery]:
@@ -138,15 +144,19 @@ def months_read(
     deliveries: Iterable[Delivery], table: Table = "readings"
 ) -> dict[Month, MonthSummary]:
     """Bills by the month that they were read in. A bill delivered again is not counted again."""
+    own = of_table(deliveries, table)
+    numbers = {str(delivery.number) for delivery in own}
     months: dict[Month, MonthSummary] = {}
-    for delivery in of_table(deliveries, table):
+    for delivery in own:
         for name, summary in delivery.months.items():
             month = Month.parse(name)
-            months[month] = months.get(month, MonthSummary()) + summary
+            total = months[month] = months.get(month, MonthSummary()) + summary
+            for holders, bills in summary.again.items():
+                if numbers.isdisjoint(holders.split()):  # They were withdrawn.
+                    total.bills += bills
     return dict(sorted(months.items()))
 
 
-def arrived_months(deliveries: Sequence[Delivery]) -> list[Month]:
-    """Moved to `stages.arrivals`."""
-    arrivals = import_module("metersift.stages.arrivals")
-    return list(arrivals.arrived_months(deliveries))
+def read_between(deliveries: Iterable[Delivery], first: Month, last: Month) -> list[Delivery]:
+    """The deliveries that have a read in these months."""
+    return [d for d in deliveries if any(str(first) <= month <= str(last) for month in d.months)]

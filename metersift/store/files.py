@@ -4,6 +4,7 @@ import hashlib
 import os
 from datetime import UTC, datetime
 from functools import cache
+from itertools import chain, count
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,6 +36,12 @@ def code_version() -> str:
     folders = {package, package / "flows", package / "tasks"}
     sources = {path.resolve() for folder in folders for path in folder.rglob("*.py")}
     return f"{metersift.__version__}+{digest_of(*sorted(map(sha256_of, sources)))[:8]}"
+
+
+def unused(path: Path) -> Path:
+    """The path, with a number added if it is taken."""
+    numbered = (path.with_stem(f"{path.stem}_{number}") for number in count(2))
+    return next(each for each in chain([path], numbered) if not each.exists())
 
 
 def commit(source: Path, target: Path) -> None:

@@ -1,52 +1,81 @@
-"""Files waiting for the monthly run, and which table each one is."""
+"""The folder in which files wait for the monthly run."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from metersift.common.errors import DataRefusedError
-from metersift.settings.sources import Source, Upload, source_for
-from metersift.sources.words import plain
-from metersift.store.files import now
+import psutil
+
+from metersift.store.files import now, unused
 from metersift.store.workspace import Workspace
-from metersift.tables import DECLARATIONS, TABLES
 
 DONE = "done"
 _SIMULATED_TRUTH = "truth.parquet"
 _UNFINISHED = (".part", ".partial", ".filepart", ".tmp", ".crdownload")
 
 
+@dataclass(frozen=True)
+class FileState:
+    """`touched_at` is the system's own record, which a copy that keeps dates cannot set back."""
+
+    modified_at: int
+    touched_at: float
+    size: int
+
+    @classmethod
+    def of(cls, path: Path) -> "FileState | None":
+        try:
+            status = path.stat()
+        except FileNotFoundError:
+            return None
+        return cls(status.st_mtime_ns, status.st_ctime, status.st_size)
+
+    @property
+    def age_seconds(self) -> float:
+        return time.time() - self.touched_at
+
+
 def waiting_files(workspace: Workspace) -> list[Path]:
+    """Oldest first, so that the newest has the last word."""
     inbox = workspace / "inbox"
     folders = [inbox, *(path for path in inbox.glob("*/") if path.name != DONE)]
-    return sorted(
-        path
+    waiting = [
+        (state.modified_at, path)
         for folder in folders
         for path in folder.glob("[!.~]*")
-        if path.is_file()
-        and path.suffix.lower() not in _UNFINISHED
-        and path.name != _SIMULATED_TRUTH
-    )
+        if _is_an_export(path) and (state := FileState.of(path))
+    ]
+    return [path for _, path in sorted(waiting)]
 
 
-def upload_for(path: Path, sources: Mapping[str, Source]) -> Upload:
-    """By the first named source whose pattern fits; else by the folder's or the file's name."""
-    source = source_for(path, sources)
-    if source.table:
-        return Upload(path, source.table, source)
-    for name in (path.parent.name, path.name):
-        # Later tables go first, since 'customer_readings' holds readings.
-        for table, declaration in reversed(DECLARATIONS.items()):
-            if any(word.startswith(declaration.file_words) for word in plain(name).split()):
-                return Upload(path, table, source)
-    raise DataRefusedError(
-        f"The inbox holds {path.name}, and its name does not say which table it is.",
-        f"Start the name with one of {', '.join(TABLES)}; or describe it under 'sources'.",
-    )
+def _is_an_export(path: Path) -> bool:
+    is_unfinished = path.suffix.lower() in _UNFINISHED
+    return path.is_file() and not is_unfinished and path.name != _SIMULATED_TRUTH
 
 
-def put_away(workspace: Workspace, paths: list[Path]) -> None:
+def open_for_writing(paths: Sequence[Path]) -> list[Path]:
+    """Those that a process holds open to write, as far as this user and machine can see."""
+    written = {
+        file.path
+        for process in psutil.process_iter(["open_files"])
+        for file in process.info["open_files"] or ()
+        if getattr(file, "mode", "r") != "r"  # Only Linux tells the mode.
+    }
+    return [path for path in paths if str(path.resolve()) in written]
+
+
+def put_away(workspace: Workspace, paths: Sequence[Path]) -> None:
     inbox = workspace / "inbox"
+    folder = unused(inbox / DONE / f"{now():%Y%m%d-%H%M%S}")
     for path in paths:
-        target = inbox / DONE / f"{now():%Y%m%d-%H%M%S}" / path.relative_to(inbox)
+        target = folder / path.relative_to(inbox)
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.rename(target)
+
+
+def upload_for(path: Path, sources: object) -> object:
+    """Moved to `stages.inbox`."""
+    from importlib import import_module
+
+    return import_module("metersift.stages.inbox").upload_for(path, sources)

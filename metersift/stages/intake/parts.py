@@ -1,0 +1,148 @@
+"""Finishing a staged delivery one part at a time, against the deliveries known before it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+import pyarrow as pa
+
+from metersift.common.arrays import texts
+from metersift.common.months import Month
+from metersift.consumption.periods import has_inclusive_ends
+from metersift.quality.bills import bill_evidence
+from metersift.quality.evidence import (
+    Evidence,
+    asset_evidence,
+    customer_evidence,
+    id_evidence,
+    identifier_evidence,
+)
+from metersift.quality.examples import SHEET
+from metersift.store.dataset import Dataset
+from metersift.store.deliveries import CARRIED, Delivery, of_table, read_between
+from metersift.store.parts import Spool, as_arrow, as_frame, bucket_ranges, write_part
+from metersift.tables import DECLARATIONS, Declaration, Table
+from metersift.tables.records import records_in_force
+
+# A new read may continue a register that was last read this long ago.
+_CHAIN_MONTHS = 13
+_MOST_PARTS = 512
+_SAMPLE_ROWS = 10_000
+
+
+def register_of(table: Table) -> Table:
+    """The table that lists this one's ids, which is the first to be declared with them."""
+    id_column = DECLARATIONS[table].id_column
+    return next(name for name, each in DECLARATIONS.items() if each.id_column == id_column)
+
+
+def _id_source(table: Table, known: Sequence[Delivery]) -> list[Delivery]:
+    """What new ids are compared with: their register, or failing that the latest metered rows."""
+    register = register_of(table)
+    metered = [
+        each
+        for each in known
+        if DECLARATIONS[each.table].is_metered and register_of(each.table) == register
+    ]
+    return (of_table(known, register) or metered)[-1:]
+
+
+def part_count(rows: int, table: Table, known: Sequence[Delivery], partition_rows: int) -> int:
+    """Enough parts that neither their rows nor the ids that they are compared with fill memory."""
+    compared = sum(each.rows_stored + each.rows_carried for each in _id_source(table, known))
+    return min(math.ceil(max(rows, compared) / partition_rows), _MOST_PARTS)
+
+
+def zones_of(customers: pd.DataFrame) -> pd.Series:
+    """By id, the zone in each customer's latest record."""
+    zones = texts(customers, "zone").str.lower().set_axis(customers["customer_id"])
+    return zones[~zones.index.duplicated(keep="last")]
+
+
+@dataclass(frozen=True)
+class PartFinisher:
+    delivery: Delivery
+    spool: Spool
+    known: Dataset
+    partition_rows: int
+
+    @property
+    def _table(self) -> Declaration:
+        return DECLARATIONS[self.delivery.table]
+
+    def __call__(self, part: int) -> Evidence:
+        """Write one part in its final form, and gather its evidence while it is in memory."""
+        staged, buckets = self._with_end_convention(self.spool.take(part)), self.spool.ranges[part]
+        write_part(self.delivery.folder, part, staged.drop_columns(SHEET))
+        rows = as_frame(staged).assign(delivery=self.delivery.number)
+        listed = self._listed(buckets)
+        evidence = self._ids(rows, listed, buckets)
+        if self._table.name == "customers":
+            evidence.counts["carried"] = self._carry(rows, listed, part)
+            evidence.add(customer_evidence(rows))
+            if part == 0:  # A part is a random sample of the customers.
+                evidence.add(identifier_evidence(rows))
+        if self._table.name == "network":
+            evidence.add(asset_evidence(rows))
+        if self._table.is_metered and len(rows):
+            zones = zones_of(listed) if "zone" in listed else pd.Series(dtype="str")
+            for own, earlier in self._with_earlier_rows(rows, buckets):
+                evidence.add(bill_evidence(own, earlier, self._table.id_column, zones))
+        return evidence
+
+    def _with_end_convention(self, staged: pa.Table) -> pa.Table:
+        """Only the export as a whole can tell it for a meter that has a single bill in it."""
+        if "period_start" not in staged.column_names:
+            return staged
+        sample = as_frame(staged.slice(0, _SAMPLE_ROWS))
+        is_inclusive = has_inclusive_ends(sample.assign(customer_id=sample[self._table.id_column]))
+        return staged.append_column("is_end_inclusive", pa.repeat(is_inclusive, len(staged)))
+
+    def _listed(self, buckets: range) -> pd.DataFrame:
+        register = register_of(self._table.name)
+        if register == "customers":
+            return self.known.customers(buckets)
+        return self.known.in_force(register, buckets)
+
+    def _ids(self, rows: pd.DataFrame, listed: pd.DataFrame, buckets: range) -> Evidence:
+        table, id_column = self._table.name, self._table.id_column
+        register = register_of(table)
+        if self.known.has(register):
+            # Unknown assets are named with the network's other checks.
+            names_strangers = register == "customers" and table != register
+            return id_evidence(rows, listed[id_column], names_strangers)
+        if not (metered := _id_source(table, self.known.deliveries)):
+            return Evidence()
+        billed = Dataset(metered).rows(metered[0].table, buckets, [id_column])
+        evidence = id_evidence(rows, billed[id_column], names_strangers=False)
+        if table != register:
+            # With no register a new id is no fault: it may be on another reading cycle.
+            evidence.counts["strangers"] = 0
+        return evidence
+
+    def _carry(self, rows: pd.DataFrame, customers: pd.DataFrame, part: int) -> int:
+        """Copy the earlier records still in force, so that readers need not go further back."""
+        if not self.known.has("customers"):
+            return 0
+        both = pd.concat([customers, rows.drop(columns=SHEET)], ignore_index=True)
+        in_force = records_in_force(both)
+        carried = in_force.loc[in_force["delivery"] < self.delivery.number, customers.columns]
+        write_part(self.delivery.folder / CARRIED, part, as_arrow(carried.sort_values("bucket")))
+        return len(carried)
+
+    def _with_earlier_rows(
+        self, rows: pd.DataFrame, buckets: range
+    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """The rows in lots, each with the stored rows that it may continue or correct."""
+        last_days = rows["period_end"] - pd.Timedelta(days=1)
+        first, last = Month.of(last_days.min()), Month.of(last_days.max())
+        if "register_end" in rows or "period_start" not in rows:
+            first = first.shifted(-_CHAIN_MONTHS)
+        nearby = read_between(of_table(self.known.deliveries, self._table.name), first, last)
+        lots = math.ceil(sum(each.rows_stored for each in nearby) / self.partition_rows)
+        for lot in bucket_ranges(lots):
+            shared = range(max(lot.start, buckets.start), min(lot.stop, buckets.stop))
+            start, stop = rows["bucket"].searchsorted([shared.start, shared.stop])
+            if start < stop:
+                yield rows.iloc[start:stop], Dataset(nearby).rows(self._table.name, shared)

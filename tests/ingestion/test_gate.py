@@ -1,0 +1,236 @@
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import Upload
+from metersift.stages.ingestion import ingest_files
+from metersift.stages.intake import dry_run
+from metersift.stages.series import monthly_series_in_parts
+from metersift.store.dataset import ALL_BUCKETS, Dataset
+from metersift.store.deliveries import withdraw
+from tests.helpers import DATA
+from tests.ingestion.files import IDS, customers, month
+
+NETWORK = pd.DataFrame(
+    {
+        "asset_id": ["F1", "F2", "T1", "T2"],
+        "kind": ["feeder", "feeder", "transformer", "transformer"],
+        "parent_id": [None, None, "F1", "F2"],
+    }
+)
+
+
+def refusal(operator, table, *contents, **options):
+    with pytest.raises(DataRefusedError) as refused:
+        operator.send(table, *contents, **options)
+    return str(refused.value)
+
+
+def override_codes(message):
+    return set(re.findall(r"--override (\w+)", message))
+
+
+def finding(delivery, code):
+    (found,) = [each for each in delivery.findings if each.code == code]
+    return found
+
+
+def named(delivery, code):
+    return [str(each) for each in finding(delivery, code).examples]
+
+
+def test_a_single_bill_takes_inclusive_end_dates_from_its_file(newcomer):
+    rows = pd.read_csv(DATA / "cases" / "inclusive-end-dates.csv")
+    newcomer.send("readings", pd.concat([rows, rows[:1].assign(customer_id="B")]))
+    series = pd.concat(monthly_series_in_parts(newcomer.job.dataset, 3))
+    assert series.loc[series["customer_id"] == "B", "kwh"].tolist() == [170, 130]
+
+
+def test_every_row_is_stored_quarantined_or_counted(newcomer):
+    rows = month("2025-01").astype(str)
+    rows.loc[3, "kwh"], rows.loc[5, "customer_id"], rows.loc[7, "kwh"] = "=1+1", "", "n/a"
+    (delivery,) = newcomer.send("readings", rows)
+    quarantine = pd.read_csv(newcomer.job.workspace / "quarantine" / f"{delivery.id}.csv")
+    assert (delivery.rows_stored, delivery.rows_quarantined, delivery.rows_filtered) == (57, 2, 1)
+    assert dict(quarantine[["line", "code"]].to_numpy()) == {5: "not_a_number", 7: "missing_id"}
+    assert "'=1+1" in quarantine["3: kwh"].tolist()
+    assert len(pd.read_parquet(delivery.folder)) == 57
+    assert named(delivery, "not_a_number") == ["line 5: =1+1"]
+    assert "=1+1" not in (delivery.folder / "_manifest.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "codes"),
+    [
+        (month("2025-03", IDS[::2]), "truncated_export"),
+        (month("2025-03", IDS[12:]), "missing_zone"),
+        (month("2025-03", kwh=300_000), "unit_shift"),
+        (month("2025-03", kwh=0.3), "unit_shift"),
+        (month("2025-02", kwh=300_000), "unit_shift"),
+        (month("2025-03", kwh=0), "month_of_zeros"),
+        (month("2025-03", [f"X{each}" for each in IDS]), "ids_unmatched missing_zone"),
+        (month("2025-03", [each.lstrip("0") for each in IDS]), "ids_lost_zeros missing_zone"),
+        (month("2025-03", [*IDS[1:], "1.23E+11"]), "rounded_id"),
+        (month("2025-03", kwh=["many"] * 6 + [300] * 54), "too_many_bad_rows"),
+        (pd.concat([month("2025-03"), month("2025-03", IDS[::5], 900)]), "energy_lost"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_gate_compares_a_delivery_with_those_before(operator, rows, codes):
+    assert override_codes(refusal(operator, "readings", rows)) == set(codes.split())
+    assert len(operator.job.dataset.deliveries) == 2
+
+
+def test_a_file_with_nothing_to_store_cannot_be_overridden(operator):
+    message = refusal(operator, "readings", month("2025-03", kwh=""), accepted={"no_rows": "sure"})
+    assert "[no_rows]" in message
+    assert "--override" not in message
+
+
+def test_a_correction_is_checked_against_history_a_lot_at_a_time(operator):
+    operator.job.settings = operator.job.settings.changed({"compute": {"partition_rows": 25}})
+    (credits,) = operator.send("readings", month("2025-02", kwh=-300))
+    assert [(f.code, f.count) for f in credits.findings] == [("superseded_bill", 60)]
+
+
+def test_a_month_may_come_as_a_file_a_zone(operator):
+    operator.send("readings", month("2025-03", IDS[:12]), month("2025-03", IDS[12:]))
+    assert operator.latest_month == "2025-03"
+
+
+def test_months_delivered_again_do_not_raise_the_bar(operator):
+    for last in (3, 4):
+        operator.send("readings", pd.concat(month(f"2025-0{n}") for n in range(1, last + 1)))
+    assert operator.latest_month == "2025-04"
+
+
+def test_a_month_stays_when_its_first_version_is_withdrawn(operator):
+    (wrong,) = operator.send("readings", month("2025-03", kwh=1000))
+    operator.send("readings", month("2025-03"))
+    withdraw(operator.job.workspace, wrong, "")
+    assert operator.latest_month == "2025-03"
+
+
+def test_stray_bills_are_reported_and_make_no_month(operator):
+    strays = [month(f"2025-0{number}", IDS[:1]) for number in (5, 6, 7, 8)]
+    (delivery,) = operator.send("readings", pd.concat([month("2025-03"), *strays]))
+    assert "1 in 2025-08" in finding(delivery, "stray_bills").message
+    assert operator.latest_month == "2025-03"
+    assert "[truncated_export]" in refusal(operator, "readings", month("2025-04", IDS[::2]))
+
+
+def test_accepting_a_short_month_accepts_its_like_and_not_its_strays(operator):
+    short = pd.concat([month("2025-03", IDS[::6]), month("2025-04", IDS[:1])])
+    operator.send("readings", short, accepted={"truncated_export": "The rest were sold"})
+    assert operator.latest_month == "2025-03"
+    operator.send("readings", month("2025-04", IDS[::6]))
+    assert operator.latest_month == "2025-04"
+
+
+def test_a_renamed_zone_is_accepted_and_still_missed(operator):
+    operator.send("customers", customers(hills="Highlands"))
+    assert "Zone 'highlands'" in refusal(operator, "readings", month("2025-03", IDS[12:]))
+    operator.send("readings", month("2025-03"))
+    assert "Zone 'highlands'" in refusal(operator, "readings", month("2025-04", IDS[12:]))
+
+
+def test_swapped_days_and_months_are_seen_in_the_register_chain(newcomer):
+    days = pd.date_range("2022-01-05", periods=24, freq="45D")
+    chain = pd.DataFrame({"customer_id": "A", "register_start": range(0, 2400, 100)})
+    chain["register_end"] = chain["register_start"] + 100
+    swapped = chain.assign(
+        period_end=[f"{d:%Y-%d-%m}" if d.day <= 12 else f"{d:%Y-%m-%d}" for d in days]
+    )
+    assert "swap_day_and_month=true" in refusal(newcomer, "readings", swapped)
+    (mended,) = newcomer.send("readings", swapped, swap_day_and_month=True)
+    assert sorted(pd.read_parquet(mended.folder)["period_end"]) == list(days.date)
+
+
+def test_first_reads_alone_are_refused_but_open_the_next_file(newcomer):
+    first, second = (
+        pd.DataFrame({"customer_id": IDS, "period_end": day, "register_end": register})
+        for day, register in (("2025-01-15", 1000), ("2025-02-15", 1300))
+    )
+    assert override_codes(refusal(newcomer, "readings", first)) == {"no_months"}
+    assert len(newcomer.send("readings", first, second)) == 2
+
+
+def test_customers_are_the_same_with_and_without_the_carried_copy(newcomer):
+    for ids, zone in ((IDS, "A"), (IDS[:20], "B"), (IDS[10:30], "C")):
+        newcomer.send("customers", pd.DataFrame({"customer_id": ids, "zone": zone}))
+    first, second, third = newcomer.job.dataset.deliveries
+
+    def zones(*deliveries):
+        return Dataset(deliveries).customers(ALL_BUCKETS)["zone"].value_counts().to_dict()
+
+    assert zones(first, third) == {"A": 40, "C": 20}
+    (first.folder / "part-0000.parquet").unlink()
+    assert zones(first, second, third) == {"A": 30, "B": 10, "C": 20}
+
+
+def test_a_column_that_identifies_customers_is_announced(newcomer):
+    (delivery,) = newcomer.send("customers", customers().assign(dni=range(70_000, 70_060)))
+    assert "'dni'" in finding(delivery, "identifier_column").message
+
+
+def test_a_repeated_asset_is_refused(newcomer):
+    assert "[repeated_asset]" in refusal(newcomer, "network", pd.concat([NETWORK, NETWORK[2:3]]))
+
+
+def test_a_loop_is_refused_across_deliveries_but_not_across_time(newcomer):
+    def fed(asset, parent, since):
+        row = {"asset_id": asset, "kind": "feeder", "parent_id": parent, "valid_from": since}
+        return pd.DataFrame([row])
+
+    newcomer.send("network", pd.concat([NETWORK, fed("F2", "F1", "2024-01-01")]))
+    reversal = fed("F1", "F2", "2025-01-01")
+    message = refusal(newcomer, "network", reversal, accepted={"network_loop": "sure"})
+    assert re.search(r"From 2025-01-01, the network has a loop: F. feeds F. feeds F.", message)
+    assert newcomer.send("network", pd.concat([reversal, fed("F2", None, "2025-01-01")]))
+
+
+def test_ids_that_are_not_in_the_network_are_named_whichever_comes_first(newcomer):
+    placed = pd.DataFrame({"customer_id": ["A", "B", "C"], "transformer": ["T1", "T9", None]})
+    newcomer.send("customers", placed)
+    (network,) = newcomer.send("network", NETWORK)
+    assert named(network, "unknown_transformer") == ["B (transformer T9)"]
+    supplied = month("2025-01", ["T1", "F1", "T7"]).rename(columns={"customer_id": "asset_id"})
+    (supply,) = newcomer.send("supply", supplied)
+    assert named(supply, "unknown_asset") == ["T7"]
+
+
+def test_supply_and_events_pass_the_same_gate(operator):
+    def supplied(name, kwh):
+        return month(name, kwh=kwh).rename(columns={"customer_id": "asset_id"})
+
+    operator.send("supply", supplied("2025-01", 9000))
+    assert "[unit_shift]" in refusal(operator, "supply", supplied("2025-02", 9))
+    events = pd.DataFrame({"customer_id": IDS, "occurred_on": "2025-02-03", "kind": "tip"})
+    events.loc[0, "kind"], events.loc[1, "occurred_on"] = None, "2099-01-01"
+    (delivery,) = operator.send("events", events)
+    assert named(delivery, "missing_kind") == ["line 2: (empty)"]
+    assert named(delivery, "date_out_of_range") == ["line 3: 2099-01-01"]
+
+
+REAL = Path(os.environ.get("METERSIFT_REAL_DATA", "absent"))
+needs_real_data = pytest.mark.skipif(not REAL.exists(), reason="METERSIFT_REAL_DATA is not set")
+
+
+@needs_real_data
+def test_real_bills_are_all_accounted_for(settings, tmp_path):
+    path = REAL / "steg" / "readings.parquet"
+    staged = dry_run(Upload(path, "readings"), settings, tmp_path, tmp_path)
+    assert not staged.objections
+    assert staged.delivery.rows_stored == len(pd.read_parquet(path, columns=["kwh"]))
+
+
+@needs_real_data
+def test_a_real_network_needs_no_options(new_job):
+    tables = ("network", "customers", "readings", "supply")
+    uploads = [Upload(REAL / "aneel" / f"{table}.parquet", table) for table in tables]
+    stored = [each.rows_stored for each in ingest_files(new_job, uploads)]
+    assert stored == [len(pd.read_parquet(each.path)) for each in uploads]

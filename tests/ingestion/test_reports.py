@@ -1,0 +1,109 @@
+"""What an operator is told: by `check`, and in the report of a refusal."""
+
+import re
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from metersift.common.errors import DataRefusedError
+from metersift.consumption.bills import ledger_of
+from metersift.consumption.monthly import monthly_series
+from metersift.quality.bills import bill_evidence
+from metersift.quality.examples import SHEET
+from metersift.stages.ingestion import ingest_files
+from tests import helpers
+from tests.ingestion.files import IDS, month, write
+
+
+@pytest.fixture
+def check(tmp_path, capsys):
+    def run(table, content, *arguments, status=0):
+        path = write(tmp_path / "export", content)
+        ended = helpers.invoke("--workspace", tmp_path / "none", "check", table, path, *arguments)
+        output = "".join(capsys.readouterr())
+        assert ended == status, output
+        return output
+
+    return run
+
+
+def test_check_shows_where_the_kwh_went(check):
+    twice, disputed = month("2025-01", IDS[:2]), month("2025-01", IDS[2:3], 450)
+    output = check(
+        "readings", pd.concat([month("2025-01"), twice, disputed, month("2025-01", [""], 7)])
+    )
+    for line in (
+        r"In the file +19,057\.0",
+        r"disagree\. +2 +750\.0",
+        r"appears again\. +2 +600\.0",
+        r"Bad row.* +1 +7\.0",
+        r"In the months +17,700\.0",
+    ):
+        assert re.search(line, output), output
+    assert "repeated_rows" not in output
+
+
+BILL = st.tuples(
+    st.sampled_from("AB"),
+    st.integers(0, 3),
+    st.integers(1, 2),
+    st.sampled_from([100.0, 250.0, -100.0, 0.0]),
+    st.booleans(),
+    st.sampled_from(["import", "import", "export"]),
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(BILL, min_size=1, max_size=12))
+def test_every_kwh_is_in_the_months_or_explained(bills):
+    names = ["customer_id", "first", "months", "kwh", "is_estimated", "direction"]
+    rows = pd.DataFrame(bills, columns=names).assign(line=2, delivery=1, **{SHEET: ""})
+    rows["period_start"] = pd.Timestamp("2025-01-15") + pd.to_timedelta(30 * rows["first"], "D")
+    rows["period_end"] = rows["period_start"] + pd.to_timedelta(30 * rows["months"], "D")
+    energy = bill_evidence(rows, rows[:0], "customer_id", pd.Series(dtype="str")).energy
+    assert energy.in_file == pytest.approx(rows["kwh"].sum(), abs=0.01)
+    assert energy.in_months == pytest.approx(monthly_series(ledger_of(rows))["kwh"].sum(), abs=0.01)
+    if not (rows["is_estimated"].any() or (rows["kwh"] < 0).any()):
+        assert "settled" not in [each.code for each in energy.left_out]
+
+
+def test_the_preview_of_14_columns_keeps_names_and_values_whole(check):
+    wide = {f"a_long_attribute_name_{number}": f"Some value {number}" for number in range(13)}
+    output = check("customers", pd.DataFrame({"customer_id": IDS, **wide}))
+    for name, value in wide.items():
+        assert re.search(f"{name} +{value} +{value}", output)
+
+
+def test_a_refusal_gives_verdict_remedy_examples_and_every_bad_row(operator):
+    south = month("2025-03", IDS[30:], ["<b>many</b>"] * 20 + [300] * 10)
+    with pytest.raises(DataRefusedError, match="Write plain numbers"):
+        operator.send("readings", {"North": month("2025-03", IDS[:30]), "South": south})
+    (report,) = sorted(operator.job.workspace.root.glob("reports/*-bad-rows-1.csv"))
+    page = report.with_name(report.name.replace("-bad-rows-1.csv", ".html")).read_text()
+    text = " ".join(re.sub(r"<[^>]+>", " ", page.split("<body>")[1]).split())
+    assert text.startswith("metersift Refused: nothing was stored.")
+    assert "South 2 &lt;b&gt;many&lt;/b&gt;" in text
+    assert "uarantined" not in text
+    assert f'href="{report.name}"' in page
+    assert pd.read_csv(report)[["sheet", "line"]].to_numpy().tolist() == [
+        ["South", line] for line in range(2, 22)
+    ]
+
+
+def test_wrong_headers_get_a_report_for_every_file_at_once(newcomer):
+    uploads = [
+        newcomer.file("customers", pd.DataFrame({"KUNNR": IDS, "ORT": "Town"})),
+        newcomer.file("readings", pd.DataFrame({"customer_id": IDS, "MENGE": 1, "TAG": 2})),
+    ]
+    with pytest.raises(DataRefusedError):
+        ingest_files(newcomer.job, uploads)
+    (report,) = newcomer.job.workspace.root.glob("reports/*.html")
+    for expected in ("Refused", "<code>KUNNR</code>", "<code>MENGE</code>", "--column"):
+        assert expected in report.read_text()
+
+
+def test_check_writes_a_report_for_wrong_headers(check, tmp_path):
+    check("readings", pd.DataFrame({"a": [1], "b": [2]}), "--report", tmp_path / "r.html", status=3)
+    assert "It would be refused." in (tmp_path / "r.html").read_text()
