@@ -1,14 +1,16 @@
 from metersift.common.errors import TooFewLabelsError, UsageError
 from metersift.common.months import Month
-from metersift.flows.ingest import ingest
 from metersift.flows.score import score
 from metersift.flows.train import train
+from metersift.settings.ingestion import accepted_codes
 from metersift.stages.arrivals import standing_queues
+from metersift.stages.fetching import database_sources
 from metersift.stages.job import Job
 from metersift.stages.publishing import published_as
-from metersift.store.inbox import put_away, upload_for, waiting_files
 from metersift.store.queues import Manifest
+from metersift.tasks.fetching import fetch_sources
 from metersift.tasks.flows import job_flow, name_run
+from metersift.tasks.ingestion import ingest_inbox
 from metersift.tasks.job import started
 from metersift.tasks.publishing import record_queue
 from metersift.tasks.runners import log
@@ -26,8 +28,10 @@ def monthly(
     revision: int | None = None,
     workspace: str | None = None,
     overrides: list[str] | None = None,
+    override: list[str] | None = None,
+    reason: str = "",
 ) -> list[Manifest]:
-    """Ingest the inbox, retrain if it is due, and publish the inspection queue.
+    """Ingest the inbox and the databases, retrain if it is due, and publish the inspection queue.
 
     Args:
         month: The month of bills to score, as YYYY-MM. Leave it empty for last month.
@@ -37,16 +41,19 @@ def monthly(
         revision: The revision to reproduce. Leave it empty for the current one.
         workspace: Leave it empty for the served workspace.
         overrides: Settings for this run, each as section.key=value.
+        override: The codes of critical findings to accept, if the refused data is right.
+        reason: Why they are accepted. It is kept with the delivery.
     """
     if (reproduce or revision) and (not month or model_version or retrain):
         raise UsageError("Reproducing a queue takes a month, and neither a model nor retraining.")
+    accepted = accepted_codes(override, reason)
     with started("run", workspace, overrides) as job:
         named = [Month.parse(month)] if month else []
         if reproduce or revision:
             return [score(str(named[0]), reproduce=True, revision=revision)]
-        if files := waiting_files(job.workspace):
-            ingest([upload_for(path, job.settings.sources) for path in files])
-            put_away(job.workspace, files)
+        with job.workspace.staging() as scratch:
+            fetched = fetch_sources(job, database_sources(job.settings), scratch)
+            ingest_inbox(job, accepted, fetched)
         months = named or months_due(job)
         if not named:
             name_run(*months)

@@ -13,7 +13,7 @@ from metersift.settings.database import Fetch, Mark
 from metersift.settings.sources import Source, Upload
 from metersift.sources.database import BATCH_ROWS, Database, Row
 from metersift.sources.database_rows import RowSpool
-from metersift.sources.layout import header_score
+from metersift.sources.layout import layout_of
 from metersift.sources.words import plain
 from metersift.stages.job import Job, log
 from metersift.store.deliveries import deliveries_in_use
@@ -85,7 +85,7 @@ def _mark_reader(name: str, source: Source, columns: Sequence[str]) -> Callable[
     """Without `new_by` all rows share one mark, so the table is fetched whole if it has changed."""
     if source.new_by is None:
         return lambda _: None
-    value_in = itemgetter([column.lower() for column in columns].index(source.new_by.lower()))
+    value_in = itemgetter(_position_of(source.new_by, columns))
 
     def mark_of(row: Row) -> object:
         value = value_in(row)
@@ -103,13 +103,18 @@ def _mark_reader(name: str, source: Source, columns: Sequence[str]) -> Callable[
 
 def _columns_for_the_gate(columns: Sequence[str], table: Table, source: Source) -> dict[int, str]:
     """A `new_by` column that means nothing else stays behind, or a model might learn from it."""
+    kept = dict(enumerate(columns))
+    if source.new_by is not None:
+        at = _position_of(source.new_by, columns)
+        is_filtered_on = any(source.new_by.lower() in rule.lower() for rule in source.where)
+        if at in layout_of(columns, table, source).unused and not is_filtered_on:
+            del kept[at]
+    return kept
 
-    def is_only_a_mark(column: str) -> bool:
-        is_filtered_on = any(column.lower() in rule.lower() for rule in source.where)
-        is_read = is_filtered_on or header_score([column], table, source) > 0
-        return column.lower() == (source.new_by or "").lower() and not is_read
 
-    return {at: column for at, column in enumerate(columns) if not is_only_a_mark(column)}
+def _position_of(name: str, columns: Sequence[str]) -> int:
+    """The query has run, so the column is there, in whichever case the database spells it."""
+    return [column.lower() for column in columns].index(name.lower())
 
 
 def _described(name: str, settings: Settings) -> tuple[Source, Table, str, str]:

@@ -17,16 +17,8 @@ HEAVY = {"pandas", "numpy", "prefect", "mlflow", "sklearn", "great_expectations"
 
 @pytest.mark.parametrize("command", ["--help", "status"])
 def test_quick_commands_import_nothing_heavy(command, original):
-    arguments = [
-        sys.executable,
-        "-X",
-        "importtime",
-        "-m",
-        "metersift",
-        "--workspace",
-        original,
-        command,
-    ]
+    program = [sys.executable, "-X", "importtime", "-m", "metersift"]
+    arguments = [*program, "--workspace", original, command]
     done = subprocess.run(arguments, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "champion" in done.stdout
@@ -109,6 +101,25 @@ def test_status_reports_an_overdue_queue(metersift, original, settings):
     assert ["overdue" in problem for problem in state["problems"]] == [True]
     due = [month_due(settings.schedule, datetime(2025, 7, day, tzinfo=UTC)) for day in (5, 6)]
     assert due == [MONTH, MONTH.shifted(1)]
+
+
+def test_status_keeps_the_keys_that_programs_read(metersift, original):
+    state = json.loads(metersift(original, "status", "--json", status=1))
+    assert " ".join(state).startswith(
+        "ok problems workspace format_version latest_month inbox champion queue last_run served "
+        "deliveries"
+    )
+    assert " ".join(state["queue"]).startswith(
+        "month revision published_at model_version is_calibrated entries"
+    )
+    assert " ".join(state["deliveries"][0]).startswith("id table file rows in_use")
+
+
+def test_a_librarys_warning_is_not_hidden():
+    program = "from metersift.cli import main; import warnings\n"
+    program += "main.app = lambda **_: warnings.warn('overflow', RuntimeWarning); main.main()"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "RuntimeWarning: overflow" in done.stderr
 
 
 def test_simulate_writes_the_tables_and_the_truth(metersift, tmp_path):
