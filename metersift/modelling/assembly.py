@@ -11,6 +11,7 @@ from metersift.common.arrays import Array, flags
 from metersift.common.errors import MetersiftError
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
+from metersift.features.attribute_choice import is_too_wide, usable_columns
 from metersift.features.attributes import Attributes
 from metersift.features.groups import GROUPS
 from metersift.features.profiles import LoadProfile, sustained_drop
@@ -139,6 +140,13 @@ def substitutions(recipe: Recipe, examples: Examples) -> Iterator[str]:
             f"The inspected customers have {window} months of history, so the window is {window} "
             f"months and not {examples.spec.window_months}."
         )
+    if "attributes" in recipe.groups:
+        usable = usable_columns(examples.inputs)
+        if is_too_wide(usable):
+            yield (
+                f"The {len(usable):,} attribute columns make too many features, so only those "
+                "with the clearest link to fraud are learned from."
+            )
     if recipe.credit_rating and examples.inputs["payment_rating"].isna().all():
         yield "There are no payment ratings, so the credit worthiness rating is left out."
     if recipe.classes == 4 and (found := len(np.unique(labels_of(recipe, examples)))) < 4:

@@ -97,9 +97,10 @@ def log_training(run: Run, training: Training, assessment: Assessment) -> None:
         "holdout_from": f"{held_out.visits['inspected_on'].min():%Y-%m-%d}",
         "holdout_to": f"{held_out.visits['inspected_on'].max():%Y-%m-%d}",
     }
+    metrics = _held_out_metrics(assessment.figures) | _cv_metrics(recipe, training.best)
     run.log(
         recipe_params(recipe) | _candidate_params(recipe, training.best.candidate) | data,
-        _held_out_metrics(assessment.figures) | _cv_metrics(recipe, training.best),
+        {name: round(value, 4) for name, value in metrics.items()},
         {"notes": " ".join(training.notes), "leak_alarm": bool(assessment.leaks)},
     )
     run.attach(_all_figures(training, assessment))

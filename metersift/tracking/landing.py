@@ -6,22 +6,15 @@ Left to itself the UI shows no metric, and one training's candidates fill its fi
 import json
 
 _VIEW = "trainings"
-_COLUMNS = [
-    "tags.`model_version`",
-    "tags.`standing`",
-    "metrics.`auc_ap_mean`",
-    "metrics.`holdout_roc_auc`",
-    "metrics.`holdout_average_precision`",
-    "tags.`leak_alarm`",
-]
+# No more than fit on a laptop's screen.
+_COLUMNS = ["metrics.`auc_ap_mean`", "metrics.`holdout_roc_auc`", "tags.`standing`"]
 
 EXPERIMENT_TAGS = {
     f"mlflow.sharedViewState.{_VIEW}": json.dumps(
         {"searchFilter": "tags.kind = 'training'", "selectedColumns": _COLUMNS}
     ),
     "mlflow.note.content": (
-        "A run for each training. auc_ap_mean is the mean of ROC AUC and average precision on the "
-        "latest inspections, which were held out. Promotion is decided by it."
+        "Promotion goes by auc_ap_mean: the mean of held-out ROC AUC and average precision."
     ),
 }
 

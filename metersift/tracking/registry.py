@@ -155,7 +155,8 @@ class Registry:
         # Someone may have deleted the run; the version stands without it.
         with suppress(MlflowException):
             self._client.set_tag(version.run_id, DESCRIPTION, page)
-            self._client.set_tag(version.run_id, "standing", standing(version, changes))
+            label = f"v{version.number} {standing(version, changes)}"
+            self._client.set_tag(version.run_id, "standing", label)
         self._client.update_model_version(MODEL_NAME, str(version.number), page)
 
     def _adopt(self, version: Version) -> None:

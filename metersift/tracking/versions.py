@@ -33,9 +33,9 @@ def standing(version: Version, changes: Sequence[Change]) -> str:
 
 
 def version_page(version: Version, changes: Sequence[Change]) -> str:
-    """Its first words are all that the list of versions shows."""
+    """The score comes first, as the list of versions shows only the first words."""
     own = [each for each in changes if version.number in (each.version, each.replaced)]
-    heading = f"{standing(version, changes).capitalize()}. {_scores(version)}"
+    heading = f"{_scores(version)} **{standing(version, changes).capitalize()}.**".lstrip()
     card = version.description.split(_RULE, 1)[-1]
     return (_with_changes(heading, own) + _RULE + card)[:_LONGEST_DESCRIPTION]
 

@@ -100,3 +100,16 @@ def test_a_rows_own_outcome_does_not_reach_its_fraud_rate():
     rate = encoder.fit_transform(inputs, outcomes)[:, -1]
     assert [each.column for each in encoder.categories_] == ["attribute_street"]
     assert abs(np.corrcoef(rate, outcomes)[0, 1]) < 0.1
+
+
+def test_of_too_many_attribute_columns_only_those_linked_to_fraud_are_kept():
+    rng = np.random.default_rng(0)
+    inputs = pd.DataFrame(rng.integers(8, size=(1500, 100))).add_prefix("attribute_c")
+    inputs["attribute_area"] = rng.integers(500, size=1500)
+    inputs["attribute_age"] = rng.integers(500, size=1500)
+    risk = 0.05 + 0.3 * (inputs["attribute_c7"] == 0) + 0.2 * (inputs["attribute_area"] > 400)
+    outcomes = (rng.random(1500) < risk).to_numpy(int)
+    wide, narrow = (Attributes().fit(inputs.iloc[:, at:].astype("str"), outcomes) for at in (0, 60))
+    assert [each.column for each in wide.categories_] == ["attribute_c7"]
+    assert wide.numeric_ == ["attribute_area"]
+    assert (len(narrow.categories_), len(narrow.numeric_)) == (40, 2)

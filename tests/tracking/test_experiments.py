@@ -24,7 +24,7 @@ def test_a_training_logs_few_metrics_the_deciding_ones_first_and_the_rest_as_fil
     metrics, model = run.data.metrics, figures["model"]
     assert len(metrics) < 10
     assert sorted(metrics)[:2] == ["auc_ap_mean", "auc_ap_mean_of_best_baseline"]
-    assert metrics["auc_ap_mean"] == (model["roc_auc"] + model["average_precision"]) / 2
+    assert metrics["auc_ap_mean"] == round((model["roc_auc"] + model["average_precision"]) / 2, 4)
     assert metrics["auc_ap_mean_of_best_baseline"] < metrics["auc_ap_mean"]
     (best,) = (child for child in children if child.data.tags["is_best"] == "True")
     assert best.data.params["C"] == run.data.params["C"]

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -39,14 +40,15 @@ def test_each_change_of_champion_is_recorded_and_shown(old_job, monkeypatch, cap
     command("promote", 2, "--reason", "Better in the *north*")
     model, first, second = pages(old_job)
     assert model.startswith("The champion is version 2. AUC 0.")
-    assert first.startswith("Former champion.")
-    assert second.startswith("Champion. AUC 0.")
+    assert "**Former champion.**" in first
+    assert re.match(r"AUC 0\.\d+, .* \*\*Champion", second)
     assert "promotion to version 2 by `ana`. `Better in the *north*`" in second
 
     monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "luis")
     command("rollback", "--reason", "Crews\nfound `nothing`")
     model, first, second = pages(old_job)
-    assert (first[:9], second[:16]) == ("Champion.", "Former champion.")
+    assert "**Champion.**" in first
+    assert "**Former champion.**" in second
     assert "rollback to version 1 by `luis`. `Crews found 'nothing'`" in model
     assert first.count("Model card") == 1
 
