@@ -1,8 +1,7 @@
-from prefect import flow
-
 from metersift.common.months import Month
 from metersift.settings.recipes import load_recipe
 from metersift.stages.training import Registered
+from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 from metersift.tasks.training import (
     build_examples,
@@ -14,14 +13,14 @@ from metersift.tasks.training import (
 )
 
 
-@flow(flow_run_name="train {recipe} {until}")
+@job_flow
 def train(
     recipe: str = "",
     until: str | int = "",
     workspace: str | None = None,
     overrides: list[str] | None = None,
 ) -> Registered:
-    """Search, evaluate and register a model, and promote it if it passes the gate.
+    """Search, evaluate and register a model, and promote it if it earns that.
 
     Args:
         recipe: A recipe's name. Leave it empty for the one in the settings.
@@ -32,10 +31,10 @@ def train(
     with started("train", workspace, overrides) as job:
         last_month = Month.parse(until) if until else None
         chosen = load_recipe(recipe or job.settings.train.recipe, job.workspace.root)
-        examples = build_examples(job, last_month)
+        examples = build_examples(job, last_month, chosen.functions)
         training = search_and_fit(job, chosen, examples)
-        assessment = evaluate(job, training)
-        decision = challenge_champion(job, training, assessment.decision, last_month)
+        assessment = evaluate(training)
+        decision = challenge_champion(job, training, assessment, last_month)
         registered = register(job, training, assessment, decision, last_month)
         show_model_card(registered)
         return registered

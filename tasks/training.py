@@ -1,8 +1,7 @@
 """The stages of training, as tasks."""
 
-from prefect.artifacts import create_markdown_artifact
-
 from metersift.stages import examples, training
+from metersift.tasks import console
 from metersift.tasks.runners import io_step, step
 
 is_training_due = io_step(training.is_training_due)
@@ -15,4 +14,5 @@ register = io_step(training.register)
 
 @io_step
 def show_model_card(registered: training.Registered) -> None:
-    create_markdown_artifact(registered.card, "model-card")
+    console.show("model-card", registered.card)
+    console.headline(registered.verdict)

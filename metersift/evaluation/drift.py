@@ -4,13 +4,12 @@ A profile counts customers in fixed bins, so profiles add across partitions and 
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.common.findings import Finding
 from metersift.common.measurements import Shift
 from metersift.features import columns
 from metersift.features.series import aligned
@@ -68,21 +67,3 @@ def shifts(
         Shift(name, *(stability_index(counts, other.get(name)) for other in (training, last_month)))
         for name, counts in sorted(now.items())
     ]
-
-
-def drift_findings(measured: list[Shift]) -> Iterator[Finding]:
-    if far := [s for s in measured if (s.from_training or 0) > FAR]:
-        listed = ", ".join(f"{s.name} ({s.from_training:.2f})" for s in far)
-        yield Finding(
-            "far_from_training",
-            "warning",
-            f"These customers differ widely from those the model learned from, in {listed}. "
-            "Trust its probabilities less, and watch the random visits.",
-        )
-    if moved := [s for s in measured if (s.from_last_month or 0) > SHIFTED]:
-        listed = ", ".join(f"{s.name} ({s.from_last_month:.2f})" for s in moved)
-        yield Finding(
-            "shift_from_last_month",
-            "warning",
-            f"Since the last queue there is a marked change in {listed}. Check the latest export.",
-        )

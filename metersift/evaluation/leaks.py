@@ -1,6 +1,7 @@
 """The leak alarm: inputs that seem to know the outcome, because they were written after it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import pandas as pd
 from scipy.stats import binom
@@ -18,21 +19,33 @@ _CHANCE = 1e-6
 _ATTRIBUTES_SHARE = 0.9
 
 
-def input_leaks(examples: Examples) -> Iterator[Finding]:
+@dataclass(frozen=True)
+class Leak(Finding):
+    """`subject` is the column or value in question."""
+
+    subject: str = ""
+
+    @property
+    def name(self) -> str:
+        """The same from one training to the next, as the message with its counts is not."""
+        return f"{self.code} ({self.subject})" if self.subject else self.code
+
+
+def input_leaks(examples: Examples) -> Iterator[Leak]:
     inputs = examples.inputs
     for column in columns.starting_with(inputs, columns.ATTRIBUTE):
         name = column.removeprefix(columns.ATTRIBUTE)
         for value, rows, evidence in _telling_values(inputs[column], examples, name):
             if value == "":
                 message = f"Customers with no {name} {evidence}"
-                yield Finding("leak_missing_attribute", "warning", message, rows)
+                yield Leak("leak_missing_attribute", "warning", message, rows, subject=name)
             else:
                 message = f"Customers whose {name} is '{value}' {evidence}"
-                yield Finding("leak_rare_value", "warning", message, rows)
+                yield Leak("leak_rare_value", "warning", message, rows, subject=f"{name} '{value}'")
     is_gapped = pd.Series(has_gaps(inputs), inputs.index)
     for value, rows, evidence in _telling_values(is_gapped, examples, MISSING_MONTHS):
         message = f"Customers with {'a' if value else 'no'} month of readings missing {evidence}"
-        yield Finding("leak_missing_months", "warning", message, rows)
+        yield Leak("leak_missing_months", "warning", message, rows)
 
 
 def _telling_values(
@@ -43,16 +56,13 @@ def _telling_values(
     counts = is_fraud.groupby(values).agg(rows="size", frauds="sum")
     counts = counts[counts["rows"].between(FEWEST_ROWS, total - FEWEST_ROWS)]
     for value, rows, frauds in counts.itertuples():
-        rate, other_rate = (
-            frauds / rows,
-            (examples.is_fraud.sum() - frauds + 0.5) / (total - rows + 1),
-        )
+        rate = frauds / rows
+        other_rate = (is_fraud.sum() - frauds + 0.5) / (total - rows + 1)
         if value == "":
             is_telling = rate >= MISSING_LIFT * other_rate
         else:
-            is_telling = rows <= RARE_SHARE * total and rate >= max(
-                RARE_LIFT * other_rate, RARE_RATE
-            )
+            is_rare = rows <= RARE_SHARE * total
+            is_telling = is_rare and rate >= max(RARE_LIFT * other_rate, RARE_RATE)
         if is_telling and binom.sf(frauds - 1, rows, other_rate) < _CHANCE:
             evidence = (
                 f"are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the "
@@ -61,9 +71,9 @@ def _telling_values(
             yield value, rows, evidence
 
 
-def weak_readings(model_auc: float, attributes_auc: float) -> Iterator[Finding]:
+def weak_readings(model_auc: float, attributes_auc: float) -> Iterator[Leak]:
     if attributes_auc > 0.6 and attributes_auc - 0.5 >= _ATTRIBUTES_SHARE * (model_auc - 0.5):
-        yield Finding(
+        yield Leak(
             "leak_readings_add_little",
             "warning",
             f"Attributes alone reach ROC AUC {attributes_auc:.3f}, and the model {model_auc:.3f}. "

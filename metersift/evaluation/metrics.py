@@ -79,6 +79,5 @@ def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
     z = 1.96
     centre = hits + z * z / 2
     reach = z * np.sqrt(hits * (trials - hits) / trials + z * z / 4)
-    return max(float(centre - reach), 0) / (trials + z * z), float(centre + reach) / (
-        trials + z * z
-    )
+    scale = trials + z * z
+    return max(float(centre - reach), 0) / scale, float(centre + reach) / scale

@@ -1,127 +1,109 @@
-"""Training from end to end: search, fit, evaluate on the latest inspections, calibrate, refit."""
+"""Training from end to end: search, fit a twin to judge and calibrate by, and fit what ships."""
 
-import warnings
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-from sklearn.linear_model import LogisticRegression
+import pandas as pd
 
 from metersift.common.arrays import Array, numbers
-from metersift.common.errors import MetersiftError, TooFewLabelsError
 from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.drift import profile_of
 from metersift.evaluation.examples import Examples, split_latest
-from metersift.features.gaps import MISSING_MONTHS, has_gaps, without_gaps
-from metersift.features.inputs import why_unscorable
+from metersift.evaluation.norms import fraud_lifts, usual_ranges
+from metersift.features.gaps import MISSING_MONTHS, are_gaps_unfamiliar, has_gaps
 from metersift.modelling.assembly import (
     features_of,
     filtered,
+    fitted_machine,
     labels_of,
-    machine_of,
     substitutions,
 )
 from metersift.modelling.boosting import Blend
+from metersift.modelling.calibration import fitted_sigmoid
 from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.model import Ranker, TheftModel, typical_values
 from metersift.modelling.post_filter import PostFilter
 from metersift.modelling.search import capped_rows, folds_of, search
+from metersift.modelling.usable import require_both_classes, usable
 from metersift.settings import Settings
 from metersift.settings.recipes import Recipe
-from metersift.svm import GeneticSVM, MercerWarning
-from metersift.svm.machine import Candidate, KernelMachine, MercerError
+from metersift.svm import GeneticSVM
+from metersift.svm.machine import Candidate, KernelMachine
 from metersift.svm.trials import Trial
 
 
 @dataclass(frozen=True)
 class Training:
+    """`held_out_score` is by the model's twin, which was fitted on `earlier` alone."""
+
     recipe: Recipe
     model: TheftModel
     trials: list[Trial]
     best: Trial
+    examples: Examples
     earlier: Examples
     held_out: Examples
     held_out_score: Array
     notes: list[str]
 
 
-def usable(examples: Examples, settings: Settings) -> tuple[Examples, list[str]]:
-    """The examples with enough history, in the window that they support; or a plain refusal."""
-    features, fewest = settings.features, settings.train.fewest_frauds
-    reason = why_unscorable(examples.inputs, features.fewest_months, features.stalest_months)
-    notes = [
-        f"Inspections left out for {why}: {rows:,}." for why, rows in reason.value_counts().items()
-    ]
-    examples = examples[reason.isna().to_numpy()]
-    frauds = int(examples.is_fraud.sum())
-    if min(frauds, len(examples) - frauds) < fewest:
-        raise TooFewLabelsError(
-            f"Training needs at least {fewest} frauds and {fewest} inspections without fraud, each "
-            f"with {features.fewest_months} months of readings before it. There are {frauds:,} "
-            f"and {len(examples) - frauds:,}.",
-            "Ingest more outcomes. Until then, 'metersift score' gives an uncalibrated queue.",
-        )
-    examples = examples.with_window(examples.supported_window())
-    if MISSING_MONTHS in examples.spec.exclude:
-        examples = replace(
-            examples, inputs=without_gaps(examples.inputs, typical_values(examples.inputs))
-        )
-    return examples, notes
-
-
 def train(
-    recipe: Recipe, examples: Examples, settings: Settings, run: Mapper = in_turn
+    recipe: Recipe,
+    examples: Examples,
+    settings: Settings,
+    run: Mapper = in_turn,
+    with_cv_figures: bool = True,
 ) -> Training:
+    """Without `with_cv_figures` the model is the same, and `best` leaves out the blend's trees."""
     seed = settings.train.seed
     examples, notes = usable(examples, settings)
     earlier, held_out = split_latest(examples, settings.train.holdout_share)
     require_both_classes(earlier, held_out, recipe)
-    bench = search(recipe, folds_of(recipe, earlier, run, seed), run, seed)
-    fit = partial(fit_ranker, recipe, bench.best.candidate, seed)
-    (held_out_ranker, _), (ranker, fit_notes) = run("fit", fit, [earlier, examples])
-    score = held_out_ranker.decision_function(held_out.inputs)
+    found = search(recipe, folds_of(recipe, earlier, run, seed), run, seed, with_cv_figures)
+    fit = partial(fit_ranker, recipe, found.best.candidate, seed)
+    (twin, _), (ranker, fit_notes) = run("fit", fit, [earlier, examples])
 
+    score = scores_as_in_a_queue(_uncalibrated(twin, earlier), held_out.inputs)
+    model = _uncalibrated(ranker, examples)
+    sigmoid = fitted_sigmoid(score, held_out.is_fraud)
+    slope, intercept = sigmoid.carried_over(score, scores_as_in_a_queue(model, held_out.inputs))
+    profile = profile_of(examples.inputs, sigmoid.probability(score))
     frauds = examples[examples.is_fraud]
-    model = TheftModel(
-        ranker,
-        examples.spec,
-        typical_values(examples.inputs),
-        calibration(score, held_out.is_fraud),
-        held_out_ranker,
-        RecoverableEnergy().fit(frauds.inputs, numbers(frauds.visits, "recovered_kwh")),
-        gap_share=float(has_gaps(examples.inputs).mean()),
-        ignores_gaps=MISSING_MONTHS in examples.spec.exclude,
+    model = replace(
+        model,
+        calibration=(slope, intercept),
+        held_out_ranker=twin,
+        energy=RecoverableEnergy().fit(frauds.inputs, numbers(frauds.visits, "recovered_kwh")),
+        training_profile={name: dict(counts) for name, counts in profile.items()},
+        usual_range=usual_ranges(examples.inputs),
+        fraud_lifts=fraud_lifts(examples),
     )
-    profile = profile_of(examples.inputs, model.probability(score))
-    model.training_profile = {name: dict(counts) for name, counts in profile.items()}
-    notes += [*substitutions(recipe, examples), *dict.fromkeys(bench.notes), *fit_notes]
+
+    notes += [*substitutions(recipe, examples), *dict.fromkeys(found.notes), *fit_notes]
     if not model.energy.is_learned:
         notes.append(
             "Few frauds have recovered_kwh, so recoverable energy is the shortfall in use."
         )
-    return Training(recipe, model, bench.trials, bench.best, earlier, held_out, score, notes)
+    return Training(
+        recipe, model, found.trials, found.best, examples, earlier, held_out, score, notes
+    )
 
 
-def require_both_classes(earlier: Examples, held_out: Examples, recipe: Recipe) -> None:
-    folds = recipe.search.folds if isinstance(recipe.search.folds, int) else 2
-    for name, rows, fewest in (("earlier", earlier, folds), ("latest", held_out, 1)):
-        counts = rows.visits["customer_id"].groupby(rows.is_fraud).nunique()
-        if len(counts) < 2 or counts.min() < fewest:
-            raise TooFewLabelsError(
-                f"The {name} inspections have {rows.is_fraud.sum():,} frauds among {len(rows):,}: "
-                "too few of one class to hold the latest out for evaluation.",
-                "Ingest more outcomes, or change train.holdout_share.",
-            )
+def _uncalibrated(ranker: Ranker, fitted_on: Examples) -> TheftModel:
+    return TheftModel(
+        ranker,
+        fitted_on.spec,
+        typical_values(fitted_on.inputs),
+        gap_share=float(has_gaps(fitted_on.inputs).mean()),
+        ignores_gaps=MISSING_MONTHS in fitted_on.spec.exclude,
+    )
 
 
-def calibration(score: Array, is_fraud: Array) -> tuple[float, float]:
-    """Platt's sigmoid. It never slopes down, so probabilities keep the order of the scores."""
-    mean, spread = score.mean(), score.std() or 1.0
-    fitted = LogisticRegression(C=10).fit(((score - mean) / spread)[:, None], is_fraud)
-    slope, intercept = fitted.coef_[0, 0], fitted.intercept_[0]
-    if slope < 0.01:
-        slope, intercept = 0.01, np.log(is_fraud.mean() / (1 - is_fraud.mean()))
-    return float(slope / spread), float(intercept - slope * mean / spread)
+def scores_as_in_a_queue(model: TheftModel, inputs: pd.DataFrame) -> Array:
+    """A queue fills gaps first, where they are far commoner than the model ever saw."""
+    if are_gaps_unfamiliar(model.gap_share, model.conform(inputs)):
+        model = replace(model, ignores_gaps=True)
+    return model.decision_function(inputs)
 
 
 def fit_ranker(
@@ -136,14 +118,7 @@ def fit_ranker(
             "sampled evenly by class (solver.max_rows)."
         )
     x, labels = features.fit_transform(training.inputs, labels)[rows], labels[rows]
-    machine = machine_of(recipe, labels, seed)
-    if isinstance(machine, KernelMachine):
-        machine.set_params(**candidate._asdict())
-    try:
-        with warnings.catch_warnings(action="ignore", category=MercerWarning):
-            machine.fit(x, labels)
-    except MercerError as error:
-        raise MetersiftError(str(error), "Use the smo solver, or another kernel.") from None
+    machine = fitted_machine(recipe, candidate, seed, x, labels)
     ranker = Ranker(features, machine, examples.keys)
     if isinstance(machine, KernelMachine):
         notes += _solver_notes(machine, x, labels)

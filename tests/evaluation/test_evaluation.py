@@ -1,4 +1,3 @@
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -7,11 +6,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, roc_auc_score
 
-from metersift.evaluation.drift import drift_findings, profile_of, shifts
+from metersift.evaluation.baselines import baseline_scores
+from metersift.evaluation.drift import FAR, SHIFTED, profile_of, shifts
 from metersift.evaluation.examples import customer_folds, split_latest
 from metersift.evaluation.leaks import input_leaks, weak_readings
-from metersift.evaluation.metrics import Ranking
-from metersift.evaluation.promotion import Contest, Decision, against_baselines, against_champion
+from metersift.evaluation.metrics import Ranking, ranking_metrics
 from metersift.features import columns
 
 
@@ -65,40 +64,11 @@ def test_the_leak_alarm_is_quiet_until_a_leak_is_planted(examples):
     assert not list(weak_readings(0.75, 0.62))
 
 
-IS_FRAUD = np.arange(400) < 40
-NOISE = np.random.default_rng(0).normal(size=400)
-GOOD, FAIR = 3 * IS_FRAUD + NOISE, IS_FRAUD + NOISE
-
-
-@pytest.mark.parametrize(
-    ("score", "drop_rule", "is_promoted"),
-    [
-        (GOOD, FAIR, True),
-        (FAIR, GOOD, False),
-        (FAIR, FAIR, False),
-        (NOISE, -GOOD, False),
-        (NOISE * np.nan, FAIR, False),
-    ],
-)
-def test_a_challenger_must_beat_chance_and_the_baselines(score, drop_rule, is_promoted):
-    assert (
-        against_baselines(IS_FRAUD[::-1], score[::-1], {"drop_rule": drop_rule[::-1]}).is_promoted
-        == is_promoted
-    )
-
-
-@pytest.mark.parametrize(
-    ("challenger", "champion", "rows", "is_promoted"),
-    [
-        (GOOD, FAIR, 400, True),
-        (FAIR, FAIR, 400, True),
-        (FAIR, GOOD, 400, False),
-        (GOOD, FAIR, 42, False),
-    ],
-)
-def test_a_challenger_must_be_no_worse_on_enough_rows(challenger, champion, rows, is_promoted):
-    contest = Contest(1, IS_FRAUD[:rows], challenger[:rows], champion[:rows])
-    assert against_champion(Decision(True, ""), contest, 0.005).is_promoted == is_promoted
+def test_the_random_baseline_is_chances_expectation(training):
+    test = training.held_out
+    figures = ranking_metrics(test.is_fraud, baseline_scores(training.earlier, test)["random"])
+    assert figures.pop("roc_auc") == 0.5
+    assert list(figures.values()) == pytest.approx([test.is_fraud.mean()] * 4)
 
 
 def test_drift_is_quiet_on_like_customers_and_loud_on_others(examples):
@@ -106,6 +76,9 @@ def test_drift_is_quiet_on_like_customers_and_loud_on_others(examples):
     names = columns.starting_with(inputs, columns.USE)
     first, second = (profile_of(inputs[start::2], np.zeros(1)) for start in (0, 1))
     giants = profile_of(inputs.assign(**{name: inputs[name] * 30 for name in names}), np.zeros(1))
-    assert not list(drift_findings(shifts(first, second, second)))
-    found = Counter(finding.code for finding in drift_findings(shifts(giants, first, second)))
-    assert found == {"far_from_training": 1, "shift_from_last_month": 1}
+    alike, apart = (
+        {shift.name: shift.from_training for shift in shifts(now, second, second)}
+        for now in (first, giants)
+    )
+    assert max(alike.values()) < SHIFTED
+    assert apart["monthly use"] > FAR

@@ -2,19 +2,19 @@ from dataclasses import replace
 from typing import get_args
 
 import numpy as np
+import pandas as pd
 import pytest
-import skops.io
 
 from metersift.common.errors import TooFewLabelsError, UsageError
-from metersift.evaluation.metrics import ranking_metrics
-from metersift.evaluation.scorecard import scorecard
+from metersift.common.identifiers import is_identifier
 from metersift.features.gaps import MISSING_MONTHS
-from metersift.modelling.assessment import assess, contest
-from metersift.modelling.backtest import BASELINES, default_period, replay
-from metersift.modelling.day_one import day_one_model
+from metersift.features.inputs import build_inputs, why_unscorable
+from metersift.modelling.assessment import assess
+from metersift.modelling.calibration import fitted_sigmoid
 from metersift.modelling.energy import shortfall_kwh
 from metersift.modelling.post_filter import PostFilter
-from metersift.modelling.training import train, usable
+from metersift.modelling.stored import restored, stored
+from metersift.modelling.training import train
 from metersift.settings.recipes import KernelChoice, load_recipe, recipe_files
 from tests import helpers
 
@@ -26,13 +26,69 @@ def with_visits(examples, **columns):
     return replace(examples, visits=examples.visits.assign(**columns))
 
 
-def test_the_default_recipe_beats_the_baselines_and_is_calibrated(training):
-    assessment = assess(training, seed=0)
-    figures = assessment.figures["model"]
-    assert assessment.decision.is_promoted
+@pytest.fixture(scope="module")
+def unseen(tables, training):
+    """Customers whom no crew visited, and whether the simulator has them stealing."""
+    ids, partition = tables["customers"]["customer_id"], helpers.partition_of(tables)
+    cutoff = np.full(len(ids), helpers.NEXT_MONTH + 1)
+    inputs = build_inputs(partition, helpers.context_for(partition), ids, cutoff, helpers.SPEC)
+    is_kept = why_unscorable(inputs, 3, 6).isna() & ~ids.isin(tables["inspections"]["customer_id"])
+    return inputs[is_kept], tables["truth"]["is_stealing"][is_kept].to_numpy()
+
+
+def test_the_default_recipe_beats_the_baselines(training):
+    assessment = assess(training)
+    auc = {name: figures["roc_auc"] for name, figures in assessment.figures.items()}
+    assert auc["model"] > max(auc["drop_rule"], auc["attributes_only"]) + 0.03
+    assert auc["model"] < 0.95, "the simulator must not be trivial"
     assert not assessment.leaks
-    assert 0.65 < figures["roc_auc"] < 0.95, "the simulator must be learnable, and not trivially"
-    assert figures["brier"] < figures["brier_of_constant"]
+
+
+def test_the_model_that_ships_promises_what_its_twin_was_calibrated_to(training, unseen):
+    inputs, _ = unseen
+    twin = replace(training.model, ranker=training.model.held_out_ranker)
+    sigmoid = fitted_sigmoid(training.held_out_score, training.held_out.is_fraud)
+    promised = training.model.predict_proba(inputs)[:, 1].mean()
+    assert promised == pytest.approx(
+        sigmoid.probability(twin.decision_function(inputs)).mean(), 0.06
+    )
+
+
+def test_the_top_of_the_list_holds_about_the_thieves_promised(training, unseen):
+    inputs, is_stealing = unseen
+    probability = training.model.predict_proba(inputs)[:, 1]
+    top = np.argsort(-probability)[:300]
+    assert probability[top].sum() == pytest.approx(is_stealing[top].sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("prefix", ["", "X-"], ids=["numbers", "text"])
+def test_an_identifier_is_never_learned_from(prefix, examples, settings):
+    customer, _ = examples.visits["customer_id"].factorize()
+    # Most records hold a filler, and the frauds' numbers are the highest: learnable, if allowed.
+    numbers = np.where(customer % 4, 0, 30_000_000 + customer + 10_000_000 * examples.is_fraud)
+    dni = [f"{prefix}{number}" for number in numbers]
+    named = replace(examples, inputs=examples.inputs.assign(attribute_dni=dni))
+    plain, training = train(QUICK, examples, settings), train(QUICK, named, settings)
+    np.testing.assert_array_equal(training.held_out_score, plain.held_out_score)
+    assert "attribute_dni" not in training.model.typical
+    assert "Not learned from, being nearly unique to a customer: dni." in training.notes
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"),
+    [
+        ([f"{n:08d}" for n in range(200)], True),
+        ([n if n % 5 else n + 1 for n in range(200)], True),
+        ([n if n < 40 else None for n in range(200)], True),
+        ([n % 50 for n in range(200)], False),
+        ([n if n < 10 else "" for n in range(200)], False),
+    ],
+    ids=["unique", "owners of two", "mostly blank", "a fine category", "too few to tell"],
+)
+def test_what_counts_as_an_identifier_however_often_a_customer_appears(values, expected):
+    rows = pd.DataFrame({"value": values, "customer_id": range(200)})
+    for each in (rows, pd.concat([rows] * 3)):
+        assert is_identifier(each["value"], each["customer_id"]) == expected
 
 
 @pytest.mark.parametrize("name", sorted(set(recipe_files(None)) - {"default"}))
@@ -40,8 +96,7 @@ def test_each_packaged_recipe_trains_and_survives_storage(name, examples, settin
     recipe = load_recipe(name)
     recipe = recipe.changed(search=SMALL_SEARCH, solver={"max_rows": recipe.solver.row_cap and 150})
     model = train(recipe, examples, settings).model
-    stored = skops.io.dumps(model)
-    loaded = skops.io.loads(stored, trusted=skops.io.get_untrusted_types(data=stored))
+    loaded = restored(stored(model))
     probability = model.predict_proba(examples.inputs[-200:])[:, 1]
     assert probability.std() > 0
     np.testing.assert_array_equal(loaded.predict_proba(examples.inputs[-200:])[:, 1], probability)
@@ -99,51 +154,11 @@ def test_held_out_outcomes_cannot_change_the_held_out_scores(examples, settings)
     np.testing.assert_array_equal(tampered.held_out_score, honest.held_out_score)
 
 
-def test_a_contest_uses_only_visits_that_the_champion_never_saw(training, examples, settings):
-    held_out = training.held_out
-    older = train(QUICK, examples[examples.month < held_out.month.max() - 1], settings).model
-    played = contest(training, older, 1, held_out)
-    is_new = held_out.month >= held_out.month.max() - 1
-    np.testing.assert_allclose(played.champion, older.decision_function(held_out.inputs)[is_new])
-    against_itself = contest(training, training.model, 1, held_out)
-    np.testing.assert_array_equal(against_itself.champion, training.held_out_score)
-
-
 def test_excluding_missing_months_hides_them_from_the_model(examples, settings):
     hidden = replace(examples, spec=replace(examples.spec, exclude=(MISSING_MONTHS,)))
     training = train(QUICK, hidden, settings)
     assert training.model.ignores_gaps
     assert training.held_out.inputs.filter(regex="^kwh_per_day").notna().all(axis=None)
-
-
-def backtest(examples, settings):
-    first, last = default_period(examples)
-    predictions = replay(QUICK, examples, first.through(last), "never", settings)
-    return predictions, scorecard(predictions.assign(zone=None, tariff=None), BASELINES, 20, 0)[
-        "all"
-    ]
-
-
-def test_with_shuffled_outcomes_the_backtest_falls_to_chance(tables, examples, settings):
-    def auc(seed):
-        visits = tables["inspections"]
-        shuffled = visits.assign(outcome=visits["outcome"].sample(frac=1, random_state=seed).array)
-        rows = helpers.examples_from(tables | {"inspections": shuffled})
-        return backtest(rows, settings)[1]["model"]["roc_auc"]["value"]
-
-    # One backtest's AUC has a standard error of about 0.04 here, so four are averaged.
-    assert np.mean([auc(seed) for seed in range(4)]) == pytest.approx(0.5, abs=0.05)
-    assert backtest(examples, settings)[1]["model"]["roc_auc"]["low"] > 0.65
-
-
-def test_a_backtests_month_does_not_learn_from_its_own_outcomes(examples, settings):
-    months = default_period(examples)[1].shifted(-1).through(default_period(examples)[1])
-    flipped = examples.visits["outcome"].mask(examples.month == months[-1], "fraud")
-    honest, tampered = (
-        replay(QUICK, rows, months, "monthly", settings)
-        for rows in (examples, with_visits(examples, outcome=flipped))
-    )
-    np.testing.assert_array_equal(honest["probability"], tampered["probability"])
 
 
 def test_regression_on_recoveries_beats_the_shortfall(training):
@@ -167,13 +182,6 @@ def test_the_post_filter_demotes_suspects_out_of_bounds(training):
     filtered = post_filter.apply(inputs, suspects)
     assert set(filtered[is_empty]) == {-1}
     assert set(filtered[inputs["kwh_per_day_01"] > 1]) == {1}
-
-
-def test_day_one_ranks_without_outcomes_and_gives_no_probability(examples, settings):
-    rows, _ = usable(examples, settings)
-    model = day_one_model(rows.inputs, rows.spec)
-    assert ranking_metrics(rows.is_fraud, model.decision_function(rows.inputs))["roc_auc"] > 0.6
-    assert np.isnan(model.predict_proba(rows.inputs[:3])).all()
 
 
 @pytest.mark.parametrize(

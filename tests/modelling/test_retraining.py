@@ -1,0 +1,139 @@
+import json
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from metersift.evaluation.promotion import decide
+from metersift.features import columns
+from metersift.features.gaps import without_gaps
+from metersift.modelling.assessment import assess
+from metersift.modelling.contest import challenger_of, contest
+from metersift.modelling.model import typical_values
+from metersift.modelling.training import train
+from metersift.modelling.usable import usable
+from metersift.settings.recipes import load_recipe
+from metersift.stages.training import train_and_register
+from tests import helpers
+
+QUICK = load_recipe("svm").changed(search={"C": [1], "gamma": [0.25], "folds": 2})
+LAST = helpers.NEXT_MONTH
+
+
+@pytest.fixture(scope="module")
+def quarters(examples, settings):
+    """A training every three months of the last year, oldest first."""
+    return [
+        train(QUICK, examples[examples.month <= LAST - ago], settings) for ago in (12, 9, 6, 3, 0)
+    ]
+
+
+def decision_on(training, champion):
+    played = contest(training, champion, 1, training.examples, [])
+    return decide(challenger_of(training, assess(training)), played, 0.005)
+
+
+def with_outcomes(examples, since, change):
+    outcomes = examples.visits["outcome"].to_numpy(object).copy()
+    is_changed = examples.month > since
+    outcomes[is_changed] = change(outcomes[is_changed])
+    return replace(examples, visits=examples.visits.assign(outcome=outcomes))
+
+
+def swapped(outcomes):
+    return np.where(outcomes == "fraud", "clean", "fraud")
+
+
+def shuffled(outcomes):
+    return np.random.default_rng(0).permutation(outcomes)
+
+
+def test_routine_retrainings_are_promoted(quarters):
+    decisions = [decision_on(new, old.model) for old, new in pairwise(quarters)]
+    assert [each.reason for each in decisions if not each.is_promoted] == []
+
+
+@pytest.mark.parametrize(("change", "months"), [(swapped, 12), (shuffled, 12), (shuffled, 99)])
+def test_spoiled_outcomes_are_refused(change, months, quarters, examples, settings):
+    spoiled = train(QUICK, with_outcomes(examples, LAST - months, change), settings)
+    assert not decision_on(spoiled, quarters[0].model).is_promoted
+
+
+def test_a_weaker_recipe_is_refused(quarters, examples, settings):
+    weak = train(QUICK.changed(groups=["events", "neighbourhood"]), examples, settings)
+    figures = decision_on(weak, quarters[-1].model).figures
+    assert (
+        figures["contest_champion"] - figures["contest_challenger"] > 2 * figures["contest_error"]
+    )
+
+
+def test_a_model_ties_with_itself(quarters):
+    latest = quarters[-1]
+    played = contest(latest, latest.model, 1, latest.examples, [])
+    np.testing.assert_array_equal(played.champion, latest.held_out_score)
+
+
+def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters):
+    older, champion = quarters[-2:]
+    played = contest(older, champion.model, 1, older.examples, [])
+    is_unseen = ~np.isin(older.held_out.keys, champion.earlier.keys)
+    assert 0 < is_unseen.mean() < 1
+    np.testing.assert_array_equal(played.challenger, older.held_out_score[is_unseen])
+
+
+def test_both_sides_of_a_contest_treat_new_gaps_as_a_queue_does(examples, settings):
+    rows, _ = usable(examples, settings)
+    whole = replace(rows, inputs=without_gaps(rows.inputs, typical_values(rows.inputs)))
+    champion = train(QUICK, whole, settings)
+    is_latest = np.isin(whole.keys, champion.held_out.keys)
+    lost_month = whole.inputs[f"{columns.USE}01"].mask(is_latest)
+    gapped = replace(whole, inputs=whole.inputs.assign(**{lost_month.name: lost_month}))
+    challenger = train(QUICK, gapped, settings)
+
+    played = contest(challenger, champion.model, 1, challenger.examples, [])
+    twin = replace(champion.model, ranker=champion.model.held_out_ranker)
+    filled = replace(twin, ignores_gaps=True).decision_function(challenger.held_out.inputs)
+    assert not np.allclose(twin.decision_function(challenger.held_out.inputs), filled)
+    np.testing.assert_allclose(played.champion, filled)
+    np.testing.assert_allclose(played.challenger, filled, atol=0.01)
+
+
+def test_an_old_champions_alarms_are_raised_again_on_its_own_visits(quarters):
+    latest = quarters[-1]
+    rows, champion = latest.examples, quarters[0].model
+    is_old = np.isin(rows.keys, champion.ranker.fitted_on)
+
+    def alarms(is_marked):
+        zone = rows.inputs["attribute_zone"].mask(rows.is_fraud & is_marked, "")
+        marked = replace(rows, inputs=rows.inputs.assign(attribute_zone=zone))
+        return contest(latest, champion, 1, marked, None).champions_alarms
+
+    assert alarms(is_old) == ["leak_missing_attribute (zone)"]
+    assert alarms(~is_old) == []
+
+
+def test_a_new_leak_holds_models_back_until_someone_accepts_it(job, tables):
+    visits = helpers.delivered(tables, helpers.MONTH)["inspections"]
+    frauds = visits.loc[visits["outcome"] == "fraud", "customer_id"]
+    customers = tables["customers"]
+    # The utility marked its thieves' records, and dated the change to before the visits.
+    marked = customers[customers["customer_id"].isin(frauds)].assign(
+        tariff="sanctioned",
+        valid_from=pd.Timestamp("2020-01-01"),
+        known_on=pd.Timestamp("2020-01-01"),
+    )
+    helpers.ingest(job, {"customers": marked})
+    recipe = load_recipe("quick", job.workspace.root)
+
+    held = train_and_register(job, recipe, helpers.MONTH)
+    assert "leak_rare_value (tariff 'sanctioned')" in held.decision.reason
+    assert "not promoted" in held.card
+    assert job.registry.champion().number == 1
+
+    job.registry.promote(held.version)
+    after = train_and_register(job, recipe, helpers.MONTH)
+    champion = job.registry.champion()
+    assert champion.number == after.version
+    assert "leak_rare_value (tariff 'sanctioned')" in json.loads(champion.tags["leak_alarms"])
