@@ -18,7 +18,9 @@ from metersift.settings.recipes import load_recipe
 from metersift.stages.training import train_and_register
 from tests import helpers
 
-QUICK = load_recipe("svm").changed(search={"C": [1], "gamma": [0.25], "folds": 2})
+QUICK = load_recipe("svm").changed(
+    solver={"rank": 150}, search={"C": [1], "gamma": [0.25], "folds": 2}
+)
 LAST = helpers.NEXT_MONTH
 
 
@@ -63,7 +65,9 @@ def test_spoiled_outcomes_are_refused(change, months, quarters, examples, settin
 
 def test_a_weaker_recipe_is_refused(quarters, examples, settings):
     weak = train(QUICK.changed(groups=["events", "neighbourhood"]), examples, settings)
-    figures = decision_on(weak, quarters[-1].model).figures
+    decision = decision_on(weak, quarters[-1].model)
+    figures = decision.figures
+    assert not decision.is_promoted
     assert (
         figures["contest_champion"] - figures["contest_challenger"] > 2 * figures["contest_error"]
     )
@@ -75,9 +79,9 @@ def test_a_model_ties_with_itself(quarters):
     np.testing.assert_array_equal(played.champion, latest.held_out_score)
 
 
-def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters):
+def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters, examples):
     older, champion = quarters[-2:]
-    played = contest(older, champion.model, 1, older.examples, [])
+    played = contest(older, champion.model, 1, examples, [])
     is_unseen = ~np.isin(older.held_out.keys, champion.earlier.keys)
     assert 0 < is_unseen.mean() < 1
     np.testing.assert_array_equal(played.challenger, older.held_out_score[is_unseen])
