@@ -1,104 +1,166 @@
-"""Searches, scoring and features against plain scikit-learn, on the same real rows."""
+"""Searches and scoring beside scikit-learn and scikit-learn-intelex, on the same real rows.
 
-from collections.abc import Iterator
+`python -m benchmarks.solvers DATA`. Everything runs on one thread, and ratios are of CPU seconds.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
+from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Cost, examples_in, measured, on_two_threads, read_partition
+from benchmarks.harness import Cost, examples_in, measured, print_heading, print_row, read_partition
+from metersift.common.arrays import Array
+from metersift.common.parallel import in_turn
+from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import fold_metrics
 from metersift.features.statistics import Statistics
-from metersift.modelling.assembly import features_of, machine_of
+from metersift.modelling.assembly import features_of, fitted_machine
 from metersift.modelling.boosting import Blend
-from metersift.settings.recipes import load_recipe
+from metersift.modelling.search import search
+from metersift.settings.recipes import Recipe, load_recipe
 from metersift.svm import SMOSVM
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
 from metersift.svm.trials import Fold, Tuning
 
-Row = tuple[str, Cost, Cost | str, str]
+Row = tuple[str, Cost | str, Cost | str, str]
 SEARCH_ROWS, SCORED_ROWS = 2000, 100_000
+DEFAULT = load_recipe("default")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The rows to search on, and all the others, which judge the model that comes of it."""
+
+    x: Array
+    y: Array
+    held_x: Array
+    held_y: Array
+
+    @property
+    def splits(self) -> list[tuple[Array, Array]]:
+        return list(StratifiedKFold(5, shuffle=True, random_state=0).split(self.x, self.y))
+
+    @property
+    def folds(self) -> list[Fold]:
+        x, y = self.x, self.y
+        return [Fold(x[fit], y[fit], x[rest], y[rest]) for fit, rest in self.splits]
+
+    def auc(self, model: Any) -> float:
+        return roc_auc_score(self.held_y, model.decision_function(self.held_x))
+
+
+def problem_of(examples: Examples) -> Problem:
+    order = np.random.default_rng(0).permutation(len(examples))
+    searched, held = examples[order[:SEARCH_ROWS]], examples[order[SEARCH_ROWS:]]
+    features, y = features_of(DEFAULT), searched.is_fraud.astype(int)
+    x = features.fit_transform(searched.inputs, y).astype(float)
+    return Problem(x, y, features.transform(held.inputs).astype(float), held.is_fraud)
+
+
+def peers() -> dict[str, Any]:
+    machines = {"scikit-learn": SVC(class_weight="balanced")}
+    try:
+        from sklearnex.svm import SVC as IntelSVC
+    except ImportError:
+        print("scikit-learn-intelex is not installed, so it is left out.", file=sys.stderr)
+        return machines
+    return machines | {"intelex": IntelSVC(class_weight="balanced", n_jobs=1)}
+
+
+def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[Any, Cost]:
+    """The result, and the median cost."""
+    costs = []
+    for _ in range(repeats):
+        with threadpool_limits(1), measured() as cost:
+            result = work(*arguments)
+        costs.append(cost)
+    return result, sorted(costs, key=lambda each: each.cpu_seconds)[repeats // 2]
+
+
+def faster(cost: Cost, baselines: dict[str, Cost]) -> str:
+    ratios = (
+        f"{b.cpu_seconds / cost.cpu_seconds:.3g} times {name}" for name, b in baselines.items()
+    )
+    return ", ".join(ratios)
+
+
+def _blend(recipe: Recipe, problem: Problem, with_trees: bool) -> Blend:
+    best = search(recipe, problem.folds, in_turn, 0, with_trees).best.candidate
+    machine = fitted_machine(recipe, best, 0, problem.x, problem.y)
+    return Blend(machine, recipe.blend).fit(problem.x, problem.y)
+
+
+def _smo(name: str, problem: Problem) -> Tuning:
+    tuning = Tuning(SMOSVM(class_weight="balanced"), problem.folds, fold_metrics, "roc_auc")
+    SEARCHES[name](tuning, Space())
+    tuning.estimator.set_params(**tuning.best.candidate._asdict()).fit(problem.x, problem.y)
+    return tuning
+
+
+def search_rows(problem: Problem) -> Iterator[Row]:
+    grid = {"C": INDEPENDENT_C, "gamma": INDEPENDENT_GAMMA}
+    baselines, searches = {}, {}
+    for name, machine in peers().items():
+        plain = GridSearchCV(machine, grid, scoring="roc_auc", cv=problem.splits)
+        # intelex is fastest in single precision. scikit-learn has only double.
+        x = problem.x.astype(np.float32) if name == "intelex" else problem.x
+        searches[name], baselines[name] = timed(plain.fit, x, problem.y)
+        yield f"GridSearchCV, {name}", "", baselines[name], f"AUC {problem.auc(plain):.3f}"
+
+    whole_grid = DEFAULT.changed(search={"C": None, "gamma": None})
+    for title, recipe, with_trees in (
+        ("Default recipe: search and fit", DEFAULT, False),
+        ("The same over all 110 points", whole_grid, False),
+        ("Default recipe, with its trees cross-validated too", DEFAULT, True),
+    ):
+        blend, cost = timed(_blend, recipe, problem, with_trees, repeats=3)
+        quality = f"AUC {problem.auc(blend):.3f} ({problem.auc(blend.svm):.3f} for its SVM alone)"
+        yield title, cost, "", f"{faster(cost, baselines)}; {quality}"
+
+    results = searches["scikit-learn"].cv_results_
+    points = [(each["C"], each["gamma"]) for each in results["params"]]
+    plain_cv = dict(zip(points, results["mean_test_score"], strict=True))
+    tuning, cost = timed(_smo, "halving", problem)
+    shortfall = max(plain_cv.values()) - plain_cv[tuning.best.candidate]
+    yield "SMO, halving", cost, "", f"{faster(cost, baselines)}; {shortfall:.4f} below the best"
+    tuning, cost = timed(_smo, "grid", problem)
+    gap = max(abs(trial.mean("roc_auc") - plain_cv[trial.candidate]) for trial in tuning.trials)
+    yield "SMO, every point", cost, "", f"{faster(cost, baselines)}; scores within {gap:.0e}"
+
+
+def scoring_rows(problem: Problem) -> Iterator[Row]:
+    """In single precision, as the features come, and as intelex is fastest."""
+    x = problem.x.astype(np.float32)
+    rows = np.resize(problem.held_x, (SCORED_ROWS, x.shape[1])).astype(np.float32)
+    ours = SMOSVM(class_weight="balanced", gamma=0.5).fit(x, problem.y)
+    found, cost = timed(ours.decision_function, rows, repeats=3)
+    for name, machine in peers().items():
+        machine.set_params(gamma=0.5).fit(x, problem.y)
+        repeats = 3 if name == "intelex" else 1
+        expected, baseline = timed(machine.decision_function, rows, repeats=repeats)
+        result = f"{faster(cost, {name: baseline})}; within {np.abs(found - expected).max():.0e}"
+        yield f"Scoring {SCORED_ROWS:,} rows", cost, baseline, result
 
 
 def solver_rows(data: Path) -> Iterator[Row]:
     examples = examples_in(read_partition(data / "idb")).with_window(12)
-    order = np.random.default_rng(0).permutation(len(examples))
-    searched, held = examples[order[:SEARCH_ROWS]], examples[order[SEARCH_ROWS:]]
-    recipe, y = load_recipe("default"), searched.is_fraud.astype(int)
-    features = features_of(recipe)
-    x = features.fit_transform(searched.inputs, y).astype(float)
-    held_x = features.transform(held.inputs).astype(float)
-    splits = list(StratifiedKFold(5, shuffle=True, random_state=0).split(x, y))
-    folds = [Fold(x[fit], y[fit], x[rest], y[rest]) for fit, rest in splits]
+    problem = problem_of(examples)
+    yield from search_rows(problem)
+    yield from scoring_rows(problem)
+    inputs = examples.inputs.iloc[np.resize(np.arange(len(examples)), 500_000)]
+    _, cost = timed(Statistics().fit_transform, inputs)
+    rate = f"{len(inputs) / cost.cpu_seconds:,.0f} customers a CPU second"
+    yield "Series features, 12 months", cost, "", rate
 
-    grid = {"C": INDEPENDENT_C, "gamma": INDEPENDENT_GAMMA}
-    plain = GridSearchCV(SVC(class_weight="balanced"), grid, scoring="roc_auc", cv=splits, n_jobs=2)
-    with measured() as baseline:
-        plain.fit(x, y)
-    results = plain.cv_results_
-    plain_cv = {
-        tuple(p.values()): s
-        for p, s in zip(results["params"], results["mean_test_score"], strict=True)
-    }
-    plain_auc = roc_auc_score(held.is_fraud, plain.decision_function(held_x))
 
-    def search(machine: object, name: str, metric: str) -> tuple[Tuning, Cost]:
-        bench = Tuning(machine, folds, fold_metrics, metric, on_two_threads)
-        with measured() as cost:
-            SEARCHES[name](bench, Space())
-            bench.estimator.set_params(**bench.best.candidate._asdict()).fit(x, y)
-        return bench, cost
-
-    def faster(cost: Cost) -> str:
-        return f"{baseline.seconds / cost.seconds:.1f} times faster"
-
-    bench, cost = search(machine_of(recipe, y, 0), "grid", recipe.search.metric)
-    with measured() as blending:
-        blend = Blend(bench.estimator, recipe.blend).fit(x, y)
-    cost = Cost(
-        cost.seconds + blending.seconds, cost.cpu_seconds + blending.cpu_seconds, cost.peak_gib
-    )
-    auc, alone = (
-        roc_auc_score(held.is_fraud, each.decision_function(held_x))
-        for each in (blend, bench.estimator)
-    )
-    quality = f"held-out AUC {auc:.3f} ({alone:.3f} for its SVM alone) against {plain_auc:.3f}"
-    yield "Default recipe's search and fit", cost, baseline, f"{faster(cost)}; {quality}"
-    bench, cost = search(SMOSVM(class_weight="balanced"), "halving", "roc_auc")
-    shortfall = plain.best_score_ - plain_cv[bench.best.candidate]
-    yield (
-        "SMO search, halving",
-        cost,
-        baseline,
-        f"{faster(cost)}; choice {shortfall:.4f} below the best",
-    )
-    bench, cost = search(SMOSVM(class_weight="balanced"), "grid", "roc_auc")
-    gaps = [abs(trial.mean("roc_auc") - plain_cv[trial.candidate]) for trial in bench.trials]
-    same = f"scores differ by {np.median(gaps):.0e} (median), {max(gaps):.0e} (most)"
-    yield "SMO search, exhaustive", cost, baseline, f"{faster(cost)}; {same}"
-
-    rows = np.resize(held_x, (SCORED_ROWS, x.shape[1]))
-    ours = SMOSVM(class_weight="balanced", gamma=0.5).fit(x, y)
-    reference = SVC(class_weight="balanced", gamma=0.5).fit(x, y)
-    with measured() as baseline:
-        expected = reference.decision_function(rows)
-    with measured() as cost:
-        found = ours.decision_function(rows)
-    yield (
-        "Scoring 100,000 rows",
-        cost,
-        baseline,
-        f"{faster(cost)}; within {np.abs(found - expected).max():.0e}",
-    )
-
-    inputs = examples.inputs.iloc[np.resize(order, 500_000)]
-    with measured() as cost:
-        Statistics().fit_transform(inputs)
-    yield (
-        "Series features, 12 months",
-        cost,
-        "",
-        f"{len(inputs) / cost.cpu_seconds:,.0f} customers a CPU second",
-    )
+if __name__ == "__main__":
+    print_heading("Work", "metersift", "Baseline", "Result")
+    for row in solver_rows(Path(sys.argv[1])):
+        print_row(*row)

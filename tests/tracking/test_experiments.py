@@ -10,7 +10,7 @@ from metersift.tracking.tracker import STUDY
 
 def logged(job, training):
     """The training's run, its children, and its held-out figures."""
-    assessment = assess(training, seed=0)
+    assessment = assess(training)
     with job.tracker.run(STUDY, "a training", {}) as run:
         log_training(run, training, assessment)
     children = job.tracker.find(STUDY, f"tags.mlflow.parentRunId = '{run.id}'")
