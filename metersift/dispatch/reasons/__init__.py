@@ -19,7 +19,7 @@ MOST_REASONS = 3
 # A fact is material if it raises the odds of fraud by this factor,
 MATERIAL_ODDS = 1.25
 # or, on day one, raises a score that runs from 0 to 1 by this much.
-MATERIAL_SCORE = 0.05
+MATERIAL_SCORE = 0.03
 # A lesser cause is left unsaid if it moved the score by under this share of the main one.
 _NOTICEABLE = 0.15
 
