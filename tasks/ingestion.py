@@ -9,13 +9,14 @@ from metersift.stages.ingestion import Accepted
 from metersift.stages.intake import Review
 from metersift.stages.job import Job
 from metersift.stages.links import link_to
-from metersift.tasks.console import show
+from metersift.tasks.console import show, tell
 from metersift.tasks.runners import io_step
 
 
 def _show_findings(job: Job, review: Review) -> None:
     link = review.report and link_to(job, review.report)
     show("data-findings", render("findings.md", review=review, link=link))
+    tell(f"Data findings: {link}")
 
 
 @io_step

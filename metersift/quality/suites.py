@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
+from hashlib import blake2b
 from importlib.resources import files
 from typing import Any
 
@@ -28,6 +29,9 @@ class Failure:
     column: str
     is_critical: bool
     rows: Array
+
+
+_validated: dict[tuple[str, str, str], list[Failure]] = {}
 
 
 @cache
@@ -70,6 +74,17 @@ def _failed(expectations: list[dict[str, Any]], frame: pd.DataFrame) -> Iterator
             )
 
 
+def _failed_once(
+    table: Declaration, expectations: list[dict[str, Any]], values: pd.Series
+) -> list[Failure]:
+    """Batch after batch has the same id lengths and dates, and each validation has a fixed cost."""
+    digest = blake2b(pd.util.hash_pandas_object(values).to_numpy().tobytes()).hexdigest()
+    key = (table.name, str(values.name), digest)
+    if key not in _validated:
+        _validated[key] = list(_failed(expectations, values.to_frame()))
+    return _validated[key]
+
+
 def row_failures(table: Declaration, columns: Mapping[str, Array]) -> list[Failure]:
     """Each failed expectation with a mask of its rows, in the suite's order.
 
@@ -78,10 +93,11 @@ def row_failures(table: Declaration, columns: Mapping[str, Array]) -> list[Failu
     suite = _row_expectations(table)
     failures = []
     for name, values in columns.items():
-        expectations = [each for each in suite if each["kwargs"]["column"] == name]
-        if expectations:
+        if expectations := [each for each in suite if each["kwargs"]["column"] == name]:
             codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            for failure in _failed(expectations, pd.DataFrame({name: np.asarray(distinct)})):
+            for failure in _failed_once(
+                table, expectations, pd.Series(np.asarray(distinct), name=name)
+            ):
                 failures.append(replace(failure, rows=np.isin(codes, failure.rows)))
     order = [each["description"] for each in suite]
     return sorted(failures, key=lambda failure: order.index(failure.reason))

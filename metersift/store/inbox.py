@@ -72,10 +72,3 @@ def put_away(workspace: Workspace, paths: Sequence[Path]) -> None:
         target = folder / path.relative_to(inbox)
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.rename(target)
-
-
-def upload_for(path: Path, sources: object) -> object:
-    """Moved to `stages.inbox`."""
-    from importlib import import_module
-
-    return import_module("metersift.stages.inbox").upload_for(path, sources)
