@@ -15,7 +15,7 @@ _KM_A_DEGREE = 111.2
 # The odds that a customer is fed by a given near asset, when it is no nearer than their own.
 _MISFILED_ODDS = 0.008
 # Customers thin out with this power of the distance from their transformer, beyond this reach.
-_THINNING, _REACH_KM = 4, 0.1
+_THINNING, _REACH_KM = 6, 0.1
 # Coordinates are often wrong, so they move the odds by no more than these factors.
 _LEAST_FACTOR, _MOST_FACTOR = 0.05, 200
 
