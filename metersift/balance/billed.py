@@ -10,6 +10,7 @@ import pandas as pd
 
 from metersift.balance import metering
 from metersift.balance.largest import Customers, LargestCustomers
+from metersift.balance.metering import Stretches
 from metersift.balance.neighbours import places_of
 from metersift.balance.network import NOWHERE, Network
 from metersift.balance.versions import version_by_month, versions_by
@@ -97,12 +98,12 @@ def _use_by_month(
     """Each customer's matrices, and whether they have a bill at all."""
     size = (len(is_active), months)
     periods = metering.periods_by(ledger, months)
-    is_estimate = periods["is_estimated"]
-    billed, straddling = metering.stretches_of(periods[~is_estimate]).by_month(*size)
+    bills, is_estimate = metering.stretches_of(periods), periods["is_estimated"].to_numpy()
+    billed, straddling = bills[~is_estimate].by_month(*size)
     likely_before, doubtful_before = metering.before_first_bill(periods, months)
     likely_after, doubtful_after = metering.after_last_bill(periods, months, is_active)
-    unread = metering.stretches_of(periods[is_estimate]), metering.between_bills(periods)
-    estimated = sum(each.kwh(*size) for each in (*unread, likely_before, likely_after))
+    likely = bills[is_estimate], metering.between_bills(periods), likely_before, likely_after
+    estimated = Stretches.joined(*likely).kwh(*size)
 
     exported, unsure_export = _export_by_month(ledger, periods, months, is_active)
     unsure = estimated + unsure_export
@@ -110,7 +111,7 @@ def _use_by_month(
         "billed_kwh": billed,
         "exported_kwh": exported,
         "estimated_kwh": estimated,
-        "doubtful_kwh": doubtful_before.kwh(*size) + doubtful_after.kwh(*size),
+        "doubtful_kwh": Stretches.joined(doubtful_before, doubtful_after).kwh(*size),
         "own_variance": (_STRADDLING_ERROR * straddling) ** 2 + (_ESTIMATE_ERROR * unsure) ** 2,
         "shared_error_kwh": _SHARED_STRADDLING_ERROR * straddling + _SHARED_ESTIMATE_ERROR * unsure,
     }

@@ -1,16 +1,15 @@
 """The possible causes of an area's unexplained energy, and how likely each is, given the months.
 
-A cause is a profile of kWh by month, times a weight. Each customer brings three:
+A cause is a profile of kWh by month, times a weight. Each customer brings two:
 
-- unmarked: they have always hidden a share of their use, so the loss moves as their bills do.
+- Unmarked: they have always hidden a share of their use, so the loss moves as their bills do.
   With a weight of -1, they are filed here and fed from elsewhere.
-- step: they have hidden a share since their bills fell.
-- shortfall: they still use what they did before the fall, whatever each bill says.
+- Fall: they have taken what their bills lack since those fell.
 
 The area brings connections on no account: steady, following its load, or new.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,15 +18,15 @@ from metersift.balance.inference import Mixture, Propagation
 from metersift.balance.residue import Residue
 from metersift.common.arrays import Array, ratio
 
-_ROUNDS = 10
-UNMARKED, STEP, SHORTFALL = range(3)
+_ROUNDS = 6
 # For each kind of cause, three sizes of weight: (share of the cases, mean, standard deviation).
-_HIDDEN_SHARE = [(0.35, 0.45, 0.15), (0.4, 1.0, 0.3), (0.25, 2.5, 1.0)]
-_AS_THE_FALL = [(0.15, 0.6, 0.2), (0.7, 1.0, 0.15), (0.15, 1.5, 0.4)]
-_SHARE_OF_LOAD = [(0.5, 0.06, 0.03), (0.35, 0.2, 0.08), (0.15, 0.6, 0.4)]
-_CUSTOMER_WEIGHTS = np.array([_HIDDEN_SHARE, _AS_THE_FALL, _AS_THE_FALL])
-_UNREGISTERED_CHANCE = 0.08
-_MISFILED_CHANCE = 0.02
+_UNMARKED_WEIGHTS = [(0.35, 0.45, 0.15), (0.4, 1.0, 0.3), (0.25, 2.5, 1.0)]
+_FALL_WEIGHTS = [(0.15, 0.6, 0.2), (0.7, 1.0, 0.15), (0.15, 1.5, 0.4)]
+_UNREGISTERED_WEIGHTS = [(0.5, 0.06, 0.03), (0.35, 0.2, 0.08), (0.15, 0.6, 0.4)]
+# A weight's mixture starts with two spikes, for absent and misfiled. The sizes follow.
+_SIZES = slice(2, None)
+_AREA_CAUSES = 3
+_UNREGISTERED_ODDS, _MISFILED_ODDS = 0.08, 0.02
 # Theft clusters. An area's prior rate counts for as much as this many thieves found there.
 _PRIOR_THIEVES = 2.0
 # What no profile follows, as a share of the area's mean unexplained energy.
@@ -36,17 +35,17 @@ _UNMODELLED_SHARE = 0.06
 
 @dataclass(frozen=True)
 class Suspects:
-    """Areas × customers, padded with customers who use nothing. `use` also has an axis of months.
+    """Areas × customers, padded with customers who use nothing. Some have an axis of months too.
 
     `use`, `before` and `after` are multiples of `usual_kwh`, which follows the season.
     """
 
-    prior: Array
     usual_kwh: Array
     use: Array
+    prior: Array
     fall_months_ago: Array
-    before: Array
-    after: Array
+    before_fall: Array
+    after_fall: Array
     fall_odds: Array
     failed_meter_odds: Array
 
@@ -61,93 +60,101 @@ class Attribution:
 
 
 def attribute(residue: Residue, onset_months_ago: Array, suspects: Suspects) -> Attribution:
-    customers = suspects.prior.shape[1]
-    own_profiles = _customer_profiles(suspects)
-    profiles = np.concatenate([*own_profiles, _area_profiles(residue, onset_months_ago)], axis=1)
-    theft, innocent = _priors(suspects)
-    scale, noise, bias = _errors(residue, suspects)
+    """Arrays of causes hold every customer's unmarked one, then their falls, then the area's."""
+    kinds = [_unmarked(suspects), _fall(suspects), _unregistered(residue, onset_months_ago)]
+    profiles = np.concatenate(kinds, axis=1)
+    theft_odds, other_odds = _prior_odds(suspects)
+    scale, bias = _errors(residue)
     observed = np.nan_to_num(residue.kwh - residue.doubtful / 2) * scale
 
-    prior = _mixture(theft + innocent)
-    expected_thieves = _chance(theft.sum(axis=0)).sum(axis=1)
-    propagation = Propagation(profiles * scale[:, None], observed, prior)
-    rate, roughness = np.ones((2, len(observed)))
+    unit = _unit_mixture(suspects.prior.shape[1])
+    propagation = Propagation(profiles * scale[:, None], observed, _at(unit, theft_odds + other_odds))
+    expected_thieves = (theft_odds / (1 + theft_odds)).sum(axis=1, keepdims=True)
+    rate, roughness = np.ones((len(observed), 1), np.float32), np.ones((len(observed), 1, 1))
     for _ in range(_ROUNDS):
-        lossy = theft * rate[:, None] + innocent
-        posterior = propagation.step(_mixture(lossy), roughness[:, None, None] * noise + bias)
-        present = _by_customer(posterior.mass[2:], customers)
-        chance = present.sum(axis=0) * (1 - innocent / lossy)
-        rate = (_PRIOR_THIEVES + chance.sum(axis=(0, 2))) / (_PRIOR_THIEVES + expected_thieves)
-        roughness = np.maximum(roughness * np.sqrt(posterior.misfit), 1)
+        odds = theft_odds * rate + other_odds
+        posterior = propagation.step(_at(unit, odds), roughness * np.eye(scale.shape[1]) + bias)
+        present = posterior.mass[_SIZES].sum(axis=0)
+        chance = present * theft_odds * rate / odds
+        found_thieves = chance.sum(axis=1, keepdims=True)
+        rate = (_PRIOR_THIEVES + found_thieves) / (_PRIOR_THIEVES + expected_thieves)
+        roughness = np.maximum(roughness * np.sqrt(posterior.misfit)[:, None, None], 1)
 
-    weight = (present * _by_customer(posterior.mean[2:], customers)).sum(axis=0) / present.sum(
-        axis=0
+    weight = (posterior.mass * posterior.mean)[_SIZES].sum(axis=0) / present
+    return _by_customer(chance, weight.clip(0) * profiles.sum(axis=2))
+
+
+def _by_customer(chance: Array, kwh: Array) -> Attribution:
+    unmarked, fall = np.hsplit(chance[:, :-_AREA_CAUSES].astype(float), 2)
+    unmarked_kwh, fall_kwh = np.hsplit(kwh[:, :-_AREA_CAUSES], 2)
+    return Attribution(
+        chance=1 - (1 - unmarked) * (1 - fall),
+        kwh=ratio(unmarked * unmarked_kwh + fall * fall_kwh, unmarked + fall),
+        is_by_fall=fall > unmarked,
     )
-    odds = chance / (1 - chance).clip(1e-6)
-    total_odds = odds.sum(axis=0)
-    kwh = (odds * weight.clip(0) * own_profiles.sum(axis=3)).sum(axis=0) / total_odds
-    return Attribution(total_odds / (1 + total_odds), kwh, odds[UNMARKED] < total_odds / 2)
 
 
-def _customer_profiles(suspects: Suspects) -> Array:
-    use, before, after = suspects.use, suspects.before[..., None], suspects.after[..., None]
-    has_fallen = np.arange(use.shape[2], 0, -1) <= suspects.fall_months_ago[..., None]
-    # The small addition makes the step flat for a meter that records next to nothing.
+def _unmarked(suspects: Suspects) -> Array:
+    return suspects.usual_kwh * suspects.use
+
+
+def _fall(suspects: Suspects) -> Array:
+    """Halfway between hiding a fixed share of a varying use, and a varying share of a fixed one."""
+    use, before, after = suspects.use, suspects.before_fall[..., None], suspects.after_fall[..., None]
+    # The small addition makes it flat for a meter that records next to nothing.
     movement = (use + before / 20) / (after + before / 20).clip(1e-6)
-    step = (before - after).clip(0) * movement
-    return suspects.usual_kwh * np.array(
-        [use, step * has_fallen, (before - use).clip(0) * has_fallen]
-    )
+    hidden = ((before - after) * movement + (before - use)).clip(0) / 2
+    has_fallen = _months_ago(use.shape[2]) <= suspects.fall_months_ago[..., None]
+    return suspects.usual_kwh * hidden * has_fallen
 
 
-def _area_profiles(residue: Residue, onset_months_ago: Array) -> Array:
+def _unregistered(residue: Residue, onset_months_ago: Array) -> Array:
     mean_load = ratio(residue.total(residue.load), residue.months)[:, None]
     steady = np.broadcast_to(mean_load, residue.load.shape)
-    has_begun = np.arange(steady.shape[1], 0, -1) <= onset_months_ago[:, None]
+    has_begun = _months_ago(steady.shape[1]) <= onset_months_ago[:, None]
     return np.stack([steady, residue.load, steady * has_begun], axis=1)
 
 
-def _priors(suspects: Suspects) -> tuple[Array, Array]:
-    """The odds of each customer's three causes: as theft, and as a failed meter."""
+def _months_ago(months: int) -> Array:
+    return np.arange(months, 0, -1)
+
+
+def _prior_odds(suspects: Suspects) -> tuple[Array, Array]:
+    """The odds of each cause as a customer's theft, and as anything else.
+
+    A customer's prior is split between their two causes as their bills suggest.
+    """
     marked = suspects.fall_odds + UNMARKED_ODDS / 20
-    share = marked / (marked + UNMARKED_ODDS)
-    odds = suspects.prior / (1 - suspects.prior) * np.array([1 - share, share / 2, share / 2])
-    return odds, suspects.failed_meter_odds * np.array([0, 0.5, 0.5])[:, None, None]
+    by_fall = marked / (marked + UNMARKED_ODDS)
+    unmarked, fall = ((1 - suspects.prior) ** -share - 1 for share in (1 - by_fall, by_fall))
+    area = np.ones((len(fall), _AREA_CAUSES))
+    theft = np.hstack([unmarked, fall, 0 * area])
+    other = np.hstack([0 * unmarked, suspects.failed_meter_odds, _UNREGISTERED_ODDS * area])
+    return theft.astype(np.float32), other.astype(np.float32)
 
 
-def _errors(residue: Residue, suspects: Suspects) -> tuple[Array, Array, Array]:
-    """A scale that gives each month a noise of 1, and the covariances of noise and of bias."""
+def _errors(residue: Residue) -> tuple[Array, Array]:
+    """A scale that gives each month a noise of 1, and the covariance of the lasting errors."""
     unmodelled = _UNMODELLED_SHARE * ratio(residue.total(np.abs(residue.kwh)), residue.months)
-    noise = np.sqrt(residue.noise**2 + unmodelled[:, None] ** 2 + 1)
-    scale = residue.is_known / noise
+    scale = residue.is_known / np.sqrt(residue.noise**2 + unmodelled[:, None] ** 2 + 1)
     lasting = np.stack([residue.bias, residue.doubtful / 2], axis=1) * scale[:, None]
-    return scale, np.eye(scale.shape[1])[None], lasting.mT @ lasting
+    return scale, lasting.mT @ lasting
 
 
-def _mixture(lossy: Array) -> Mixture:
-    """Components: absent, misfiled, and the three sizes. Causes: the customers', then the area's."""
-    kinds, areas, customers = lossy.shape
-    present = np.hstack(
-        [*(lossy / (1 + lossy.sum(axis=0))), np.full((areas, kinds), _UNREGISTERED_CHANCE)]
-    )
-    weights = np.concatenate(
-        [_CUSTOMER_WEIGHTS.repeat(customers, axis=0), [_SHARE_OF_LOAD] * kinds]
-    )
-    share, mean, deviation = weights.T[:, :, None]
-    misfiled = _MISFILED_CHANCE * (np.arange(present.shape[1]) < customers) * (1 - present)
-    spike = np.zeros((1, *mean.shape[1:]))
-    return Mixture(
-        mass=np.concatenate([[1 - present - misfiled, misfiled], share * present]),
-        mean=np.concatenate([spike, spike - 1, mean]),
-        variance=np.concatenate([spike, spike, deviation**2]),
-    )
+def _unit_mixture(customers: int) -> Mixture:
+    """Every cause's mixture, at even odds of being present."""
+    absent, misfiled, never = (1, 0, 0), (_MISFILED_ODDS, -1, 0), (0, 0, 0)
+    kinds = [
+        [absent, misfiled, *_UNMARKED_WEIGHTS],
+        [absent, never, *_FALL_WEIGHTS],
+        [absent, never, *_UNREGISTERED_WEIGHTS],
+    ]
+    causes = np.array(kinds, np.float32).repeat([customers, customers, _AREA_CAUSES], axis=0)
+    mass, mean, deviation = np.ascontiguousarray(causes.T[:, :, None])
+    return Mixture(mass, mean, deviation**2)
 
 
-def _chance(odds: Array) -> Array:
-    return odds / (1 + odds)
-
-
-def _by_customer(values: Array, customers: int) -> Array:
-    """Components × areas × causes, to components × kinds of cause × areas × customers."""
-    components, areas, _ = values.shape
-    return values[..., : 3 * customers].reshape(components, areas, 3, customers).swapaxes(1, 2)
+def _at(unit: Mixture, odds: Array) -> Mixture:
+    mass = unit.mass.repeat(len(odds), axis=1)
+    mass[_SIZES] *= odds
+    return replace(unit, mass=mass)

@@ -16,15 +16,16 @@ import numpy as np
 
 from metersift.common.arrays import Array
 
-_DAMPING = 0.5
-_TINY = 1e-12
+_DAMPING = 0.6
+_TINY = 1e-9
+_MOST_SURPRISE = 60
 # A stand-in Gaussian is never wider than this many times the prior of a cause that is present.
 _WIDEST = 4
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """Each weight's prior. The arrays are components × problems × causes, or broadcast to that."""
+    """Each weight's prior, as components × problems × causes. The masses need not add up to 1."""
 
     mass: Array
     mean: Array
@@ -41,25 +42,30 @@ class Posterior:
 
 
 class Propagation:
-    """`profiles` is problems × causes × months, and `observed` problems × months."""
+    """`profiles` is problems × causes × months, and `observed` problems × months.
+
+    The linear algebra needs double precision. The mixtures, which take most of the time, do not.
+    """
 
     def __init__(self, profiles: Array, observed: Array, prior: Mixture) -> None:
         self._profiles, self._observed = profiles, observed
-        self._mean, self._variance = _moments(prior.mass, prior.mean, prior.variance)
+        moments = _moments(prior.mass / prior.mass.sum(axis=0), prior.mean, prior.variance)
+        self._mean, self._variance = np.array(moments, float)
         self._widest = _WIDEST * (prior.variance + prior.mean**2).max(axis=0)
 
     def step(self, prior: Mixture, noise: Array) -> Posterior:
         """One round. `noise` is a covariance of months, and may change from round to round."""
         seen, seen_variance, misfit = self._evidence(noise)
-        spread = prior.variance + seen_variance
-        surprise = (seen - prior.mean) ** 2 / spread
-        mass = (
-            prior.mass * np.exp((surprise.min(axis=0) - surprise).clip(-60) / 2) / np.sqrt(spread)
-        )
+        spread = prior.variance + seen_variance.astype(np.float32)
+        gap = seen.astype(np.float32) - prior.mean
+        surprise = gap**2 / spread
+        surprise = np.minimum(surprise - surprise.min(axis=0), _MOST_SURPRISE)
+        mass = prior.mass * np.exp(-surprise / 2) / np.sqrt(spread)
         mass /= mass.sum(axis=0)
         trust = prior.variance / spread
-        mean = prior.mean + trust * (seen - prior.mean)
-        self._match(*_moments(mass, mean, trust * seen_variance), seen, seen_variance)
+        mean = prior.mean + trust * gap
+        variance = prior.variance * (1 - trust)
+        self._match(*_moments(mass, mean, variance), seen, seen_variance)
         return Posterior(mass, mean, misfit)
 
     def _evidence(self, noise: Array) -> tuple[Array, Array, Array]:

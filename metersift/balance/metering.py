@@ -4,6 +4,7 @@ Customers' meters and supply meters both come here. A matrix has a row for each 
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,13 @@ class Stretches:
     start: Array
     end: Array
     kwh_per_day: Array
+
+    def __getitem__(self, rows: Array) -> Self:
+        return type(self)(*(values[rows] for values in vars(self).values()))
+
+    @classmethod
+    def joined(cls, *parts: Self) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
     def by_month(self, owners: int, months: range) -> tuple[Array, Array]:
         """The kWh in each month, and how much of it was a guess about which month it fell in."""
@@ -50,7 +58,10 @@ def periods_by(ledger: Ledger, months: range, is_export: bool = False) -> pd.Dat
     """The periods of one direction that were read by the months' end, by meter and date."""
     bills = ledger.bills
     is_wanted = (bills["end"] <= _end_of(months)) & (bills["is_export"] == is_export)
-    return periods_of(bills[is_wanted].assign(is_export=False)).rows
+    if is_export:
+        return periods_of(bills[is_wanted].assign(is_export=False)).rows
+    # `periods_of` leaves out what is marked as export, which spares a copy of nearly every bill.
+    return periods_of(bills.assign(is_export=~is_wanted)).rows
 
 
 def stretches_of(periods: pd.DataFrame) -> Stretches:

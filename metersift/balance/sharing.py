@@ -11,16 +11,20 @@ from metersift.balance.causes import Suspects, attribute
 from metersift.balance.claims import RELATIVE_USE
 from metersift.balance.network import NOWHERE
 from metersift.balance.residue import Residue
-from metersift.common.arrays import Array, continues, ranges
+from metersift.common.arrays import Array, continues
 from metersift.common.parallel import Mapper, in_turn
 from metersift.features import columns
 
 _BLOCK_CUSTOMERS = 100_000
-_BATCH_CUSTOMERS = 2000
+_BATCH_CUSTOMERS = 3000
 # The chance that an area's balance says nothing of a customer, as when they are fed from another.
 _BEYOND_THE_BALANCE = 0.05
 # The balance is given as a reason where it multiplies the chance by this much.
 _TELLING_LIFT = 1.5
+_AS_CLAIMED = (
+    *("prior", "fall_months_ago", "before_fall", "after_fall"),
+    *("fall_odds", "failed_meter_odds"),
+)
 EVIDENCE = ("matches_fall", "matches_use", "lossy_area")
 
 
@@ -86,20 +90,21 @@ def _attribute_block(block: _Block) -> tuple[Array, Array]:
     claims = block.claims
     firsts = np.flatnonzero(~continues(claims["area"].to_numpy()))
     sizes = np.diff(firsts, append=len(claims))
-    names = ["prior", "kwh_per_day", "fall_months_ago", "before_fall", "after_fall"]
-    use = columns.lags(RELATIVE_USE, len(block.month_lengths))
-    values = claims[[*names, "fall_odds", "failed_meter_odds", *use]].to_numpy(float)
+    use = claims[columns.lags(RELATIVE_USE, len(block.month_lengths))].to_numpy(float)
+    values = {name: claims[name].to_numpy(float) for name in _AS_CLAIMED}
+    values["prior"] = values["prior"].clip(1e-6, 0.99)
+    usual_kwh = claims[["kwh_per_day"]].to_numpy(float) * block.month_lengths
+    values |= {"usual_kwh": usual_kwh, "use": use}
     found = np.zeros((3, len(claims)))
     for areas in _batches(sizes):
-        area, row = ranges(firsts[areas], sizes[areas])
-        seat = (area, row - firsts[areas][area])
-        padded = np.zeros((len(areas), sizes[areas].max(), values.shape[1]))
-        padded[seat] = values[row]
-        prior, level, months_ago, *fall = np.moveaxis(padded[..., :7], 2, 0)
-        usual_kwh = level[..., None] * block.month_lengths
-        suspects = Suspects(prior.clip(1e-6, 0.99), usual_kwh, padded[..., 7:], months_ago, *fall)
-        result = attribute(block.residue[areas, :], block.onset_months_ago[areas], suspects)
-        found[:, row] = result.chance[seat], result.kwh[seat], result.is_by_fall[seat]
+        seats = np.arange(sizes[areas].max())
+        is_taken = seats < sizes[areas, None]
+        rows = firsts[areas, None] + seats * is_taken
+        seated = {name: each[rows] for name, each in values.items()}
+        # An empty seat repeats the area's first customer, with no use and next to no prior.
+        seated["usual_kwh"][~is_taken], seated["prior"][~is_taken] = 0, 1e-6
+        result = attribute(block.residue[areas], block.onset_months_ago[areas], Suspects(**seated))
+        found[:, rows[is_taken]] = [each[is_taken] for each in vars(result).values()]
     return claims.index.to_numpy(), found
 
 
