@@ -68,7 +68,9 @@ def attribute(residue: Residue, onset_months_ago: Array, suspects: Suspects) -> 
     observed = np.nan_to_num(residue.kwh - residue.doubtful / 2) * scale
 
     unit = _unit_mixture(suspects.prior.shape[1])
-    propagation = Propagation(profiles * scale[:, None], observed, _at(unit, theft_odds + other_odds))
+    propagation = Propagation(
+        profiles * scale[:, None], observed, _at(unit, theft_odds + other_odds)
+    )
     expected_thieves = (theft_odds / (1 + theft_odds)).sum(axis=1, keepdims=True)
     rate, roughness = np.ones((len(observed), 1), np.float32), np.ones((len(observed), 1, 1))
     for _ in range(_ROUNDS):
@@ -100,7 +102,11 @@ def _unmarked(suspects: Suspects) -> Array:
 
 def _fall(suspects: Suspects) -> Array:
     """Halfway between hiding a fixed share of a varying use, and a varying share of a fixed one."""
-    use, before, after = suspects.use, suspects.before_fall[..., None], suspects.after_fall[..., None]
+    use, before, after = (
+        suspects.use,
+        suspects.before_fall[..., None],
+        suspects.after_fall[..., None],
+    )
     # The small addition makes it flat for a meter that records next to nothing.
     movement = (use + before / 20) / (after + before / 20).clip(1e-6)
     hidden = ((before - after) * movement + (before - use)).clip(0) / 2

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from metersift.balance.areas import Catchment
-from metersift.balance.falls import falls_in
 from metersift.balance.metering import periods_by
 from metersift.balance.network import NOWHERE
 from metersift.common.arrays import Array, first_day_of, ratio
@@ -12,12 +11,11 @@ from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import daily_averages
 from metersift.features import columns
 from metersift.features.customers import CustomerRecords
+from metersift.features.falls import falls_in
 
 RELATIVE_USE = "relative_use_"
 # With no model: the odds of a theft that left no mark on the bills.
 UNMARKED_ODDS = 0.03
-# The top day-one score multiplies the odds by this, and the lowest divides them by it.
-_SCORE_LIFT = 1.5
 
 
 def claims_of(
@@ -30,8 +28,8 @@ def claims_of(
 ) -> pd.DataFrame:
     """A row for each id. `kwh_per_day` has a column a month, up to the network's last.
 
-    The prior is the model's `probability`. Where that is missing it is made from the bills, and
-    from a day-one `score` between 0 and 1 if there is one.
+    The prior is the model's `probability`, or else the day-one `score`, which is a rough chance
+    too. With neither, it comes from the clearest fall in the bills.
     """
     network = catchment.network
     last_day = first_day_of(np.array([network.months.stop])) - 1
@@ -44,11 +42,10 @@ def claims_of(
     falls = falls_in(use)
 
     odds = UNMARKED_ODDS + falls.theft_odds
-    if score is not None:
-        odds = odds * _SCORE_LIFT ** (2 * np.clip(score, 0, 1) - 1)
     prior = odds / (1 + odds)
-    if probability is not None:
-        prior = np.where(np.isnan(probability), prior, probability)
+    for better in (score, probability):
+        if better is not None:
+            prior = np.where(np.isnan(better), prior, better)
     window = _filled(use, catchment.window_months).astype(np.float16)
     numbers = {
         "prior": prior,

@@ -23,12 +23,13 @@ from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.language import Language
 from metersift.reports.losses_report import losses_page
 from metersift.settings import Settings
+from metersift.stages.arrivals import arrived_months
 from metersift.stages.job import Job, log
 from metersift.stages.partitions import partition_of
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import arrived_months, of_table
+from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
-from metersift.store.spreadsheet_text import write_csv
+from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
 Part = TypeVar("Part")
 
@@ -60,8 +61,7 @@ def write_losses(
     """Writes the CSV files and report.html, and gives the ranked areas."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     log.debug("Writing the balance")
-    for number, rows in enumerate(tables.by_month(balance)):
-        write_csv(rows, folder / "balance.csv", append=number > 0)
+    write_large_csv(tables.by_month(balance), folder / "balance.csv")
     areas = tables.by_area(balance, shares, settings.queue.price_per_kwh)
     write_csv(tables.as_written(areas), folder / "areas.csv")
     write_csv(tables.misfiled_customers(balance), folder / "misfiled.csv")
