@@ -1,6 +1,10 @@
-"""How well each recipe ranks real inspections. DATA holds idb/ and steg/ as the three tables."""
+"""How well each recipe ranks real inspections.
+
+Arguments: a folder that holds idb/ and steg/ as the three tables, then any of the PARTS.
+"""
 
 import sys
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,11 +29,17 @@ from metersift.evaluation.metrics import calibration_metrics, fold_metrics, rank
 from metersift.features import columns
 from metersift.features.gaps import MISSING_MONTHS
 from metersift.modelling.backtest import predictions
-from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.modelling.training import train
 from metersift.settings.recipes import load_recipe
+from metersift.settings.sources import Upload
+from metersift.stages.examples import build_examples
+from metersift.stages.ingestion import ingest_files
+from metersift.stages.job import writing
+from metersift.store.workspace import Workspace
 
 SHOWN = ("roc_auc", "average_precision", "hit_rate_top_1pct")
+HEADINGS = ("Located: AUC", "AP", "top 1 %", "All: AUC", "AP", "top 1 %")
+TABLES = ("customers", "readings", "inspections")
 TEST_FROM = Month.parse("2017-01")
 
 
@@ -50,29 +60,42 @@ def lightgbm_scores(past: Examples, test: Examples) -> Array:
     return np.asarray(model.predict_proba(rows[len(past) :]))[:, 1]
 
 
-def idb(folder: Path) -> None:
-    examples = examples_in(read_partition(folder))
-    past, test = examples[examples.month < TEST_FROM], examples[examples.month >= TEST_FROM]
-    headings = ["Located: AUC", "AP", "top 1 %", "All: AUC", "AP", "top 1 %"]
-    print_heading("Trained on 2016, tested on 2017", *headings)
+def by_year(examples: Examples) -> tuple[Examples, Examples]:
+    return examples[examples.month < TEST_FROM], examples[examples.month >= TEST_FROM]
+
+
+def scores_of(recipe: str, past: Examples, test: Examples) -> Array:
+    training = train(load_recipe(recipe), past, SETTINGS, on_two_threads, with_cv_figures=False)
+    return training.model.decision_function(test.inputs)
+
+
+def idb(data: Path) -> None:
+    past, test = by_year(examples_in(read_partition(data / "idb")))
+    print_heading("Trained on 2016, tested on 2017", *HEADINGS)
+    blind = replace(past, spec=replace(SPEC, exclude=(MISSING_MONTHS,)))
+    hidden = predictions(load_recipe("default"), blind, test, SETTINGS, on_two_threads)
+    show("`default`, missing months hidden", test, hidden["score"])
+    show("`boosting`, missing months hidden", test, hidden["score_boosting"])
     default = predictions(load_recipe("default"), past, test, SETTINGS, on_two_threads)
     show("`default`", test, default["score"])
-    for name in ("svm", "rbf"):
-        model = train(load_recipe(name), past, SETTINGS, on_two_threads).model
-        show(f"`{name}`", test, model.decision_function(test.inputs))
     show("`boosting`", test, default["score_boosting"])
-    show("LightGBM, raw readings and attributes", test, lightgbm_scores(past, test))
     for name in ("attributes_only", "drop_rule", "random"):
         show(TITLES[name].capitalize(), test, default[f"score_{name}"])
-    sample = past.with_window(past.supported_window()).inputs[-SAMPLE_CUSTOMERS:]
-    show("Day one, no outcomes", test, day_one_model(sample, SPEC).decision_function(test.inputs))
-    blind = replace(past, spec=replace(SPEC, exclude=(MISSING_MONTHS,)))
-    rows = predictions(load_recipe("default"), blind, test, SETTINGS, on_two_threads)
-    show("`default`, missing months hidden", test, rows["score"])
-    show("`boosting`, missing months hidden", test, rows["score_boosting"])
-    print(calibration_metrics(test.is_fraud, default["probability"].to_numpy()))
+    for rows in (hidden, default):
+        print(calibration_metrics(test.is_fraud, rows["probability"].to_numpy()))
 
-    print_heading("Recipe", *headings, "Accuracy", "Hit rate")
+
+def rivals(data: Path) -> None:
+    past, test = by_year(examples_in(read_partition(data / "idb")))
+    print_heading("Trained on 2016, tested on 2017", *HEADINGS)
+    for name in ("svm", "rbf"):
+        show(f"`{name}`", test, scores_of(name, past, test))
+    show("LightGBM, raw readings and attributes", test, lightgbm_scores(past, test))
+
+
+def papers(data: Path) -> None:
+    past, test = by_year(examples_in(read_partition(data / "idb")))
+    print_heading("Recipe", *HEADINGS, "Accuracy", "Hit rate")
     for name in ("nagi2008", "nagi2009", "cordoba"):
         training = train(load_recipe(name), past, SETTINGS, on_two_threads)
         score = training.model.decision_function(test.inputs)
@@ -81,9 +104,27 @@ def idb(folder: Path) -> None:
         print(*(note for note in training.notes if "GA-SVM" in note), end="", file=sys.stderr)
 
 
-def steg(folder: Path) -> None:
+def reissued(data: Path) -> None:
+    """Through a real workspace, where a second delivery raises the frauds' last six bills."""
+    folder = data / "idb"
+    readings, visits = (pd.read_parquet(folder / f"{name}.parquet") for name in TABLES[1:])
+    frauds = visits.loc[visits["outcome"] == "fraud", "customer_id"]
+    bills = readings[readings["customer_id"].isin(frauds)].sort_values("period_end")
+    bills = bills.groupby("customer_id").tail(6)
+    with tempfile.TemporaryDirectory() as scratch:
+        second = Path(scratch) / "reissued.parquet"
+        bills.assign(kwh=2 * bills["kwh"] + 100).to_parquet(second, index=False)
+        with writing(Workspace.open_or_create(Path(scratch) / "workspace").root) as job:
+            ingest_files(job, [Upload(folder / f"{name}.parquet", name) for name in TABLES])
+            ingest_files(job, [Upload(second, "readings")])
+            past, test = by_year(build_examples(job, None))
+    print_heading("With the frauds' bills reissued", *HEADINGS)
+    show("`default`", test, scores_of("default", past, test))
+
+
+def steg(data: Path) -> None:
     """A fifth of the customers are the test; their outcomes reach no feature."""
-    whole = read_partition(folder)
+    whole = read_partition(data / "steg")
     is_test = np.random.default_rng(0).random(len(whole.inspections)) < 0.2
     known = replace(whole, inspections=whole.inspections[~is_test])
     past, test = examples_in(known), examples_in(known, whole.inspections[is_test])
@@ -94,6 +135,8 @@ def steg(folder: Path) -> None:
         print_row(name, *(f"{figures[metric]:.3f}" for metric in SHOWN))
 
 
+PARTS = {part.__name__: part for part in (idb, rivals, papers, reissued, steg)}
+
 if __name__ == "__main__":
-    idb(Path(sys.argv[1]) / "idb")
-    steg(Path(sys.argv[1]) / "steg")
+    for name in sys.argv[2:] or PARTS:
+        PARTS[name](Path(sys.argv[1]))
