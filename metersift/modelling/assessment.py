@@ -22,7 +22,7 @@ class Assessment:
     leaks: list[Leak]
 
 
-def assess(training: Training, seed: int = 0) -> Assessment:
+def assess(training: Training) -> Assessment:
     held_out, score = training.held_out, training.held_out_score
     is_fraud = held_out.is_fraud
     baselines = baseline_scores(training.earlier, held_out)
