@@ -2,7 +2,7 @@ import os
 import shutil
 
 import pytest
-from hypothesis import HealthCheck
+from hypothesis import HealthCheck, Phase
 from hypothesis import settings as hypothesis_settings
 
 from metersift.servers.prefect_api import prefect_api
@@ -22,6 +22,8 @@ hypothesis_settings.register_profile(
     max_examples=30,
     deadline=None,
     database=None,
+    # Shrinking a case that goes through a workspace takes minutes.
+    phases=[Phase.explicit, Phase.generate],
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")

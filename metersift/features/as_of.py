@@ -18,6 +18,7 @@ from metersift.features.known_bills import (
     is_first_issue,
     known_days,
     stated_days,
+    with_cancelled_bills_restored,
 )
 from metersift.features.partition import Partition
 from metersift.tables import BOOKKEEPING, LABELLED_OUTCOMES
@@ -64,7 +65,7 @@ class PastPartition(Partition):
 def as_known(versions: Partition, delivered_on: DeliveryDays | None = None) -> PastPartition:
     """`versions` holds every delivery's rows, the replaced ones too."""
     delivered_on = delivered_on or {}
-    readings = versions.readings
+    readings = with_cancelled_bills_restored(versions.readings)
     # Of two outcomes reported at once, the graver stands, as it does among the labels.
     visits = versions.inspections.sort_values("outcome", ascending=False)
     is_label = visits["outcome"].isin(LABELLED_OUTCOMES)
@@ -80,6 +81,7 @@ def as_known(versions: Partition, delivered_on: DeliveryDays | None = None) -> P
 
 def as_first_issued(readings: pd.DataFrame) -> pd.DataFrame:
     """The readings without the corrections, credits and reissues that came later."""
+    readings = with_cancelled_bills_restored(readings)
     return readings[is_first_issue(readings, known_days(readings, {}))]
 
 

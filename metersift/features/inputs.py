@@ -13,14 +13,14 @@ import pandas as pd
 
 from metersift.common.arrays import Array, days_of, first_day_of, month_of
 from metersift.consumption.monthly import daily_averages
-from metersift.consumption.periods import periods_of
 from metersift.features import columns
 from metersift.features.customers import NOT_ATTRIBUTES, category
-from metersift.features.history import bills_known, event_columns, history_columns
+from metersift.features.history import bills_known, event_columns, history_columns, real_periods
 from metersift.features.inspections import NeighbourhoodRates, own_inspection_columns, places
 from metersift.features.own import own_columns
 from metersift.features.partition import Partition
 from metersift.features.peers import PeerUse, add_totals, peer_totals
+from metersift.features.settling import whole_totals
 from metersift.features.signals import commonest_kinds, kind_names, signal_columns
 
 
@@ -92,15 +92,14 @@ def inputs_from_bills(
     """The inputs that need no context. Scoring makes them in its first pass, to read bills once."""
     ledger, names = partition.ledger_at(ids, cutoff)
     bills = bills_known(ledger, names, cutoff, spec.history_months)
-    periods = periods_of(bills).rows
-    # An estimate that no read has confirmed is a guess, and a low one looks just like theft.
-    periods = periods[~periods["is_estimated"]]
+    periods = real_periods(bills)
+    totals = whole_totals(partition, ids, bills, periods)
     use = daily_averages(periods, cutoff, spec.window_months)
     values = {
         "cutoff_month": cutoff.astype(float),
         **dict(zip(columns.lags(columns.USE, spec.window_months), use.T, strict=True)),
-        **history_columns(periods, cutoff),
-        **event_columns(ledger, bills, cutoff),
+        **history_columns(totals, periods, cutoff),
+        **event_columns(totals, ledger, bills, cutoff),
         **own_columns(spec.functions, partition, bills, ids, cutoff),
     }
     inputs = pd.DataFrame(values, index=ids.index)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import NO_DAY, Array, days_of, numbers, texts
+from metersift.common.arrays import NO_DAY, Array, days_of, flags, numbers, texts
 
 # The day that each delivery was stored, by its number.
 DeliveryDays = Mapping[int, int]
@@ -17,6 +17,7 @@ DeliveryDays = Mapping[int, int]
 # Days are added to a multiple of this, so that one number sorts by meter and then by day.
 _DAYS_A_METER = 4 * -NO_DAY
 _NEVER = -NO_DAY
+_BEFORE_EVERY_DELIVERY = -1
 
 
 def stated_days(rows: pd.DataFrame, column: str = "known_on") -> Array:
@@ -30,7 +31,7 @@ def day_after_delivery(rows: pd.DataFrame, delivered_on: DeliveryDays) -> Array:
 
 
 def known_days(readings: pd.DataFrame, delivered_on: DeliveryDays) -> Array:
-    meter, read = _meters(readings), days_of(readings["period_end"])
+    meter, read = meter_numbers(readings), days_of(readings["period_end"])
     stated, delivery = stated_days(readings), numbers(readings, "delivery", 0)
     slot = meter * _DAYS_A_METER + read
     known = np.maximum(stated, read)
@@ -47,9 +48,23 @@ def known_days(readings: pd.DataFrame, delivered_on: DeliveryDays) -> Array:
     return known + is_reissue
 
 
+def with_cancelled_bills_restored(readings: pd.DataFrame) -> pd.DataFrame:
+    """A bill that comes marked as cancelled once stood. Add it as it was, as the first delivery."""
+    is_cancelled = flags(readings, "is_cancelled")
+    if not is_cancelled.any():
+        return readings
+    meter, read = meter_numbers(readings), days_of(readings["period_end"])
+    delivery = numbers(readings, "delivery", 0)
+    is_new = ~_overlaps_an_earlier_delivery(readings, meter, read, delivery)
+    once_stood = readings.assign(meter=meter)[is_cancelled & is_new]
+    once_stood = once_stood.drop_duplicates(["meter", "period_end"]).drop(columns="meter")
+    restored = once_stood.assign(is_cancelled=False, delivery=_BEFORE_EVERY_DELIVERY)
+    return pd.concat([restored, readings], ignore_index=True)
+
+
 def is_first_issue(readings: pd.DataFrame, known: Array) -> Array:
     """Rows that became known before any other row of their meter with the same or a later read."""
-    meter, read = _meters(readings), days_of(readings["period_end"])
+    meter, read = meter_numbers(readings), days_of(readings["period_end"])
     latest_read_first = np.lexsort((known, -read, meter))
     in_order = pd.Series(known[latest_read_first])
     is_first = np.empty(len(readings), bool)
@@ -57,8 +72,8 @@ def is_first_issue(readings: pd.DataFrame, known: Array) -> Array:
     return is_first
 
 
-def _meters(readings: pd.DataFrame) -> Array:
-    """A number for each customer, meter and direction. A row with no meter is the last one's."""
+def meter_numbers(readings: pd.DataFrame) -> Array:
+    """A number for each customer, meter, band and direction. A row with no meter is the last one's."""
     customer = pd.factorize(readings["customer_id"])[0]
     is_export = (texts(readings, "direction") == "export").to_numpy()
     name, names = pd.factorize(texts(readings, "meter_id").str.lower())
@@ -68,7 +83,9 @@ def _meters(readings: pd.DataFrame) -> Array:
         )
         named = pd.Series(name[in_time]).where(name[in_time] >= 0)
         name[in_time] = named.groupby(customer[in_time]).ffill().fillna(-1)
-    return pd.factorize((customer * (len(names) + 1) + name + 1) * 2 + is_export)[0]
+    meter = (customer * (len(names) + 1) + name + 1) * 2 + is_export
+    band, bands = pd.factorize(texts(readings, "band"))
+    return pd.factorize(meter * (len(bands) + 1) + band + 1)[0]
 
 
 def _lowest_by(values: Array, *keys: Array) -> Array:

@@ -25,6 +25,8 @@ class Partition:
     customers: pd.DataFrame
     inspections: pd.DataFrame
     events: pd.DataFrame = field(default_factory=no_events)
+    # By customer id, the totals of old bills that `readings` leaves out: see `settling`.
+    settled: pd.DataFrame | None = None
 
     @cached_property
     def ledger(self) -> Ledger:

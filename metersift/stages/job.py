@@ -27,8 +27,8 @@ log = logging.getLogger("metersift")
 class Job:
     """Does its work in turn, in this process. A flow's job hands it to Prefect's workers."""
 
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
-        self.workspace, self.settings = workspace, settings
+    def __init__(self, workspace: Workspace, settings: Settings, may_write: bool = True) -> None:
+        self.workspace, self.settings, self.may_write = workspace, settings, may_write
         # A recipe's own feature functions may lie beside it.
         if (recipes := str(workspace / "recipes")) not in sys.path:
             sys.path.append(recipes)
@@ -70,13 +70,14 @@ class Job:
 def reading(root: Path, overrides: Sequence[str] = ()) -> Job:
     """A job for stages that change nothing in the workspace, and so need no lock."""
     workspace = Workspace.open(root)
-    return Job(workspace, load_settings(workspace.root, overrides))
+    return Job(workspace, load_settings(workspace.root, overrides), may_write=False)
 
 
 @contextmanager
 def writing(root: Path, overrides: Sequence[str] = ()) -> Iterator[Job]:
     """A job that has the workspace to itself."""
-    job = reading(root, overrides)
-    with job.workspace.locked(wait_seconds=2):
-        finish_publishing(job.workspace)
+    workspace = Workspace.open(root)
+    job = Job(workspace, load_settings(workspace.root, overrides))
+    with workspace.locked(wait_seconds=2):
+        finish_publishing(workspace)
         yield job

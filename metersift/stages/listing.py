@@ -11,8 +11,8 @@ from metersift.dispatch.reasons import reasons_for
 from metersift.dispatch.scoring import Scorer, billed_inputs
 from metersift.features.partition import Partition
 from metersift.language import Language
-from metersift.stages.partitions import partition_of
-from metersift.store.dataset import ALL_BUCKETS, Dataset
+from metersift.stages.settling import BillSource
+from metersift.store.dataset import ALL_BUCKETS
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Listing:
     events: pd.DataFrame
 
 
-def listing_of(scorer: Scorer, dataset: Dataset, listed: Iterable[str]) -> Listing:
-    partition = partition_of(dataset.of_customers(listed), ALL_BUCKETS)
+def listing_of(scorer: Scorer, bills: BillSource, listed: Iterable[str]) -> Listing:
+    partition = bills.of_customers(listed).partition(ALL_BUCKETS)
     spec, language = scorer.model.spec, Language(scorer.settings.readers_language)
     scored = scorer.score(
         partition, billed_inputs(partition.without(spec.exclude), scorer.month, spec)
@@ -70,7 +70,12 @@ def _bills(partition: Partition, scorer: Scorer) -> pd.DataFrame:
     """The imported energy that the score rests on."""
     ledger = partition.ledger
     cutoff_day = day_number(scorer.month.shifted(1).first_day)
-    bills = ledger.bills[~ledger.bills["is_export"] & (ledger.bills["end"] <= cutoff_day)]
+    # A settled row that stays as context is no whole bill.
+    bills = ledger.bills[
+        (ledger.bills["line"] >= 0)
+        & ~ledger.bills["is_export"]
+        & (ledger.bills["end"] <= cutoff_day)
+    ]
     rows = partition.readings.assign(meter_id=texts(partition.readings, "meter_id"))
     rows = rows.drop_duplicates(["customer_id", "delivery", "line"])
     found = pd.DataFrame(

@@ -23,10 +23,9 @@ from metersift.features.inputs import (
 )
 from metersift.settings import Settings
 from metersift.stages.partitions import (
-    partition_of,
     unbilled_partition_of,
-    within_reach,
 )
+from metersift.stages.settling import BillSource
 from metersift.store.dataset import Dataset
 from metersift.store.parts import BUCKETS, buckets_of
 
@@ -37,12 +36,16 @@ _LOCATED_SHARE = 0.2
 class Population:
     """All the customers at a month's end. `scratch` holds each partition's `billed_inputs`."""
 
-    dataset: Dataset
+    bills: BillSource
     spec: InputSpec
     partitions: list[range]
     context: Context
     census: Counter[str]
     scratch: Path
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.bills.dataset
 
     @property
     def needs_location(self) -> bool:
@@ -71,25 +74,24 @@ class _Found:
 
 
 def surveyed(
-    dataset: Dataset, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
+    bills: BillSource, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
 ) -> Population:
-    dataset = within_reach(dataset, spec, range(month + 1, month + 2))
-    partitions = dataset.bucket_ranges(settings.compute.partition_rows)
+    partitions = bills.bucket_ranges(settings.compute.partition_rows)
     census = Counter[str]()
 
     def counted(found: _Found) -> ContextShare:
         census.update(found.census)
         return found.share
 
-    found = run("read bills", partial(_survey, dataset, spec, month, scratch), partitions)
+    found = run("read bills", partial(_survey, bills, spec, month, scratch), partitions)
     context = context_of(map(counted, found), spec.months(month + 1, month + 1))
-    return Population(dataset, spec, partitions, context, census, scratch)
+    return Population(bills, spec, partitions, context, census, scratch)
 
 
 def _survey(
-    dataset: Dataset, spec: InputSpec, month: Month, scratch: Path, buckets: range
+    source: BillSource, spec: InputSpec, month: Month, scratch: Path, buckets: range
 ) -> _Found:
-    partition = partition_of(dataset, buckets)
+    partition = source.partition(buckets)
     visible = partition.without(spec.exclude)
     billed_inputs(visible, month, spec).to_feather(_billed_file(scratch, buckets))
     bills = visible.ledger.bills

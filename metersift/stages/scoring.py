@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.common.errors import MetersiftError
-from metersift.common.parallel import Mapper
 from metersift.dispatch.campaigns import Membership
 from metersift.dispatch.scoring import Scorer
 from metersift.evaluation.drift import Profile, add_profiles, profile_of
@@ -21,6 +20,7 @@ from metersift.stages.job import Job
 from metersift.stages.partitions import input_spec, unbilled_partition_of
 from metersift.stages.population import Population, surveyed
 from metersift.stages.queue_inputs import QueueInputs
+from metersift.stages.settling import bill_source
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ def load_model(job: Job, version: int | None) -> TheftModel | None:
 def score_customers(
     job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
 ) -> Scored:
-    scorer, population = scorer_for(inputs, model, job.run, scratch)
+    scorer, population = scorer_for(job, inputs, model, scratch)
     profiles = job.run(
         "score", partial(_score_partition, scorer, population), population.partitions
     )
@@ -50,12 +50,13 @@ def score_customers(
 
 
 def scorer_for(
-    inputs: QueueInputs, model: TheftModel | None, run: Mapper, scratch: Path
+    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
 ) -> tuple[Scorer, Population]:
     """Without a model, one is made from a sample of the customers themselves."""
     settings, membership = inputs.settings, _membership(inputs)
     spec = model.spec if model else input_spec(inputs.dataset, settings)
-    population = surveyed(inputs.dataset, spec, inputs.month, settings, run, scratch)
+    bills = bill_source(job, inputs.dataset, spec, inputs.month)
+    population = surveyed(bills, spec, inputs.month, settings, job.run, scratch)
     if model is None:
         model = _day_one_model(inputs, population)
     elif not model.ignores_gaps:

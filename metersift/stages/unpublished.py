@@ -17,7 +17,7 @@ def model_inputs(job: Job, month: Month, model_version: int | None) -> pd.DataFr
     model = scoring.load_model(job, inputs.model_version)
     parts = []
     with tempfile.TemporaryDirectory() as scratch:
-        scorer, population = scoring.scorer_for(inputs, model, job.run, Path(scratch))
+        scorer, population = scoring.scorer_for(job, inputs, model, Path(scratch))
         for buckets in population.partitions:
             partition = unbilled_partition_of(population.dataset, buckets)
             scored = scorer.score(partition, population.billed(buckets))

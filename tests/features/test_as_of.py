@@ -105,7 +105,7 @@ def january_as_seen_in(month, text, delivered_on=None, customers=None):
     return inputs.assign(january_kwh=columns.series(inputs)[0, 0] * 31).iloc[0]
 
 
-HEADER = "customer_id,period_start,period_end,kwh,delivery,known_on\n"
+HEADER = "customer_id,period_start,period_end,kwh,delivery,known_on,is_cancelled\n"
 JANUARY = "A,2025-01-01,2025-02-01"
 
 
@@ -117,6 +117,7 @@ JANUARY = "A,2025-01-01,2025-02-01"
         pytest.param(["31,1,2025-02-03", "310,2,2025-02-03"], 31, 310, id="amended in place"),
         pytest.param(["31,1,2025-02-03", "310,1,2025-04-02"], 31, 310, id="reissued in one file"),
         pytest.param(["31,2,", "-31,2,", "310,2,"], 31, 310, id="cancelled and rebilled"),
+        pytest.param(["31,2,,True", "310,2,,False"], 31, 310, id="marked as cancelled"),
         pytest.param(["310,2,"], 310, 310, id="an original, however late its delivery"),
         pytest.param(["310,1,2025-03-02"], np.nan, 310, id="invoiced late"),
     ],

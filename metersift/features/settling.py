@@ -1,0 +1,115 @@
+"""Old bills replaced by their totals, so that a month's work does not grow with the years.
+
+A few settled rows stay beside the recent ones, since a bill's meaning depends on the reads before
+it. They are marked by a negative `line`, and are not counted a second time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import NO_DAY, Array, days_of, first_day_of, flags, texts
+from metersift.common.months import Month
+from metersift.features.history import bills_known, real_periods, totals_of
+from metersift.features.known_bills import meter_numbers, stated_days
+from metersift.features.partition import Partition
+from metersift.features.totals import joined
+
+# How many of a meter's real reads the ledger's rules look back, and how many ahead.
+_READS_BEFORE, _READS_AFTER = 3, 2
+# Beside the totals: a bill that starts before this day may change a settled one.
+OPEN_FROM = "open_from"
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """Bills read by the start of `settled_before` may be settled, for cutoffs up to `last_cutoff`."""
+
+    settled_before: Month
+    last_cutoff: Month
+    history_months: int
+
+
+def whole_totals(
+    partition: Partition, ids: pd.Series, bills: pd.DataFrame, periods: pd.DataFrame
+) -> pd.DataFrame:
+    totals = totals_of(bills, periods, len(ids), lambda line: line >= 0)
+    if partition.settled is None:
+        return totals
+    return joined(partition.settled[totals.columns].reindex(ids).set_axis(totals.index), totals)
+
+
+def settle(whole: Partition, cutoff: Month, horizon: Horizon) -> Partition:
+    """A shorter partition that gives the same inputs. A customer for whom it would not stays whole."""
+    readings = whole.readings.reset_index(drop=True)
+    plan = _plan(readings, cutoff, horizon)
+    is_settled = plan["is_settled"].to_numpy()
+    ids = pd.Series(readings["customer_id"].unique(), dtype="str")
+
+    def bills_and_periods(partition: Partition) -> tuple[pd.DataFrame, pd.DataFrame]:
+        cutoffs = np.full(len(ids), cutoff)
+        bills = bills_known(partition.ledger, ids, cutoffs, horizon.history_months)
+        return bills, real_periods(bills)
+
+    def shortened(is_kept_whole: Array, totals: pd.DataFrame) -> Partition:
+        is_replaced = is_settled & ~is_kept_whole
+        marked = readings.assign(line=readings["line"].mask(is_replaced, -readings["line"]))
+        kept = marked[~is_replaced | plan["is_context"].to_numpy()]
+        return Partition(kept, whole.customers, whole.inspections, whole.events, totals)
+
+    by_position = Partition(
+        readings.assign(line=readings.index), whole.customers, whole.inspections
+    )
+    bills, periods = bills_and_periods(by_position)
+    expected = totals_of(bills, periods, len(ids), lambda line: line >= 0)
+    totals = totals_of(bills, periods, len(ids), is_settled.take).set_axis(ids)
+    totals[OPEN_FROM] = plan[OPEN_FROM].groupby(readings["customer_id"]).max()
+
+    trial = shortened(np.zeros(len(readings), bool), totals)
+    found = whole_totals(trial, ids, *bills_and_periods(trial))
+    agrees = np.isclose(found, expected, rtol=1e-9, atol=1e-9, equal_nan=True).all(axis=1)
+    totals = totals[agrees & totals[OPEN_FROM].notna()]
+    return shortened(totals.index.get_indexer(readings["customer_id"]) < 0, totals)
+
+
+def _plan(readings: pd.DataFrame, cutoff: Month, horizon: Horizon) -> pd.DataFrame:
+    """For each row: whether it is settled, whether it must stay as context, and `OPEN_FROM`."""
+    meter, read = pd.Series(meter_numbers(readings)), pd.Series(days_of(readings["period_end"]))
+    cutoff_day, settled_day, oldest_day = first_day_of(
+        np.array([cutoff, horizon.settled_before, horizon.last_cutoff - horizon.history_months])
+    )
+
+    def of_meter(days: pd.Series, how: str) -> pd.Series:
+        return days.groupby(meter).transform(how)
+
+    def place_from_last(days: pd.Series) -> pd.Series:
+        return days.groupby(meter).rank(method="dense", ascending=False)
+
+    real_read = read.where(~flags(readings, "is_estimated") & (read <= cutoff_day))
+    may_be_last = (real_read <= settled_day) & (place_from_last(real_read) > _READS_AFTER)
+    last_settled = of_meter(real_read.where(may_be_last), "max")
+    # Totals cannot forget a bill, so none may fall out of the history's reach while they are used.
+    stays_in_reach = read.groupby(readings["customer_id"]).transform("min") > oldest_day
+    is_settled = (read <= last_settled) & stays_in_reach
+
+    last_few = real_read.where(place_from_last(real_read.where(is_settled)) <= _READS_BEFORE)
+    last_named = of_meter(read.where(is_settled & texts(readings, "meter_id").notna()), "max")
+    is_context = (read >= of_meter(last_few, "min")) | (read == last_named)
+    is_context |= read == of_meter(read, "min")
+    first_open = of_meter(real_read.where(real_read > last_settled), "min")
+    return pd.DataFrame(
+        {
+            "is_settled": is_settled,
+            "is_context": is_context,
+            OPEN_FROM: first_open.where(is_settled),
+        }
+    )
+
+
+def unsettled_by(new_readings: pd.DataFrame, settled: pd.DataFrame) -> pd.Index:
+    """The customers whose settled bills these rows may correct."""
+    read, start = days_of(new_readings["period_end"]), stated_days(new_readings, "period_start")
+    start = np.where(start == NO_DAY, read - 1, np.minimum(start, read - 1))
+    open_from = settled[OPEN_FROM].reindex(new_readings["customer_id"]).to_numpy()
+    return pd.Index(new_readings.loc[start < open_from, "customer_id"].unique())
