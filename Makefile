@@ -1,9 +1,10 @@
-# Only Python 3.11 or later is needed. uv is installed into .tools, and the project into .venv.
+# Only Python 3.11 to 3.14 is needed. uv is installed into .tools, and the project into .venv.
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.14
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test lint check-wheel
+.PHONY: install demo test lint check-wheel check-bounds
 
 install: .venv/.installed
 
@@ -30,3 +31,7 @@ lint: install
 
 check-wheel: | $(UV)
 	UV=$(abspath $(UV)) .ci/check-wheel
+
+check-bounds: | $(UV)
+	UV=$(abspath $(UV)) .ci/check-bounds lowest-direct $(abspath .tools/bin/python)
+	UV=$(abspath $(UV)) .ci/check-bounds highest $(NEWEST_PYTHON)

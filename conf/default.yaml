@@ -2,6 +2,9 @@ language: en                  # of all that dispatchers, crews and directors rea
 
 ingest:
   max_bad_share: 0.05         # a delivery with more bad rows than this is refused whole
+  max_lost_share: 0.2         # so is one with a larger share of its kWh that reaches no month
+  settle_seconds: 3           # a file in the inbox must have been left alone this long
+  copy_wait_seconds: 60       # how long a run waits for a copy into the inbox to end
 
 limits:                       # a file past any of these is refused
   file_gb: 200
@@ -25,8 +28,18 @@ train:
   fewest_frauds: 20
   max_examples: 200000        # past this, the latest inspections are used
   retrain_every_months: 3     # the monthly job also waits for new outcomes
-  promotion_tolerance: 0.005  # a smaller shortfall against the champion is a tie
+  promotion_tolerance: 0.005  # a shortfall against the champion must pass this and the noise
   seed: 0
+
+balance:
+  history_months: 24          # months in balance.csv and the charts
+  window_months: 12           # the latest months, by which areas are ranked and losses shared out
+  transformer_meter_side: low_voltage  # or high_voltage, where it records the transformer's losses
+  meter_error: 0.01           # a supply meter's standard error in a month
+  wire_loss_share:            # lost in an asset's own wires, where no technical_loss_share is stated
+    transformer: 0.025
+    feeder: 0.02
+    substation: 0.005
 
 queue:
   capacity: 200               # the queue's whole length, the random share included

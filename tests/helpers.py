@@ -51,7 +51,9 @@ def settle(root):
     """Give a workspace a recipe that trains quickly, and a short queue."""
     (root / "recipes").mkdir(exist_ok=True)
     (root / "recipes" / "quick.yaml").write_text(QUICK_RECIPE)
-    (root / "metersift.yaml").write_text("train: {recipe: quick}\nqueue: {capacity: 60}\n")
+    (root / "metersift.yaml").write_text(
+        "train: {recipe: quick}\nqueue: {capacity: 60}\ningest: {settle_seconds: 0}\n"
+    )
 
 
 def delivered(tables, last, first=None):

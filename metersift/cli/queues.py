@@ -70,14 +70,23 @@ def run(
     ] = False,
     reproduce: Reproduce = False,
     revision: Revision = None,
+    override: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Accept a critical finding.")
+    ] = None,
+    reason: Annotated[str, typer.Option(help="Why it is accepted; kept with the delivery.")] = "",
 ) -> None:
     """The monthly job: ingest the inbox, retrain if it is due, score and publish."""
+    from metersift.settings.ingestion import accepted_codes
+
+    accepted_codes(override, reason)
     invocation = context.obj.setting("queue.capacity", capacity)
     how = {
         "model_version": model_version,
         "retrain": retrain,
         "reproduce": reproduce,
         "revision": revision,
+        "override": override,
+        "reason": reason,
     }
     for manifest in invocation.run_flow("monthly", month=checked_month(month), **how)[-1:]:
         show_queue(invocation, manifest)

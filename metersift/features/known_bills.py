@@ -73,7 +73,7 @@ def is_first_issue(readings: pd.DataFrame, known: Array) -> Array:
 
 
 def meter_numbers(readings: pd.DataFrame) -> Array:
-    """A number for each customer, meter, band and direction. A row with no meter is the last one's."""
+    """A number for each customer, meter, band and direction. An unnamed meter is the last named."""
     customer = pd.factorize(readings["customer_id"])[0]
     is_export = (texts(readings, "direction") == "export").to_numpy()
     name, names = pd.factorize(texts(readings, "meter_id").str.lower())

@@ -24,7 +24,7 @@ OPEN_FROM = "open_from"
 
 @dataclass(frozen=True)
 class Horizon:
-    """Bills read by the start of `settled_before` may be settled, for cutoffs up to `last_cutoff`."""
+    """Bills read before `settled_before` may be settled, for cutoffs up to `last_cutoff`."""
 
     settled_before: Month
     last_cutoff: Month
@@ -41,7 +41,7 @@ def whole_totals(
 
 
 def settle(whole: Partition, cutoff: Month, horizon: Horizon) -> Partition:
-    """A shorter partition that gives the same inputs. A customer for whom it would not stays whole."""
+    """A shorter partition with the same inputs. Where they would differ, a customer stays whole."""
     readings = whole.readings.reset_index(drop=True)
     plan = _plan(readings, cutoff, horizon)
     is_settled = plan["is_settled"].to_numpy()

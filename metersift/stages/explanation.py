@@ -126,6 +126,6 @@ def _reasons_worked_out(job: Job, customer_id: str, month: Month, campaign: str 
     inputs = recall_inputs(job, month, None, campaign)
     with tempfile.TemporaryDirectory() as scratch:
         model = load_model(job, inputs.model_version)
-        scorer, population = scorer_for(job, inputs, model, Path(scratch))
-    listing = listing_of(scorer, population.bills, [customer_id])
+        scorer, population, _ = scorer_for(job, inputs, model, Path(scratch))
+    listing = listing_of(scorer, population.bills, pd.DataFrame({"customer_id": [customer_id]}))
     return listing.details.loc[customer_id, "reasons"]

@@ -1,14 +1,14 @@
 """A second look at the few customers who are listed: their records, inputs, bills and reasons."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import pandas as pd
 
+from metersift.balance.wording import area_reason
 from metersift.common.arrays import dates_of, day_number, numbers, texts
 from metersift.dispatch.must_visit import event_reasons
 from metersift.dispatch.reasons import reasons_for
-from metersift.dispatch.scoring import Scorer, billed_inputs
+from metersift.dispatch.scoring import ScoredPartition, Scorer, billed_inputs
 from metersift.features.partition import Partition
 from metersift.language import Language
 from metersift.stages.settling import BillSource
@@ -25,29 +25,45 @@ class Listing:
     events: pd.DataFrame
 
 
-def listing_of(scorer: Scorer, bills: BillSource, listed: Iterable[str]) -> Listing:
-    partition = bills.of_customers(listed).partition(ALL_BUCKETS)
-    spec, language = scorer.model.spec, Language(scorer.settings.readers_language)
+def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listing:
+    """`listed` holds the customers' rows from scoring."""
+    partition = bills.of_customers(listed["customer_id"]).partition(ALL_BUCKETS)
+    spec = scorer.model.spec
     scored = scorer.score(
         partition, billed_inputs(partition.without(spec.exclude), scorer.month, spec)
     )
     ids = scored.rows["customer_id"]
     inputs, customers = (each.set_axis(ids) for each in (scored.inputs, scored.customers))
 
-    scorable = scored.inputs[scored.rows["score"].notna()]
-    of_the_model = reasons_for(scorer.model, scorable, language.code)
-    sentences = [
-        event_reasons(scorer.open_events(partition), language),
-        scorer.open_relapses(partition, ids, scorable)["reason"],
-        pd.Series(of_the_model, ids[scorable.index], dtype="str"),
-    ]
     details = inputs.assign(
-        reasons=_in_one_line(sentences, inputs.index),
+        reasons=_reasons(scorer, partition, scored, listed),
         meter_id=_latest_meters(partition.readings),
         **{name: texts(customers, name) for name in ("name", "address", "tariff")},
         **{name: numbers(customers, name) for name in ("latitude", "longitude")},
     )
     return Listing(details, _bills(partition, scorer), partition.inspections, partition.events)
+
+
+def _reasons(
+    scorer: Scorer, partition: Partition, scored: ScoredPartition, listed: pd.DataFrame
+) -> pd.Series:
+    """What called for the visit and what the balance says, and then the model's own reasons."""
+    language, ids = Language(scorer.settings.readers_language), scored.rows["customer_id"]
+    scorable = scored.inputs[scored.rows["score"].notna()]
+    in_a_balance = listed.dropna(subset="evidence") if "evidence" in listed else listed[:0]
+    of_areas = {row.customer_id: area_reason(row, language) for row in in_a_balance.itertuples()}
+    sentences = [
+        event_reasons(scorer.open_events(partition), language),
+        scorer.open_relapses(partition, ids, scorable)["reason"],
+        pd.Series(of_areas, dtype="str"),
+    ]
+    first = _in_one_line(sentences, pd.Index(ids))
+
+    of_the_model = reasons_for(scorer.model, scorable, language.code)
+    then = pd.Series(of_the_model, ids[scorable.index], dtype="str").reindex(first.index)
+    # That no fact of the bills stands out need not be said beside a tip or a loss.
+    shortened = then.str.removeprefix(language.say("No single fact stands out.") + " ")
+    return _in_one_line([first, then.where(first == "", shortened)], first.index)
 
 
 def _in_one_line(sentences: list[pd.Series], ids: pd.Index) -> pd.Series:

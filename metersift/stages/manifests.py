@@ -61,6 +61,7 @@ def manifest_for(
         changes=_changes(replaced[0].entries, planned.plan.queue) if replaced else None,
         format_version=inputs.format_version,
         campaign=inputs.campaign_name,
+        has_losses=scored.balance is not None and not inputs.campaign,
         where=list(inputs.campaign.where) if inputs.campaign else [],
     )
 

@@ -29,7 +29,7 @@ def plan_visits(scored: Scored) -> Planned:
     plan = select(candidates.shortlist, settings.queue, pilot)
     if plan.queue.empty:
         raise _nobody_to_visit(candidates.counts)
-    listing = listing_of(scorer, scored.population.bills, plan.listed["customer_id"])
+    listing = listing_of(scorer, scored.population.bills, plan.listed)
     plan = with_routes(plan.joined(listing.details), settings.field, settings.queue.seed)
     return Planned(plan, candidates, listing)
 

@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from metersift.balance.areas import Balance
+from metersift.balance.billed import Billed, BilledTotals, billed_under
+from metersift.balance.network import Network
 from metersift.common.arrays import month_of
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
@@ -22,6 +25,7 @@ from metersift.features.inputs import (
     context_share,
 )
 from metersift.settings import Settings
+from metersift.stages.losses import balance_of, network_of
 from metersift.stages.partitions import (
     unbilled_partition_of,
 )
@@ -71,25 +75,38 @@ class Population:
 class _Found:
     share: ContextShare
     census: Counter[str]
+    under_assets: Billed | None
 
 
 def surveyed(
     bills: BillSource, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
-) -> Population:
+) -> tuple[Population, Balance | None]:
+    """The customers, and the balance of their network if its energy is metered."""
     partitions = bills.bucket_ranges(settings.compute.partition_rows)
-    census = Counter[str]()
+    census, network = Counter[str](), network_of(bills.dataset, month, settings)
+    totals = network and BilledTotals(network)
 
     def counted(found: _Found) -> ContextShare:
         census.update(found.census)
+        if totals and found.under_assets:
+            totals.add(found.under_assets)
         return found.share
 
-    found = run("read bills", partial(_survey, bills, spec, month, scratch), partitions)
+    found = run("read bills", partial(_survey, bills, spec, month, network, scratch), partitions)
     context = context_of(map(counted, found), spec.months(month + 1, month + 1))
-    return Population(bills, spec, partitions, context, census, scratch)
+    population = Population(bills, spec, partitions, context, census, scratch)
+    if network is None or totals is None:
+        return population, None
+    return population, balance_of(bills.dataset, network, totals, settings, run)
 
 
 def _survey(
-    source: BillSource, spec: InputSpec, month: Month, scratch: Path, buckets: range
+    source: BillSource,
+    spec: InputSpec,
+    month: Month,
+    network: Network | None,
+    scratch: Path,
+    buckets: range,
 ) -> _Found:
     partition = source.partition(buckets)
     visible = partition.without(spec.exclude)
@@ -100,7 +117,8 @@ def _survey(
         located=int(is_located(partition.customers).sum()),
         billed=bills.loc[month_of(bills["end"].to_numpy() - 1) <= month, "customer"].nunique(),
     )
-    return _Found(context_share(visible, spec.months(month + 1, month + 1)), census)
+    under_assets = network and billed_under(network, visible.ledger, partition.records)
+    return _Found(context_share(visible, spec.months(month + 1, month + 1)), census, under_assets)
 
 
 def _billed_file(scratch: Path, buckets: range) -> Path:

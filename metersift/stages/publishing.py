@@ -11,6 +11,7 @@ from metersift.reports.queue_contents import QueueContents
 from metersift.reports.queue_files import queue_csv, write_queue_files
 from metersift.stages.job import Job, log
 from metersift.stages.links import link_to
+from metersift.stages.losses import write_losses
 from metersift.stages.manifests import manifest_for
 from metersift.stages.planning import Planned
 from metersift.stages.queue_inputs import QueueInputs
@@ -40,6 +41,8 @@ def write_files(
     # A reproduction shows the original's revision and date, so that its files are the same.
     shown = manifest_in(inputs.original) if inputs.original else manifest
     write_queue_files(_contents(inputs, planned, shown), folder)
+    if scored.balance and manifest.has_losses:
+        write_losses(scored.balance, scored.shares, inputs.settings, folder / queues.LOSSES)
     write_record(folder / queues.MANIFEST, manifest)
     return manifest
 

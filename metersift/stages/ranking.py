@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from metersift.dispatch.areas import AREA_COLUMNS
 from metersift.dispatch.selection import outlook, shortlist, valued
 from metersift.settings.sections import QueueSettings
 from metersift.stages.scoring import Scored
@@ -53,11 +54,14 @@ class Candidates:
 
 def valued_rows(scored: Scored) -> Iterator[pd.DataFrame]:
     """The queue's customers, a partition at a time, with what a visit to each is worth."""
-    for buckets in scored.population.partitions:
-        rows = scored.rows(buckets)
-        rows = rows[rows["is_member"]]
+    for everyone in scored.rows():
+        rows = everyone[everyone["is_member"]]
         estimates = (rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh"))
         yield rows.assign(**valued(*estimates, scored.scorer.settings.queue))
+
+
+def area_columns(scored: Scored) -> list[str]:
+    return AREA_COLUMNS if scored.balance else []
 
 
 def rank_customers(scored: Scored) -> Candidates:
@@ -72,7 +76,8 @@ def write_scores(scored: Scored, entries: pd.DataFrame, path: Path) -> None:
     selected = selected.assign(rank=selected["rank"].mask(selected["selected_as"] == "desk_review"))
 
     def marked(rows: pd.DataFrame) -> pa.Table:
-        rows = rows[SCORE_COLUMNS].merge(selected, "left", "customer_id")
+        rows = rows.merge(selected, "left", "customer_id")
+        rows = rows[[*SCORE_COLUMNS, *selected.columns[1:], *area_columns(scored)]]
         # An event or a relapse brings in some who would have been left out.
         rows.loc[rows["selected_as"].isin(VISITS), "excluded_because"] = None
         return pa.Table.from_pandas(rows, preserve_index=False)

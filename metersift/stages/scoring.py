@@ -1,15 +1,21 @@
 """Scoring's second pass: every customer's score, a partition at a time, into scratch files."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 
 import pandas as pd
 
+from metersift.balance.areas import Balance, Catchment
+from metersift.balance.claims import claims_of
+from metersift.balance.sharing import share_out
 from metersift.common.errors import MetersiftError
+from metersift.dispatch.areas import with_balance
 from metersift.dispatch.campaigns import Membership
 from metersift.dispatch.scoring import Scorer
 from metersift.evaluation.drift import Profile, add_profiles, profile_of
+from metersift.features import columns
 from metersift.features.gaps import are_gaps_unfamiliar
 from metersift.features.inputs import why_unscorable
 from metersift.features.signals import kinds_among
@@ -25,14 +31,24 @@ from metersift.stages.settling import bill_source
 
 @dataclass(frozen=True)
 class Scored:
-    """Every customer's row is in a scratch file; `profile` sums up their inputs, for drift."""
+    """Every customer's row is in a scratch file; `profile` sums up their inputs, for drift.
+
+    With a balance, `shares` holds each partition's part in their areas' losses.
+    """
 
     scorer: Scorer
     population: Population
     profile: Profile
+    balance: Balance | None
+    shares: list[pd.DataFrame]
 
-    def rows(self, buckets: range) -> pd.DataFrame:
-        return pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
+    def rows(self) -> Iterator[pd.DataFrame]:
+        """A partition at a time."""
+        for number, buckets in enumerate(self.population.partitions):
+            rows = pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
+            if self.balance:
+                rows = with_balance(rows, self.shares[number], self.scorer.model)
+            yield rows
 
 
 def load_model(job: Job, version: int | None) -> TheftModel | None:
@@ -42,21 +58,21 @@ def load_model(job: Job, version: int | None) -> TheftModel | None:
 def score_customers(
     job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
 ) -> Scored:
-    scorer, population = scorer_for(job, inputs, model, scratch)
-    profiles = job.run(
-        "score", partial(_score_partition, scorer, population), population.partitions
-    )
-    return Scored(scorer, population, reduce(add_profiles, profiles))
+    scorer, population, balance = scorer_for(job, inputs, model, scratch)
+    work = partial(_score_partition, scorer, population, balance and balance.catchment)
+    profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
+    shares = share_out(balance, claims, job.run) if balance else []
+    return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)
 
 
 def scorer_for(
     job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
-) -> tuple[Scorer, Population]:
+) -> tuple[Scorer, Population, Balance | None]:
     """Without a model, one is made from a sample of the customers themselves."""
     settings, membership = inputs.settings, _membership(inputs)
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
-    population = surveyed(bills, spec, inputs.month, settings, job.run, scratch)
+    population, balance = surveyed(bills, spec, inputs.month, settings, job.run, scratch)
     if model is None:
         model = _day_one_model(inputs, population)
     elif not model.ignores_gaps:
@@ -72,7 +88,7 @@ def scorer_for(
         membership,
         inputs.pilot_list,
     )
-    return scorer, population
+    return scorer, population, balance
 
 
 def _membership(inputs: QueueInputs) -> Membership | None:
@@ -104,13 +120,23 @@ def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
     return sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
 
 
-def _score_partition(scorer: Scorer, population: Population, buckets: range) -> Profile:
+def _score_partition(
+    scorer: Scorer, population: Population, catchment: Catchment | None, buckets: range
+) -> tuple[Profile, pd.DataFrame | None]:
+    """Writes the rows, and gives their profile and their claims on the network's losses."""
     partition = unbilled_partition_of(population.dataset, buckets)
     scored = scorer.score(partition, population.billed(buckets))
     scored.rows.to_feather(_rows_file(population, buckets))
-    is_profiled = scored.rows["score"].notna() & scored.rows["is_member"]
-    probability = scored.rows.loc[is_profiled, "probability"].round(6).to_numpy()
-    return profile_of(scored.inputs[is_profiled], probability)
+
+    is_scored = scored.rows["score"].notna()
+    rows, inputs = scored.rows[is_scored], scored.inputs[is_scored]
+    probability, score = rows["probability"].to_numpy(), rows["score"].to_numpy()
+    is_member = rows["is_member"].to_numpy()
+    profile = profile_of(inputs[is_member], probability[is_member])
+    if catchment is None:
+        return profile, None
+    ids, use = rows["customer_id"], columns.series(inputs)
+    return profile, claims_of(catchment, partition.records, ids, use, probability, score)
 
 
 def _rows_file(population: Population, buckets: range) -> Path:

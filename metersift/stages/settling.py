@@ -13,6 +13,7 @@ from metersift.features.history import RATING_MONTHS
 from metersift.features.inputs import InputSpec
 from metersift.features.partition import Partition
 from metersift.features.settling import Horizon, settle, unsettled_by
+from metersift.settings import Settings
 from metersift.stages.job import Job
 from metersift.stages.partitions import partition_of, unbilled_partition_of, within_reach
 from metersift.store.dataset import Dataset
@@ -70,7 +71,7 @@ def bill_source(job: Job, dataset: Dataset, spec: InputSpec, month: Month) -> Bi
     cutoff = month.shifted(1)
     dataset, horizon = (
         within_reach(dataset, spec, range(cutoff, cutoff + 1)),
-        _horizon(spec, cutoff),
+        _horizon(spec, cutoff, job.settings),
     )
     deliveries = of_table(dataset.deliveries, "readings")
     first_month = min((Month.parse(min(each.months)) for each in deliveries), default=month)
@@ -88,9 +89,9 @@ def bill_source(job: Job, dataset: Dataset, spec: InputSpec, month: Month) -> Bi
     return BillSource(dataset, _settled_afresh(job, Dataset(deliveries), spec, cutoff, horizon))
 
 
-def _horizon(spec: InputSpec, cutoff: Month) -> Horizon:
+def _horizon(spec: InputSpec, cutoff: Month, settings: Settings) -> Horizon:
     first_cutoff = Month(cutoff - cutoff % _EVERY_MONTHS)
-    needed_months = max(spec.window_months, RATING_MONTHS)
+    needed_months = max(spec.window_months, RATING_MONTHS, settings.balance.history_months)
     last_cutoff = first_cutoff.shifted(_EVERY_MONTHS - 1)
     return Horizon(first_cutoff.shifted(-needed_months), last_cutoff, spec.history_months)
 

@@ -17,7 +17,7 @@ def model_inputs(job: Job, month: Month, model_version: int | None) -> pd.DataFr
     model = scoring.load_model(job, inputs.model_version)
     parts = []
     with tempfile.TemporaryDirectory() as scratch:
-        scorer, population = scoring.scorer_for(job, inputs, model, Path(scratch))
+        scorer, population, _ = scoring.scorer_for(job, inputs, model, Path(scratch))
         for buckets in population.partitions:
             partition = unbilled_partition_of(population.dataset, buckets)
             scored = scorer.score(partition, population.billed(buckets))
@@ -31,5 +31,8 @@ def scores(job: Job, month: Month, model_version: int | None) -> pd.DataFrame:
     model = scoring.load_model(job, inputs.model_version)
     with tempfile.TemporaryDirectory() as scratch:
         scored = scoring.score_customers(job, inputs, model, Path(scratch))
-        parts = [rows[ranking.SCORE_COLUMNS] for rows in ranking.valued_rows(scored)]
+        parts = [
+            rows[ranking.SCORE_COLUMNS + ranking.area_columns(scored)]
+            for rows in ranking.valued_rows(scored)
+        ]
     return pd.concat(parts).sort_values("customer_id", ignore_index=True)

@@ -16,8 +16,6 @@ from metersift.store.standing import rows_standing
 from metersift.tables import COLUMNS, DECLARATIONS, Table
 from metersift.tables.records import records_in_force
 
-__all__ = ["ALL_BUCKETS", "Dataset", "records_in_force"]
-
 _TYPES = {
     "text": pa.string(),
     "word": pa.string(),
