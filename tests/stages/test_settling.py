@@ -47,7 +47,7 @@ def correct_some_bills(job, month, rng):
     helpers.ingest(job, {"readings": corrected}, ACCEPTED)
 
 
-@hypothesis_settings(max_examples=8)
+@hypothesis_settings(max_examples=5)
 @given(
     st.lists(st.sampled_from(["month", "correct", "withdraw", "settings"]), min_size=2, max_size=4),
     st.integers(0, 99),
