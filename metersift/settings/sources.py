@@ -1,10 +1,12 @@
 """How to read one kind of export, where the file alone does not say."""
 
+import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Literal
+from zoneinfo import available_timezones
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
@@ -42,6 +44,13 @@ class Source(BaseModel):
     query: str | None = None
     new_by: str | None = None
 
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is not None and zone not in available_timezones():
+            raise ValueError("it is not a time zone such as Europe/Madrid or America/Bogota")
+        return zone
+
     @field_validator("ignore", mode="before")
     @classmethod
     def _one_name_as_a_list(cls, names: object) -> object:
@@ -68,7 +77,7 @@ class Limits(BaseModel):
 
 def setting(name: str, value: str) -> str:
     """How a message tells the user to set a source option."""
-    return f"--option {name}={value}"
+    return f"--option {shlex.quote(f'{name}={value}')}"
 
 
 def require_file(path: Path, limits: Limits) -> None:

@@ -2,52 +2,38 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from metersift.common.arrays import Array
-from metersift.sources.dates import as_days, parse_date, parse_month, with_day_and_month_swapped
-from metersift.sources.grid import Batch, categorical
+from metersift.sources.dates import (
+    as_days,
+    parse_date,
+    parse_month,
+    with_day_and_month_swapped,
+    without_times,
+)
+from metersift.sources.grid import (
+    TYPED_NUMBER,
+    Batch,
+    as_text,
+    categorical,
+    each_spelling,
+    respelt,
+)
 from metersift.sources.layout import Layout
-from metersift.sources.numbers import TYPED_NUMBER, parse_numbers, without_unit
-from metersift.sources.words import NO_VALUE, NULL_TEXT, plain
+from metersift.sources.numbers import parse_numbers, without_currency, without_unit
+from metersift.sources.rows import Verdict as Verdict
+from metersift.sources.rows import Verdicts
+from metersift.sources.stamps import in_zone, times_of
+from metersift.sources.words import ERROR_TEXT, NO_VALUE, NULL_TEXT, plain
 
-
-@dataclass(frozen=True)
-class Verdict:
-    """Why a row is not stored: it is filtered out as not being data, or quarantined as bad."""
-
-    code: str
-    reason: str
-    is_bad: bool
-    column: str = ""
-
-
-class Verdicts:
-    """The first verdict passed on each row."""
-
-    def __init__(self, rows: int) -> None:
-        self.kinds: list[Verdict] = []
-        self.kind_of_row = np.full(rows, -1, np.int16)
-
-    @property
-    def is_kept(self) -> Array:
-        return self.kind_of_row < 0
-
-    def filter(self, rows: Array | bool, code: str, reason: str) -> None:
-        self._pass(rows, Verdict(code, reason, is_bad=False))
-
-    def quarantine(self, rows: Array | bool, code: str, reason: str) -> None:
-        self._pass(rows, Verdict(code, reason, is_bad=True))
-
-    def _pass(self, rows: Array | bool, verdict: Verdict) -> None:
-        if np.any(rows) and (open_rows := rows & self.is_kept).any():
-            self.kind_of_row[open_rows] = len(self.kinds)
-            self.kinds.append(verdict)
+_MOST_WORDS_NAMED = 10
+_DateParser = Callable[[str, str], date | None]
 
 
 @dataclass(frozen=True)
@@ -59,23 +45,7 @@ class Spelling:
     swaps_day_and_month: bool
     unit: str
     path: Path
-
-
-def as_text(column: pd.Series) -> pd.Series:
-    """A column as categorical text; a whole number that was stored as 731.0 is '731'."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return column
-    if column.dtype.kind == "M":
-        return categorical(pa.array(column).cast(pa.date32(), safe=False))
-    codes, values = pd.factorize(column)
-    texts = [np.format_float_positional(value, trim="-") for value in values]
-    return pd.Series(pd.Categorical.from_codes(codes, pd.Index(texts, dtype="str")))
-
-
-def each_spelling(column: pd.Series, read: Callable[[pd.Index], Array], empty: object) -> Array:
-    """Apply `read` to a text column's distinct spellings, and lay the results out by row."""
-    values = np.asarray(read(column.cat.categories))
-    return np.append(values, np.array([empty], values.dtype))[column.cat.codes]
+    timezone: str | None = None
 
 
 def matching(column: pd.Series, test: Callable[[str], object]) -> Array:
@@ -84,13 +54,18 @@ def matching(column: pd.Series, test: Callable[[str], object]) -> Array:
     return np.array([*passes, bool(test(""))])[column.cat.codes]
 
 
+@dataclass(frozen=True)
 class Cells:
     """Reads our columns from a batch. A cell that cannot be read quarantines its row."""
 
-    def __init__(
-        self, batch: Batch, layout: Layout, spelling: Spelling, verdicts: Verdicts
-    ) -> None:
-        self.batch, self.layout, self.spelling, self.verdicts = batch, layout, spelling, verdicts
+    batch: Batch
+    layout: Layout
+    spelling: Spelling
+    verdicts: Verdicts
+
+    def take(self, rows: Array | slice) -> "Cells":
+        """Some of the rows, to be read without a verdict on these."""
+        return Cells(self.batch.take(rows), self.layout, self.spelling, self.verdicts.take(rows))
 
     def raw(self, ours: str) -> pd.Series:
         if ours in self.layout.columns:
@@ -101,75 +76,100 @@ class Cells:
         text = self.spelling.path.name.split(".")[0] if fixed == "@file" else fixed[len("@text:") :]
         return categorical(pa.repeat(text, len(self.batch.lines)))
 
+    def id(self, ours: str) -> pd.Series:
+        column, title = as_text(self.raw(ours)), self.layout.title(ours)
+        is_error = each_spelling(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
+        self.verdicts.quarantine(is_error, "error_cell", f"'{title}' holds an error", title)
+        return self.text_of(column)
+
     def text(self, ours: str) -> pd.Series:
         return self.text_of(self.raw(ours))
 
     def text_of(self, column: pd.Series) -> pd.Series:
         column = as_text(column)
         spellings = column.cat.categories
-        if (is_null := spellings.str.fullmatch(NULL_TEXT, case=False)).any():
-            column = column.cat.remove_categories(spellings[is_null])
-        if not self.batch.sheet:
+        is_null = spellings.str.fullmatch(f"{NULL_TEXT}|{ERROR_TEXT}", case=False)
+        if not is_null.any() and not spellings.str.endswith(TYPED_NUMBER).any():
             return column
-        untyped = column.astype("str").str.replace(
-            rf"^(-?\d+\.\d+){TYPED_NUMBER}$", r"\1", regex=True
-        )
-        return categorical(pa.array(untyped))
+        untyped = spellings.str.replace(rf"^(-?\d+\.\d+){TYPED_NUMBER}$", r"\1", regex=True)
+        return respelt(column, untyped.where(~is_null))
 
-    def number(self, ours: str) -> Array:
+    def number(self, ours: str, is_money: bool = False) -> Array:
         """Several mapped columns add up; a row is missing only if it is missing in all."""
-        positions = self.layout.columns.get(ours, ())
-        columns = [self.batch.cells[at] for at in positions] or [self.raw(ours)]
-        parts = [self._number(column, ours) for column in columns]
+        parts = self.numbers(ours, is_money)
         if len(parts) == 1:
             return parts[0]
         return np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
 
-    def _number(self, column: pd.Series, ours: str) -> Array:
+    def numbers(self, ours: str, is_money: bool = False) -> list[Array]:
+        if ours not in self.layout.columns:
+            return [self._number(self.raw(ours), ours, is_money)]
+        frame, header = self.batch.cells, self.layout.header
+        return [self._number(frame[at], header[at], is_money) for at in self.layout.columns[ours]]
+
+    def _number(self, column: pd.Series, title: str, is_money: bool) -> Array:
         if column.dtype.kind == "f":
-            return column.to_numpy()
+            return column.to_numpy(float)
+
+        def parsed(texts: pd.Index) -> Array:
+            bare = without_currency(texts) if is_money else without_unit(texts, self.spelling.unit)
+            return parse_numbers(bare, self.spelling.decimal or "point")
+
         column = as_text(column)
-        decimal, unit = self.spelling.decimal or "point", self.spelling.unit
-        values = each_spelling(
-            column, lambda texts: parse_numbers(without_unit(texts, unit), decimal), np.nan
-        )
-        self._reject_unread(column, np.isnan(values), "not_a_number", ours, "is not a number")
+        values = each_spelling(column, parsed, np.nan)
+        self.reject(column, np.isnan(values), "not_a_number", title, "is not a number")
         return values
 
-    def date(self, ours: str) -> Array:
+    def written_date(self, ours: str) -> Array:
         days = self._dated(ours, parse_date, "is not a date")
         return with_day_and_month_swapped(days) if self.spelling.swaps_day_and_month else days
 
-    def month(self, ours: str) -> Array:
-        return self._dated(ours, parse_month, "is not a month").astype("datetime64[M]")
+    def date(self, ours: str) -> Array:
+        """The local date. A period's edge that is stamped as a day ends is the next day."""
+        days = self.written_date(ours)
+        if (times := times_of(self.raw(ours))) is None:
+            return days
+        days, times = in_zone(days, times, self.spelling.timezone)
+        return days + times.ends_the_day.astype("m8[D]") if ours.startswith("period_") else days
 
-    def _dated(self, ours: str, parse: Callable[..., Any], complaint: str) -> Array:
+    def month(self, ours: str) -> Array:
+        if (times := times_of(self.raw(ours))) is None:
+            return self._dated(ours, parse_month, "is not a month").astype("datetime64[M]")
+        days, times = in_zone(self.written_date(ours), times, self.spelling.timezone)
+        return (days + times.is_midnight_further_east.astype("m8[D]")).astype("datetime64[M]")
+
+    def _dated(self, ours: str, parse: _DateParser, complaint: str) -> Array:
         if (column := self.raw(ours)).dtype.kind == "M":
-            return column.to_numpy("datetime64[D]")
-        column, order = as_text(column), self.spelling.date_order or "dmy"
+            return column.dt.tz_localize(None).to_numpy("datetime64[D]")
+        column, order = without_times(as_text(column)), self.spelling.date_order or "dmy"
         days = each_spelling(
             column, lambda texts: as_days([parse(text, order) for text in texts]), "NaT"
         )
-        self._reject_unread(column, np.isnat(days), "not_a_date", ours, complaint)
+        self.reject(column, np.isnat(days), "not_a_date", self.layout.title(ours), complaint)
         return days
 
     def word(self, ours: str, meanings: Mapping[str, str], hint: str = "") -> pd.Series:
-        column = as_text(self.raw(ours))
+        column, title = as_text(self.raw(ours)), self.layout.title(ours)
         choices = sorted(set(meanings.values()))
         position = {word: choices.index(meaning) for word, meaning in meanings.items()}
         codes = np.array([*(position.get(plain(t), -1) for t in column.cat.categories), -1])
         words = pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], choices))
+        unknown = column[words.isna() & self.verdicts.is_kept].dropna().unique()
         complaint = f"is not one of {', '.join(choices)}{hint}"
-        self._reject_unread(column, words.isna().to_numpy(), "unknown_word", ours, complaint)
+        for text in unknown if len(unknown) <= _MOST_WORDS_NAMED else ():
+            named = f"holds '{text[:40]}', which {complaint}"
+            self.reject(column, (column == text).to_numpy(), "unknown_word", title, named)
+        self.reject(column, words.isna().to_numpy(), "unknown_word", title, complaint)
         return words
 
-    def _reject_unread(
-        self, column: pd.Series, is_unread: Array, code: str, ours: str, complaint: str
+    def reject(
+        self, column: pd.Series, is_unread: Array, code: str, title: str, complaint: str
     ) -> None:
-        rows = np.flatnonzero(is_unread & column.notna().to_numpy() & self.verdicts.is_kept)
-        if not len(rows):
+        """Quarantine the rows that were not read, unless their cell only says that it is empty."""
+        if not is_unread.any():
             return
+        rows = np.flatnonzero(is_unread & column.notna().to_numpy() & self.verdicts.is_kept)
         unread = column.iloc[rows].cat.remove_unused_categories()
         is_bad = np.zeros(len(column), bool)
         is_bad[rows] = ~matching(unread, NO_VALUE.__contains__)
-        self.verdicts.quarantine(is_bad, code, f"'{self.layout.title(ours)}' {complaint}")
+        self.verdicts.quarantine(is_bad, code, f"'{title}' {complaint}", title)

@@ -1,21 +1,19 @@
-"""Dates and months as they are written. An order of day and month is never guessed."""
+"""Dates and months as they are written."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.common.errors import DataRefusedError
-from metersift.settings.sources import setting
+from metersift.sources.grid import respelt
 from metersift.sources.words import MONTH_NUMBERS, plain
 
-_TIME = re.compile(r"[ T]\d{1,2}:\d\d.*$")
+_TIME = re.compile(r",?[ T]\d{1,2}:\d\d.*$")
 _SERIAL = re.compile(r"([1-7]\d{4})([.,]\d+(e0)?)?")
-_YEAR_LAST = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d\d)")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
@@ -34,6 +32,7 @@ def _parts(text: str) -> tuple[list[str], list[int], list[str]]:
     return [t for t in tokens if t.isdigit()], months, [w for w in words if w not in MONTH_NUMBERS]
 
 
+@lru_cache(maxsize=2**16)
 def parse_date(text: str, order: str) -> date | None:
     text = _TIME.sub("", text)
     if serial := _SERIAL.fullmatch(text):
@@ -79,42 +78,16 @@ def as_days(days: list[date | None]) -> Array:
     return np.array(days, "datetime64[D]")
 
 
-def date_order(columns: Mapping[str, pd.Series], is_monthly: bool) -> str | None:
-    """'dmy' or 'mdy' for a file's date columns (categorical text), or None if it cannot matter."""
-    found = {
-        (header, text): (int(match[1]), int(match[2]))
-        for header, cells in columns.items()
-        for text in cells.cat.categories
-        if (match := _YEAR_LAST.fullmatch(_TIME.sub("", text)))
-    }
-    votes = sum((first > 12) - (second > 12) for first, second in found.values())
-    doubtful = [cell for cell, (first, second) in found.items() if first != second]
-    if votes:
-        return "dmy" if votes > 0 else "mdy"
-    if not doubtful:
-        return None
-    if is_monthly:
-        fits = [order for order in ("dmy", "mdy") if _is_billing_rhythm(columns, order)]
-        if len(fits) == 1:
-            return fits[0]
-    header, text = doubtful[0]
-    raise DataRefusedError(
-        f"In column '{header}', {text} could have the day or the month first.",
-        f"Say which: {setting('date_order', 'dmy')} or {setting('date_order', 'mdy')}.",
-    )
+def january_of(year: Array) -> Array:
+    return ((np.where(year < 100, year + 2000, year) - 1970) * 12).astype("datetime64[M]")
 
 
-def _is_billing_rhythm(columns: Mapping[str, pd.Series], order: str) -> bool:
-    """Bills run for weeks or months. Read the wrong way round, they run for days, or backwards."""
-    dates = [
-        as_days([*(parse_date(text, order) for text in cells.cat.categories), None])[
-            cells.cat.codes
-        ]
-        for cells in columns.values()
-    ]
-    gaps = dates[1] - dates[0] if len(dates) > 1 else np.diff(np.unique(dates[0]))
-    days = gaps[~np.isnat(gaps)].astype(int)
-    return bool(len(days) and np.mean((days >= 15) & (days <= 400)) >= 0.9)
+def without_times(column: pd.Series) -> pd.Series:
+    """A text column's dates alone, of which there are far fewer to parse than stamps."""
+    spellings = column.cat.categories
+    if not spellings.str.contains(":", regex=False).any():
+        return column
+    return respelt(column, spellings.str.replace(_TIME.pattern, "", regex=True))
 
 
 def with_day_and_month_swapped(days: Array) -> Array:

@@ -4,70 +4,50 @@ import csv
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from xml.etree.ElementTree import ParseError
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.api.types import union_categoricals
 from python_calamine import CalamineError
 
-from metersift.common.arrays import Array, numbers
-from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.errors import DataRefusedError, MetersiftError, is_disk_full
 from metersift.common.findings import Finding
 from metersift.settings.sources import Limits, Source, setting
-from metersift.sources.cells import Cells, Spelling, Verdict, Verdicts
-from metersift.sources.dates import date_order
-from metersift.sources.delimited import open_delimited
-from metersift.sources.grid import Batch, Grid, batch_of_rows
-from metersift.sources.layout import Layout, header_score, layout_of, require_columns
-from metersift.sources.numbers import decimal_mark, without_unit
-from metersift.sources.parquet import open_parquet
-from metersift.sources.screening import screen
-from metersift.sources.spans import batch_with_ends, layout_with_ends, span_column
+from metersift.sources.cells import Cells
+from metersift.sources.intervals import Intervals
+from metersift.sources.markers import Markers
+from metersift.sources.preview import Preview
+from metersift.sources.problems import Problem, UnreadableFileError
+from metersift.sources.rows import Rows
+from metersift.sources.stamps import MINUTES_A_DAY
 from metersift.sources.typed import typed_rows
-from metersift.sources.wide import month_by_month
-from metersift.sources.words import KWH_A_UNIT, unit_named
-from metersift.sources.workbook import open_workbook
-from metersift.tables import COLUMNS, DECLARATIONS, Table
+from metersift.sources.typed_bills import typed_bills
+from metersift.sources.understanding import understanding_of
+from metersift.sources.wide import in_long_form
+from metersift.tables import Table
 
-_OPENERS = dict.fromkeys(
-    (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), open_workbook
-) | dict.fromkeys((".parquet", ".pq"), open_parquet)
-_HEAD_CELLS = 2_000_000
+__all__ = ["Export", "Rows", "preview_of"]
+
 _DAMAGE = (
-    *(pa.ArrowException, CalamineError, csv.Error, EOFError, OSError),
+    *(pa.ArrowException, CalamineError, csv.Error, ParseError, EOFError, OSError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
 )
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Typed rows, the cells that they came from, and the verdict on those that do not count."""
-
-    typed: pd.DataFrame
-    batch: Batch
-    verdicts: Verdicts
-    layout: Layout
-
-    @property
-    def rows_read(self) -> int:
-        return len(self.batch.lines)
-
-    @property
-    def kwh(self) -> Array:
-        return numbers(self.typed, "kwh")
-
-    def values(self, of: Verdict | str, rows: Array) -> list[str]:
-        return [""] * len(rows)
+def preview_of(
+    path: Path, table: Table, source: Source, limits: Limits, allow_empty: bool = False
+) -> Preview:
+    """How a file would be read, with all the problems that its first rows show."""
+    with _naming_the_file(path):
+        return Preview(path, table, source, limits, allow_empty)
 
 
 class Export:
-    """Opening reads the header and the first rows, which mostly settle how values are spelt."""
+    """Iterate over it once. `findings` are complete when that has ended."""
 
     def __init__(
         self,
@@ -78,172 +58,96 @@ class Export:
         allow_empty: bool = False,
         scratch: Path | None = None,
     ) -> None:
+        self.path, self.table, self.source, self._scratch = path, table, source, scratch
+        self._preview = preview_of(path, table, source, limits, allow_empty)
+        self.layout = self._preview.layout
         self.findings: list[Finding] = []
-        self.path, self.table, self.source = path, table, source
-        self._declaration = DECLARATIONS[table]
-        with self._naming_the_file():
-            self._grid = _open_grid(path, table, source, limits)
-            head = _head(self._grid.batches)
-            if not head and not allow_empty:
-                raise DataRefusedError("It has a header and no rows.", "Export it again.")
-            head = head or [batch_of_rows([], np.zeros(0, int), len(self._grid.header))]
-            self.layout = layout_of(self._grid.header, table, source)
-            rest = self._grid.batches
-            if (at := span_column(self.layout, head[0])) is not None:
-                self.layout = layout_with_ends(self.layout, at)
-                head = [batch_with_ends(batch, at) for batch in head]
-                rest = (batch_with_ends(batch, at) for batch in rest)
-            self._has_units_row = _is_units_row(head[0], self.layout)
-            unit = self._stated_unit(head[0])
-            require_columns(self.layout, table)
-            self._spelling = Spelling(
-                source.decimal, source.date_order, source.swap_day_and_month, unit, path
-            )
-            self._settle_spelling(head)
-            self._batches = chain(head, rest)
+        self._refuse(self._preview.problems)
 
     @property
     def estimated_rows(self) -> int:
-        return self._grid.estimated_rows * max(len(self.layout.months), 1)
+        """The rows that it will give to be stored."""
+        clock = self._preview.clock
+        return self._long_rows * clock.minutes // MINUTES_A_DAY + 1 if clock else self._long_rows
 
     @property
     def understanding(self) -> dict[str, str]:
-        """How the file was read, for people."""
-        layout = self.layout
-        facts = {"format": self._grid.description}
-        facts |= {ours: layout.title(ours) for ours in (*layout.columns, *layout.fixed)}
-        if layout.months:
-            first, *_, last = (layout.header[at] for at in [*layout.months, max(layout.months)])
-            facts["one column a month"] = f"{first} to {last}"
-        if _energy_columns(layout) and not layout.has("unit"):
-            facts["unit"] = self._spelling.unit
-        if decimal := self._spelling.decimal:
-            facts["numbers"] = f"decimal {decimal}"
-        if order := self._spelling.date_order:
-            facts["dates"] = {"dmy": "day", "mdy": "month", "ymd": "year"}[order] + " first"
-        if others := ", ".join(layout.header[at] for at in layout.unused):
-            facts["attributes" if self._declaration.keeps_attributes else "not used"] = others
-        return facts
+        return understanding_of(self._preview)
 
     def __iter__(self) -> Iterator[Rows]:
-        with self._naming_the_file():
-            for number, batch in enumerate(self._batches):
-                self._settle_spelling([batch])
-                cells = Cells(batch, self.layout, self._spelling, Verdicts(len(batch.lines)))
-                if number == 0 and self._has_units_row:
-                    is_first = np.arange(len(batch.lines)) == 0
-                    cells.verdicts.filter(is_first, "units_row", "the row names the units")
-                screen(cells, self.source.where, self._declaration)
-                for part in month_by_month(cells) if self.layout.months else [cells]:
-                    yield Rows(
-                        typed_rows(part, self.table, self.source), batch, part.verdicts, part.layout
+        declaration, clock = self._preview.declaration, self._preview.clock
+        with _naming_the_file(self.path):
+            if not declaration.is_metered:
+                for cells in self._cells():
+                    yield _rows(typed_rows(cells, declaration, self.source), cells)
+            elif not clock:
+                yield from (_rows(typed, cells) for typed, cells in self._bills())
+            else:
+                with TemporaryDirectory(dir=self._scratch) as folder:
+                    intervals = Intervals(
+                        clock,
+                        self.layout,
+                        self.source,
+                        declaration.id_column,
+                        self._long_rows,
+                        Path(folder),
                     )
+                    yield from (intervals.add(typed, cells) for typed, cells in self._bills())
+                    yield from intervals.days()
+                    self.findings += intervals.findings
 
-    def _stated_unit(self, first: Batch) -> str:
-        """The unit given as an option, in the header, in a row under it, or in a title above."""
-        if self.source.unit and not unit_named(self.source.unit):
-            raise UsageError(f"'{self.source.unit}' is not a unit.", "Use kWh, Wh, MWh or kBtu.")
-        columns, positions = self.layout.columns, _energy_columns(self.layout)
-        places = [str(first.cells[at].iloc[0]) for at in positions if self._has_units_row]
-        places += [self.layout.header[at] for at in positions]
-        # One option goes to all the files of an ingest, and a title may be about any column.
-        if self._declaration.is_metered:
-            titles = [title for title in self._grid.titles if unit_named(title) in KWH_A_UNIT]
-            places = [self.source.unit or "", *places, *titles]
-        unit = next(filter(None, map(unit_named, places)), "kwh")
-        if self.layout.has("unit") and "unit" in columns:
-            units = {unit_named(str(text)) for text in first.cells[columns["unit"][0]].unique()}
-            if len(units - {None}) == 1 and not units & set(KWH_A_UNIT):
-                unit = str((units - {None}).pop())
-        if unit not in KWH_A_UNIT:
-            raise DataRefusedError(
-                f"Its use is in {unit}, which is not a unit of electric energy.",
-                "metersift reads electricity in kWh, Wh, MWh or kBtu.",
-            )
-        return unit
+    @property
+    def _long_rows(self) -> int:
+        copies = len(self.layout.months) or len(self.layout.channels) or 1
+        return self._preview.grid.estimated_rows * copies
 
-    def _settle_spelling(self, batches: Sequence[Batch]) -> None:
-        kinds = COLUMNS[self.table] | {"month": "date", "inspected_on": "date"}
-        if self.layout.has("period_end"):
-            del kinds["month"]
-        numeric, dated = (
-            [
-                at
-                for ours in kinds
-                if kinds[ours] == kind
-                for at in self.layout.columns.get(ours, ())
-            ]
-            for kind in ("number", "date")
-        )
-        decimal, order = self._spelling.decimal, self._spelling.date_order
-        if not decimal:
-            columns = self._text_columns(batches, [*numeric, *self.layout.months])
-            spellings = {
-                header: without_unit(column.cat.categories, self._spelling.unit)
-                for header, column in columns.items()
-            }
-            decimal = decimal_mark(spellings, self._grid.is_comma_separated)
-        order = order or date_order(
-            self._text_columns(batches, dated), self._declaration.is_metered
-        )
-        self._spelling = replace(self._spelling, decimal=decimal, date_order=order)
+    def _cells(self) -> Iterator[Cells]:
+        preview = self._preview
+        for number, batch in enumerate(preview.batches):
+            if number >= len(preview.head):
+                self._refuse(preview.settle_spelling([batch]))
+            yield preview.screened(batch, is_first=number == 0)
 
-    def _text_columns(self, batches: Sequence[Batch], positions: list[int]) -> dict[str, pd.Series]:
-        return {
-            self.layout.header[at]: pd.Series(union_categoricals([b.cells[at] for b in batches]))
-            for at in positions
-            if batches[0].cells[at].dtype == "category"
-        }
+    def _bills(self) -> Iterator[tuple[pd.DataFrame, Cells]]:
+        preview, declaration = self._preview, self._preview.declaration
+        markers = Markers(self.source, declaration.id_column)
+        rivals = preview.rivals(preview.grid.estimated_rows)
+        for cells in self._cells():
+            marks = markers.read(cells)
+            self._refuse(marks.problems)
+            rivals.add(cells, marks.is_plain_use)
+            for part in in_long_form(cells):
+                yield typed_bills(part, declaration, self.source, marks, not preview.clock), part
+        problems, findings = rivals.judgement()
+        self._refuse(problems)
+        self.findings += findings
 
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except MetersiftError as error:
-            raise type(error)(f"{self.path.name}: {error.cause}", error.remedy) from None
-        except UnicodeError:
-            raise DataRefusedError(
-                f"{self.path.name} is not in one encoding throughout.",
-                f"Save it as UTF-8, or name its encoding: {setting('encoding', 'cp1252')}.",
-            ) from None
-        except _DAMAGE as error:
-            raise DataRefusedError(
-                f"{self.path.name} is damaged, or not what its extension says ({error}).",
-                "Export it again.",
-            ) from None
+    def _refuse(self, problems: list[Problem]) -> None:
+        if problems:
+            raise UnreadableFileError(problems, self.layout.header, self.path.name)
 
 
-def _open_grid(path: Path, table: Table, source: Source, limits: Limits) -> Grid:
-    def score(row: Sequence[str]) -> int:
-        if len(row) > limits.columns:
-            raise DataRefusedError(
-                f"It has {len(row):,} columns, over the limit of {limits.columns:,}.",
-                "Leave some out, or raise limits.columns.",
-            )
-        return header_score(row, table, source)
-
-    grid = _OPENERS.get(path.suffix.lower(), open_delimited)(path, source, limits, score)
-    score(grid.header)
-    return replace(grid, header=[name.strip() for name in grid.header])
+def _rows(typed: pd.DataFrame, cells: Cells) -> Rows:
+    return Rows(typed, cells.batch, cells.verdicts, cells.layout, len(typed))
 
 
-def _energy_columns(layout: Layout) -> list[int]:
-    named = (layout.columns.get(ours) for ours in ("kwh", "register_end", "recovered_kwh"))
-    return list(layout.months) or list(next(filter(None, named), ()))
-
-
-def _is_units_row(first: Batch, layout: Layout) -> bool:
-    """A first row with a unit and no digit in it, such as ',,(MWh)'."""
-    if not (len(first.lines) and (_energy_columns(layout) or layout.has("unit"))):
-        return False
-    texts = [str(cell) for cell in first.cells.iloc[0].dropna()]
-    return any(map(unit_named, texts)) and not any(
-        c.isdigit() for c in "".join(texts).replace("m3", "")
-    )
-
-
-def _head(batches: Iterator[Batch]) -> list[Batch]:
-    head: list[Batch] = []
-    while sum(batch.cells.size for batch in head) < _HEAD_CELLS and (batch := next(batches, None)):
-        head.append(batch)
-    return head
+@contextmanager
+def _naming_the_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableFileError:
+        raise
+    except MetersiftError as error:
+        raise type(error)(f"{path.name}: {error.cause}", error.remedy) from None
+    except UnicodeError:
+        raise DataRefusedError(
+            f"{path.name} is not in one encoding throughout.",
+            f"Save it as UTF-8, or name its encoding: {setting('encoding', 'cp1252')}.",
+        ) from None
+    except _DAMAGE as error:
+        if is_disk_full(error):
+            raise
+        raise DataRefusedError(
+            f"{path.name} is damaged, or not what its extension says ({error}).",
+            "Export it again.",
+        ) from None

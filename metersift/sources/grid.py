@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
@@ -12,10 +12,12 @@ import pyarrow.compute as pc
 
 from metersift.common.arrays import Array
 from metersift.common.errors import DataRefusedError
+from metersift.settings.sources import Limits
 
 BATCH_CELLS = 4_000_000
-HEADER_SEARCH_ROWS = 60
-HeaderScore = Callable[[Sequence[str]], int]
+# A workbook's true numbers reach us as text with this ending, which no local spelling has.
+TYPED_NUMBER = "e0"
+_EXACT_BELOW = {4: 2**24, 8: 1e15}
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,18 @@ class Batch:
     is_overlong: Array | bool = False
     sheet: str = ""
 
+    def take(self, rows: Array | slice) -> "Batch":
+        cells = self.cells.iloc[rows].reset_index(drop=True)
+        for at in cells.select_dtypes("category"):
+            cells[at] = cells[at].cat.remove_unused_categories()
+        is_overlong = np.broadcast_to(self.is_overlong, len(self.lines))
+        return replace(self, cells=cells, lines=self.lines[rows], is_overlong=is_overlong[rows])
+
+    def with_column(self, column: pd.Series) -> "Batch":
+        cells = self.cells.copy(deep=False)
+        cells[len(cells.columns)] = column
+        return replace(self, cells=cells)
+
 
 @dataclass(frozen=True)
 class Grid:
@@ -41,31 +55,65 @@ class Grid:
     is_comma_separated: bool = False
 
 
-def find_header(rows: Sequence[Sequence[str]], score: HeaderScore) -> tuple[int, tuple[int, int]]:
-    """The first row that names the most known columns, or failing that the first widest."""
-    merits = [(score(row), sum(map(bool, row))) for row in rows[:HEADER_SEARCH_ROWS]]
-    if not any(width for _, width in merits):
-        raise DataRefusedError("The file is empty.", "Export it again.")
-    most_known = max(known for known, _ in merits)
-    # A title such as 'Account,123' can name one column too, but it is narrower than the table.
-    best = max(merit for merit in merits if merit[0] == most_known)
-    at = next(i for i, merit in enumerate(merits) if merit == best or merit[0] == most_known > 1)
-    return at, merits[at]
+def too_large_unpacked(limits: Limits) -> DataRefusedError:
+    return DataRefusedError(
+        f"The file unpacks to more than the limit of {limits.unpacked_gb:g} GB.",
+        "Split it, or raise limits.unpacked_gb.",
+    )
 
 
 def categorical(values: pa.Array | pa.ChunkedArray) -> pd.Series:
     """Text with outer spaces trimmed, accents composed, and empty cells missing."""
-    if isinstance(values, pa.ChunkedArray):
-        values = values.combine_chunks()
-    encoded = pc.dictionary_encode(values.cast(pa.large_string()).fill_null(""))
-    spellings = pc.utf8_trim(encoded.dictionary, " \t\r\n\u00a0\u200b\ufeff")
-    if not pc.all(pc.string_is_ascii(spellings)).as_py():
-        composed = [unicodedata.normalize("NFC", text) for text in spellings.to_pylist()]
+    if not pa.types.is_string(values.type) and not pa.types.is_integer(values.type):
+        values = values.cast(pa.large_string())
+    encoded = pc.dictionary_encode(values, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    written = encoded.dictionary.cast(pa.large_string())
+    spellings = pc.utf8_trim(written, " \t\r\n\u00a0\u200b\ufeff")
+    if pc.all(pc.string_is_ascii(spellings)).as_py() is False:
+        composed = [unicodedata.normalize("NFC", text or "") for text in spellings.to_pylist()]
         spellings = pa.array(composed, pa.large_string())
     distinct = pc.dictionary_encode(pc.if_else(pc.equal(spellings, ""), None, spellings))
     codes = distinct.indices.fill_null(-1).to_numpy()[encoded.indices.to_numpy()]
     categories = pd.Index(distinct.dictionary.to_pandas(), dtype="str")
     return pd.Series(pd.Categorical.from_codes(codes, categories, validate=False))
+
+
+def respelt(column: pd.Series, spellings: pd.Index) -> pd.Series:
+    """A text column with each distinct spelling replaced. Those that become alike are merged."""
+    distinct = categorical(pa.array(spellings, pa.large_string())).cat
+    codes = np.append(distinct.codes, -1)[column.cat.codes]
+    return pd.Series(pd.Categorical.from_codes(codes, distinct.categories, validate=False))
+
+
+def each_spelling(column: pd.Series, read: Callable[[pd.Index], Array], empty: object) -> Array:
+    """Apply `read` to a text column's distinct spellings, and lay the results out by row."""
+    values = np.asarray(read(column.cat.categories))
+    return np.append(values, np.array([empty], values.dtype)).take(column.cat.codes)
+
+
+def as_text(column: pd.Series) -> pd.Series:
+    """A column as categorical text; a whole number that was stored as 731.0 is '731'."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column
+    if column.dtype.kind == "M":
+        return categorical(pa.array(column.dt.tz_localize(None)).cast(pa.date32(), safe=False))
+    codes, values = pd.factorize(column.to_numpy())
+    texts = pd.Index([number_text(value) for value in values], dtype="str")
+    return respelt(pd.Series(pd.Categorical.from_codes(codes, range(len(texts)))), texts)
+
+
+def number_text(value: float | np.floating) -> str:
+    """Past the digits that a float holds, it is written as a spreadsheet shows a rounded id."""
+    if abs(value) >= _EXACT_BELOW[np.asarray(value).itemsize]:
+        return f"{value:.14E}"
+    return np.format_float_positional(value, trim="-")
+
+
+def as_written(column: pd.Series) -> list[str]:
+    texts = column.astype("str").fillna("")
+    return list(texts.str.replace(rf"^(-?\d+\.\d+){TYPED_NUMBER}$", r"\1", regex=True))
 
 
 def batch_of_rows(

@@ -2,48 +2,71 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
-from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
-from metersift.settings.sources import Source, setting
-from metersift.sources.dates import month_number, parse_month
-from metersift.sources.words import HEADERS, KWH_A_UNIT, header_key, plain, unit_named
+from metersift.common.errors import UsageError, did_you_mean
+from metersift.settings.sources import Source
+from metersift.sources.channels import MEASURES, Channel, Columns, channels_of, qualified_headers
+from metersift.sources.headers import position_of, recognised
+from metersift.sources.wide_headers import interval_columns, month_columns
+from metersift.sources.words import HEADERS, KWH_A_UNIT, plain, unit_named
 from metersift.tables import BOOKKEEPING, DECLARATIONS, Table
 
-_MONTHS_BEFORE = re.compile(
-    r"(?:mes |month )?(\d+) (?:months? |mes |meses )?(?:anterior|anteriores|antes|atras|before|ago)"
-    r"|(?:m|t|lag) ?(\d+)"
-)
-_ENERGY_WORDS = re.compile(r"\b(consumo|consumption|usage|energy|energia|[km]?wh|kbtu)\b")
-_MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
 _NUMBER = re.compile(r"-?\d[\d.,]*(e0)?")
+# What dates a row in a file that names no end of period and no month, best first.
+_STAND_INS = {"period_start": ("start_time",), "period_end": ("end_time", "timestamp", "known_on")}
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns are named by position. `fixed` holds ours that are '@file', '@line' or '@text:…'.
+    """Columns are named by position.
 
-    With one column a month, `months` maps each to a date, or to months after `month_origin`.
+    Attributes:
+        fixed: Our columns that are '@file', '@line' or '@text:…'.
+        rivals: For a column of ours, the headers that fit it equally well. The first is taken.
+        months: With a column a month, each one's date, or its months after `month_origin`.
+        channels: With columns for export or for bands' registers, each channel's own.
+        is_daily: A row is the energy of the day that it names.
+        is_interval_columns: The `kwh` columns are the intervals of that day.
     """
 
     header: tuple[str, ...]
-    columns: dict[str, tuple[int, ...]]
+    columns: Columns
     fixed: dict[str, str] = field(default_factory=dict)
+    rivals: Columns = field(default_factory=dict)
     months: dict[int, date | int] = field(default_factory=dict)
     month_origin: str | None = None
+    channels: tuple[Channel, ...] = ()
+    is_daily: bool = False
+    is_interval_columns: bool = False
 
     def has(self, ours: str) -> bool:
         is_implied = bool(self.months) and ours in ("month", "kwh")
         return ours in self.columns or ours in self.fixed or is_implied
 
     def title(self, ours: str) -> str:
-        positions = self.columns.get(ours, ())
-        return " + ".join(self.header[at] for at in positions) or self.fixed.get(ours, ours)
+        names = [self.header[at] for at in self.columns.get(ours, ())]
+        if len(names) > 8:
+            return f"{names[0]} + … + {names[-1]}"
+        return " + ".join(names) or self.fixed.get(ours, ours)
+
+    def positions(self, ours: str) -> list[int]:
+        """Where one of our columns is, in every channel and month."""
+        found = [self.columns, *(channel.columns for channel in self.channels)]
+        positions = [at for columns in found for at in columns.get(ours, ())]
+        return list(dict.fromkeys([*positions, *(self.months if ours == "kwh" else ())]))
+
+    def with_columns(self, **columns: tuple[int, ...]) -> "Layout":
+        return replace(self, columns=self.columns | columns)
+
+    def without(self, *ours: str) -> "Layout":
+        return replace(self, columns={k: at for k, at in self.columns.items() if k not in ours})
 
     @property
     def unused(self) -> list[int]:
-        used = {at for positions in self.columns.values() for at in positions} | set(self.months)
+        ours = {*self.columns, *MEASURES, "kwh_of_bands"}
+        used = {at for name in ours for at in self.positions(name)}
         return [at for at, name in enumerate(self.header) if name and at not in used]
 
     @property
@@ -54,69 +77,55 @@ class Layout:
         return {f"{n}_2" if n in taken else n: at for n, at in names.items() if n}
 
 
-def _keys(header: str) -> set[str]:
-    """A header with and without its unit or bracketed remark: 'Consumo (kWh)' is 'consumo'."""
-    if not header:
-        return set()
-    bare = re.sub(r"\(.*?\)|\[.*?\]", "", header) or header
-    if unit := unit_named(bare):
-        bare = re.sub(rf"\b(en |em |in )?{unit}\b", "", plain(bare)) or "kwh"
-    return {header_key(header), header_key(bare)}
-
-
-def _recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
-    """For each of our columns, every position that holds its likeliest header."""
-    keys = [_keys(name) for name in header]
-    not_money = [set() if _MONEY.search(name) else keys[at] for at, name in enumerate(header)]
-    found = {}
-    for ours, synonyms in HEADERS[table].items():
-        offered = keys if DECLARATIONS[table].readable[ours].quantity == "money" else not_money
-        matches = ([at for at, key in enumerate(offered) if synonym in key] for synonym in synonyms)
-        if positions := next(filter(None, matches), None):
-            found[ours] = positions
-    return found
-
-
-def _month_columns(header: Sequence[str]) -> tuple[dict[int, date | int], str | None]:
-    names = [_ENERGY_WORDS.sub("", plain(name)).strip() for name in header]
-    readings = ([parse_month(name, order) for name in names] for order in ("dmy", "mdy"))
-    best = max(readings, key=lambda months: (-months.count(None), len(set(months))))
-    dated = dict(enumerate(best))
-    if months := {at: day for at, day in dated.items() if day and day.year >= 1970}:
-        return dict(months), None
-    if before := {at: m for at, name in enumerate(names) if (m := _MONTHS_BEFORE.fullmatch(name))}:
-        return {at: -int(match[1] or match[2]) for at, match in before.items()}, "inspected_on"
-    named = {at: month_number(name) for at, name in enumerate(names) if name.isalpha()}
-    return {at: int(number) - 1 for at, number in named.items() if number > 0}, "year"
-
-
-def header_score(row: Sequence[str], table: Table, source: Source) -> int:
-    """How much a row looks like the header: the number of its cells that mean something to us."""
+def known_positions(row: Sequence[str], table: Table, source: Source) -> set[int]:
+    """The cells of a row that would mean something to us, were it the header."""
     mapped = {plain(name) for text in source.columns.values() for name in [text, *text.split("+")]}
-    known = {at for positions in _recognised(row, table).values() for at in positions}
+    known = {at for positions in recognised(row, table).values() for at in positions}
     known |= {at for at, name in enumerate(row) if name and plain(name) in mapped}
     if DECLARATIONS[table].is_metered and known:
-        months = set(_month_columns(row)[0])
-        # A row of data has dates too, but beside other numbers.
-        if all(at in months for at, name in enumerate(row) if _NUMBER.fullmatch(name.strip())):
-            known |= months
-    return len(known)
-
-
-def position_of(name: str, header: Sequence[str]) -> int:
-    for spelling in (str.strip, plain):
-        positions = [at for at, cell in enumerate(header) if spelling(cell) == spelling(name)]
-        if len(positions) == 1:
-            return positions[0]
-        if positions:
-            raise DataRefusedError(f"Two columns are named '{name}'.", "Rename one of them.")
-    raise UsageError(f"The file has no column '{name}'.", did_you_mean(name, filter(None, header)))
+        times = {*month_columns(row)[0], *qualified_headers(row)}
+        # A row of data has dates and bands too, but beside numbers.
+        if all(at in times for at, name in enumerate(row) if _NUMBER.fullmatch(name.strip())):
+            known |= times
+    return known
 
 
 def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     """Match headers to our columns; the source's own mapping comes first."""
-    columns: dict[str, tuple[int, ...]] = {}
-    fixed = {}
+    layout = _as_mapped(header, table, source)
+    ignored = set(map(plain, source.ignore))
+    free = [
+        name if at in layout.unused and plain(name) not in ignored else ""
+        for at, name in enumerate(header)
+    ]
+    if not DECLARATIONS[table].is_metered:
+        return _with_recognised(layout, free, table, source)
+    qualified = qualified_headers(free)
+    unqualified = ["" if at in qualified else name for at, name in enumerate(free)]
+    layout = _with_recognised(layout, unqualified, table, source)
+    if wide := _with_a_column_a_month(layout, free, table):
+        return wide
+    layout = _with_stand_ins(layout.without("inspected_on"), source)
+    if any(ours in source.columns for ours in MEASURES):
+        return layout
+    if (sets := interval_columns(free)) and layout.has("period_end"):
+        layout = layout.without(*MEASURES).with_columns(kwh=sets[0])
+        rivals = {"kwh": tuple(each[0] for each in sets)} if len(sets) > 1 else {}
+        return replace(layout, rivals=rivals, is_daily=True, is_interval_columns=True)
+    if layout.has("direction"):
+        qualified = {at: each for at, each in qualified.items() if each.direction == "import"}
+    measures = {ours: at for ours, at in layout.columns.items() if ours in MEASURES}
+    if channels := channels_of(qualified, measures):
+        layout = layout.without(*MEASURES).with_columns(**channels[0].columns)
+    return replace(layout, channels=tuple(channels)) if len(channels) > 1 else layout
+
+
+def missing_columns(layout: Layout, table: Table) -> list[tuple[str, ...]]:
+    return [group for group in DECLARATIONS[table].required if not any(map(layout.has, group))]
+
+
+def _as_mapped(header: Sequence[str], table: Table, source: Source) -> Layout:
+    columns, fixed = {}, {}
     for ours, theirs in source.columns.items():
         if not any(ours in names for names in HEADERS.values()):
             raise UsageError(f"'{ours}' is not our column.", did_you_mean(ours, HEADERS[table]))
@@ -128,65 +137,44 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
             is_sum = ours == "kwh" and theirs not in header
             parts = theirs.split("+") if is_sum else [theirs]
             columns[ours] = tuple(position_of(part, header) for part in parts)
-
-    taken = {at for positions in columns.values() for at in positions}
-    free = ["" if at in taken else name for at, name in enumerate(header)]
-    for ours, positions in _recognised(free, table).items():
-        if ours not in source.columns:
-            columns[ours] = (_only(ours, positions, header),)
-    if not DECLARATIONS[table].is_metered:
-        return Layout(tuple(header), columns, fixed)
-    months, origin = _month_columns(free)
-    is_wide = bool(months) and (origin is None or origin in columns or origin in fixed)
-    if is_wide and ("kwh" not in columns or not {"period_end", "month"} & set(columns)):
-        if source.repeated_rows != "sum":
-            _require_one_column_a_month(months, header)
-        kept = (DECLARATIONS[table].id_column, "meter_id", "unit", "direction", origin)
-        columns = {ours: at for ours, at in columns.items() if ours in kept}
-        return Layout(tuple(header), columns, fixed, months, origin)
-    columns.pop("inspected_on", None)
-    if "known_on" in columns and not {"period_end", "month"} & {*columns, *fixed, *source.columns}:
-        # The invoice's date is all that dates the bill.
-        columns["period_end"] = columns.pop("known_on")
     return Layout(tuple(header), columns, fixed)
 
 
-def _require_one_column_a_month(months: dict[int, date | int], header: Sequence[str]) -> None:
-    first_of: dict[date | int, int] = {}
-    for at, month in months.items():
-        if (first := first_of.setdefault(month, at)) != at:
-            raise DataRefusedError(
-                f"Columns '{header[first]}' and '{header[at]}' are in the same month.",
-                f"Export one column a month, or add them up: {setting('repeated_rows', 'sum')}.",
-            )
+def _with_recognised(layout: Layout, free: list[str], table: Table, source: Source) -> Layout:
+    found = {ours: at for ours, at in recognised(free, table).items() if ours not in source.columns}
+    if "kwh" in found:
+        found["kwh"] = _likeliest_energy(found["kwh"], free)
+    rivals = {ours: tuple(positions) for ours, positions in found.items() if len(positions) > 1}
+    firsts = {ours: (positions[0],) for ours, positions in found.items()}
+    return replace(layout.with_columns(**firsts), rivals=rivals)
 
 
-def _only(ours: str, positions: list[int], header: Sequence[str]) -> int:
-    if ours == "kwh":
-        units = {at: unit for at in positions if (unit := unit_named(header[at]))}
-        positions = [at for at in units if units[at] in KWH_A_UNIT] or [*units][-1:] or positions
-    if len(positions) > 1:
-        names = " and ".join(f"'{header[at]}'" for at in positions)
-        raise DataRefusedError(
-            f"Columns {names} could each be {ours}.", f"Choose with --column {ours}=NAME."
-        )
-    return positions[0]
+def _likeliest_energy(positions: list[int], header: Sequence[str]) -> list[int]:
+    """Those in a unit of electricity; else one in another unit, to be refused by its name."""
+    units = {at: unit for at in positions if (unit := unit_named(header[at]))}
+    electric = [at for at, unit in units.items() if unit in KWH_A_UNIT]
+    return electric or list(units)[-1:] or positions
 
 
-def missing_columns(layout: Layout, table: Table) -> list[tuple[str, ...]]:
-    return [group for group in DECLARATIONS[table].required if not any(map(layout.has, group))]
+def _with_a_column_a_month(layout: Layout, free: list[str], table: Table) -> Layout | None:
+    months, origin = month_columns(free)
+    is_long = layout.has("kwh") and any(map(layout.has, ("period_end", "month", "known_on")))
+    if is_long or not months or not (origin is None or layout.has(origin)):
+        return None
+    kept = (DECLARATIONS[table].id_column, "meter_id", "unit", "direction", "band", origin)
+    layout = layout.without(*(ours for ours in layout.columns if ours not in kept))
+    return replace(layout, months=months, month_origin=origin)
 
 
-def require_columns(layout: Layout, table: Table) -> None:
-    if not (missing := missing_columns(layout, table)):
-        return
-    remedy = f"Name it with --column {missing[0][0]}=NAME"
-    if missing[0][0] == "kwh":
-        remedy += ", or add several up with --column kwh=NAME+NAME"
-    if missing[0][0] == "customer_id":
-        remedy += ", or use --column customer_id=@file for a file of one customer"
-    raise DataRefusedError(
-        f"No column holds {'; '.join(' or '.join(group) for group in missing)}. "
-        f"The header reads: {', '.join(filter(None, layout.header))[:400]}.",
-        f"{remedy}. If the header is garbled, try {setting('encoding', 'NAME')}.",
-    )
+def _with_stand_ins(layout: Layout, source: Source) -> Layout:
+    if layout.has("period_end") or layout.has("month"):
+        return layout
+    for ours, others in _STAND_INS.items():
+        if ours == "period_end" and not layout.has("period_start"):
+            others = (*others, "time")
+        # Beside a date of its own, a start time is only the time of day.
+        other = next((name for name in others if name in layout.columns), None)
+        is_dated_apart = ours == "period_start" and layout.has("timestamp")
+        if other and not layout.has(ours) and ours not in source.columns and not is_dated_apart:
+            layout = layout.with_columns(**{ours: layout.columns[other]}).without(other)
+    return layout

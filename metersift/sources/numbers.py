@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metersift.common.arrays import Array
-from metersift.common.errors import DataRefusedError
 from metersift.settings.sources import setting
+from metersift.sources.grid import TYPED_NUMBER
+from metersift.sources.problems import Problem
 
 _SPELLING = (
     r"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
@@ -17,8 +19,7 @@ _PATTERNS = {
     "point": _SPELLING.format(mark=".", group=","),
     "comma": _SPELLING.format(mark=",", group="."),
 }
-# A workbook's true numbers reach us as text with this ending, which no local spelling has.
-TYPED_NUMBER = "e0"
+_CURRENCY = r"(?:[A-Z]{0,3}[$€£]|USD|EUR|BRL|ARS|COP|MXN|S/\.?)"
 
 
 def _tidy(texts: pd.Index) -> pd.Index:
@@ -34,11 +35,15 @@ def without_unit(cells: pd.Index, unit: str) -> pd.Index:
     return cells.str.replace(rf"(?i)(\d)[\s\xa0]*{unit}$", r"\1", regex=True)
 
 
+def without_currency(cells: pd.Index) -> pd.Index:
+    return cells.str.replace(f"[ \xa0]*{_CURRENCY}[ \xa0]*", "", regex=True)
+
+
 def _is_typed(texts: pd.Index) -> Array:
     return np.asarray(texts.str.endswith(TYPED_NUMBER))
 
 
-def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> str | None:
+def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> str | Problem | None:
     """'point' or 'comma', from numeric columns' distinct cells; None if none has a mark."""
     votes = 0
     doubtful: list[tuple[str, str, bool]] = []
@@ -54,16 +59,22 @@ def decimal_mark(columns: Mapping[str, pd.Index], is_comma_separated: bool) -> s
     for header, text, has_whole_numbers in doubtful:
         # Comma-separated files write decimal points; but 850 beside 1.500 looks like thousands.
         if not is_comma_separated or ("." in text and has_whole_numbers):
-            raise DataRefusedError(
+            return Problem(
+                "decimal_mark",
                 f"In column '{header}', {text} could hold a decimal mark or a thousands mark.",
                 f"Say which mark is the decimal one: {setting('decimal', 'point')} or "
                 f"{setting('decimal', 'comma')}.",
+                column=header,
+                option="decimal",
+                values=("point", "comma"),
             )
     return "point" if doubtful else None
 
 
 def parse_numbers(cells: pd.Index, decimal: str) -> Array:
     """The cells' values, NaN where one is not a number."""
+    if cells.str.fullmatch(r"-?[0-9]+(\.[0-9]+)?" if decimal == "point" else "-?[0-9]+").all():
+        return pa.array(cells, pa.large_string()).cast(pa.float64()).to_numpy()
     texts = _tidy(cells)
     is_typed = _is_typed(texts) & np.asarray(texts.str.fullmatch(_PATTERNS["point"]))
     is_number = np.asarray(texts.str.fullmatch(_PATTERNS[decimal])) | is_typed

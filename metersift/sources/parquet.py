@@ -6,21 +6,26 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from metersift.common.errors import DataRefusedError
 from metersift.settings.sources import Limits, Source
-from metersift.sources.grid import BATCH_CELLS, Batch, Grid, HeaderScore, categorical
+from metersift.sources.grid import (
+    BATCH_CELLS,
+    TYPED_NUMBER,
+    Batch,
+    Grid,
+    categorical,
+    too_large_unpacked,
+)
+from metersift.sources.header_rows import HeaderFinder
 
 
-def open_parquet(path: Path, source: Source, limits: Limits, score: HeaderScore) -> Grid:
+def open_parquet(path: Path, source: Source, limits: Limits, finder: HeaderFinder) -> Grid:
     file = pq.ParquetFile(path, pre_buffer=False, buffer_size=2**22)
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     if sum(group.total_byte_size for group in groups) > limits.unpacked_gb * 1e9:
-        raise DataRefusedError(
-            f"The file unpacks to more than the limit of {limits.unpacked_gb:g} GB.",
-            "Split it, or raise limits.unpacked_gb.",
-        )
+        raise too_large_unpacked(limits)
     names = [
         column.name
         for column in file.schema_arrow
@@ -38,10 +43,19 @@ def _batches(file: pq.ParquetFile, names: list[str]) -> Iterator[Batch]:
 
 
 def _column(values: pa.Array) -> pd.Series:
-    if pa.types.is_floating(values.type) or pa.types.is_decimal(values.type):
-        return values.cast(pa.float64()).to_pandas()
+    if pa.types.is_decimal(values.type):
+        return _decimals(values)
+    if pa.types.is_floating(values.type):
+        return values.to_pandas()
     if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
-        return values.to_pandas(date_as_object=False).dt.tz_localize(None)
+        return values.to_pandas(date_as_object=False)
     if getattr(values.type, "extension_name", "") == "pandas.period":
         return pd.Series(values.type.to_pandas_dtype().__from_arrow__(values).to_timestamp())
     return categorical(values)
+
+
+def _decimals(values: pa.Array) -> pd.Series:
+    """As text, since they may be ids with more digits than a float holds."""
+    texts = values.cast(pa.string())
+    whole = pc.replace_substring_regex(texts, r"\.0*$", "")
+    return categorical(pc.replace_substring_regex(whole, r"^(-?\d+\.\d+)$", rf"\1{TYPED_NUMBER}"))

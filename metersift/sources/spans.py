@@ -6,9 +6,8 @@ from dataclasses import replace
 import pandas as pd
 import pyarrow as pa
 
-from metersift.sources.cells import as_text
 from metersift.sources.dates import parse_date
-from metersift.sources.grid import Batch, categorical
+from metersift.sources.grid import Batch, as_text, categorical
 from metersift.sources.layout import Layout
 
 _SPAN = re.compile(r"(?i)(?:from |del? |desde )?(.+?)(?: (?:-|to|al?|at[eé]|hasta) | ?– ?)(.+)")

@@ -2,10 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from metersift.tables import DECLARATIONS
 
 
+@lru_cache(maxsize=2**14)
 def plain(text: str) -> str:
     """Lower case, without accents or punctuation: 'Nº Medidor' and 'no_medidor' are alike."""
     letters = "".join(
@@ -20,18 +22,18 @@ def header_key(text: str) -> str:
     return "".join(word for word in plain(text).split() if word not in small)
 
 
-def _listed(text: str) -> list[str]:
-    return [word.strip() for word in text.split(",")]
+def listed(text: str) -> list[str]:
+    return [" ".join(word.split()) for word in text.split(",")]
 
 
 def _meanings(**lists: str) -> dict[str, str]:
-    return {word: meaning for meaning, text in lists.items() for word in _listed(text)}
+    return {word: meaning for meaning, text in lists.items() for word in listed(text)}
 
 
 # For each of our columns, the headers that mean it, likeliest first.
 HEADERS = {
     table: {
-        ours: [header_key(name) for name in (ours, *_listed(column.headers)) if name]
+        ours: [header_key(name) for name in (ours, *listed(column.headers)) if name]
         for ours, column in declaration.readable.items()
     }
     for table, declaration in DECLARATIONS.items()
@@ -62,8 +64,11 @@ CHOICES = {
         transformer="transformer, transformador, trafo",
     ),
     "direction": _meanings(
-        **{"import": "import, i, in, delivered, consumption, importacion, importacao, consumo"},
-        export="""export, e, out, received, generation, exportacion, exportacao, inyeccion,
+        **{
+            "import": "import, i, in, 1 8 0, imported, delivered, consumption, importacion, importacao, consumo"
+        },
+        export="""export, e, out, 2 8 0, exported, received,
+            generation, exportacion, exportacao, inyeccion,
             injecao, injetada, generacion, geracao""",
     ),
     "outcome": _meanings(
@@ -84,19 +89,20 @@ CHOICES = {
 }
 
 KWH_A_UNIT = {"kwh": 1.0, "wh": 1e-3, "mwh": 1e3, "kbtu": 0.29307107}
-OTHER_UNITS = _listed("""therm, therms, ccf, mcf, kcf, m3, ft3, kvar, kvarh, kva, kvah, kw, gj, mj,
+OTHER_UNITS = listed("""therm, therms, ccf, mcf, kcf, m3, ft3, kvar, kvarh, kva, kvah, kw, gj, mj,
     mmbtu, mbtu, gwh, gallons, litres, litros""")
-ELECTRICITY = re.compile(r"\b(elec|electric\w*|eletric\w*|activa|ativa|active)\b")
-NOT_ELECTRICITY = re.compile(r"\b(gas|gaz|water|agua|steam|vapor|oil|reac?tiva|reactive)\b")
-COMMODITY_HEADERS = _listed("type, tipo, metertype, countertype, fuel, commodity, service, clase")
 
 NO_VALUE = frozenset(
-    _listed("""na, n a, nan, null, none, no data, not available, n d, nd, s d, sin dato, sin datos,
-        sin lectura, sem dados, sem dado, sem leitura, nat""")
+    listed("""na, n a, nan, null, none, no data, not available, n d, nd, s d, sin dato, sin datos,
+        sin lectura, sem dados, sem dado, sem leitura, nat, 00 00 0000, 0000 00 00, 00000000""")
 ) | {""}
 # In a text column, shorter marks such as NA may be real codes.
 NULL_TEXT = r"null|nan|#?n/a|\\N|not available|sin datos?|sem dados?"
-TOTALS = r"(?i)^\W*(grand |sub ?|gran )?((total(es|s)?|totais)($|[ :(])|(suma|soma|sum):?$)"
+ERROR_TEXT = r"#[¡¿]?[A-Z/0]+[!?]"
+TOTALS = (
+    r"(?i)^\W*(?:grand |sub ?|gran )?"
+    r"(?:(?:totals?|totales|totais)(?:$|[ :(])|(?:suma|soma|sum):?$)"
+)
 
 _MONTHS = """jan january ene enero janeiro, feb february febrero fev fevereiro,
     mar march marzo marco, apr april abr abril, may mayo mai maio, jun june junio junho,
@@ -104,7 +110,7 @@ _MONTHS = """jan january ene enero janeiro, feb february febrero fev fevereiro,
     sep sept september septiembre setiembre set setembro, oct october octubre out outubro,
     nov november noviembre novembro, dec december dic diciembre dez dezembro"""
 MONTH_NUMBERS = {
-    name: number for number, names in enumerate(_listed(_MONTHS), 1) for name in names.split()
+    name: number for number, names in enumerate(listed(_MONTHS), 1) for name in names.split()
 }
 
 

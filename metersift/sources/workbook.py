@@ -1,86 +1,105 @@
-"""Spreadsheets. Sheets that share a header, such as one a zone or a year, are read as one table."""
+"""Spreadsheets. Sheets that hold one table, such as one a zone or a year, are read together."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import datetime, time
 from pathlib import Path
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
-from metersift.settings.sources import Limits, Source
-from metersift.sources.grid import (
-    HEADER_SEARCH_ROWS,
-    Batch,
-    Grid,
-    HeaderScore,
-    batch_of_rows,
-    find_header,
-)
-from metersift.sources.numbers import TYPED_NUMBER
+from metersift.settings.sources import Limits, Source, setting
+from metersift.sources.grid import TYPED_NUMBER, Batch, Grid, batch_of_rows, number_text
+from metersift.sources.header_rows import SEARCHED_ROWS, Header, HeaderFinder
 from metersift.sources.words import plain
+from metersift.sources.xlsx_errors import error_cells
+from metersift.tables import DECLARATIONS
 
+SHEET_COLUMN = "(sheet)"
 _MOST_CELLS = 100_000_000
+_EXCEL_ROW_LIMITS = (65_536, 1_048_576)
+# A column's plain name, and how many columns before it have the same.
+_Name = tuple[str, int]
 
 
 @dataclass(frozen=True)
 class _Table:
     sheet: CalamineSheet
-    top: list[list[str]]
-    header_at: int
-    known_columns: int
+    header: Header
 
     @property
-    def header(self) -> list[str]:
-        return self.top[self.header_at]
+    def positions(self) -> dict[_Name, int]:
+        seen: Counter[str] = Counter()
+        positions = {}
+        for at, name in enumerate(map(plain, self.header.names)):
+            positions[name, seen[name]] = at
+            seen[name] += 1
+        return positions
 
-    @property
-    def names(self) -> list[str]:
-        return [plain(name) for name in self.header if name]
+
+def open_workbook(path: Path, source: Source, limits: Limits, finder: HeaderFinder) -> Grid:
+    tables = _tables_in(_loaded(path, limits), source, finder)
+    best = max(tables, key=lambda table: table.header.known_columns)
+    # Another sheet as good as the best one holds data that must not be dropped unnoticed.
+    enough = min(best.header.known_columns, 3)
+    tables = [table for table in tables if table.header.known_columns >= enough]
+    sheets = ", ".join(f"'{table.sheet.name}'" for table in tables)
+    if not _is_one_table(tables, finder):
+        raise DataRefusedError(
+            f"Sheets {sheets} hold different tables.", "Choose with --sheet NAME."
+        )
+    if not source.allow_full_sheet:
+        _refuse_if_cut(tables)
+
+    columns: dict[_Name, str] = {}
+    for table in (best, *tables):
+        for name, at in table.positions.items():
+            columns.setdefault(name, table.header.names[at])
+    # A sheet's name, such as 'Gas' or 'Export', may say what its bills mean, as a column would.
+    names_sheets = len(tables) > 1 and DECLARATIONS[finder.table].is_metered
+    return Grid(
+        [*columns.values(), *[SHEET_COLUMN] * names_sheets],
+        _batches(path, tables, list(columns), names_sheets),
+        f"workbook, sheet {sheets}, header on row {best.header.last_row + 1}",
+        estimated_rows=sum(table.sheet.height for table in tables),
+        titles=best.header.titles,
+    )
 
 
-def open_workbook(path: Path, source: Source, limits: Limits, score: HeaderScore) -> Grid:
-    _refuse_if_huge(path, limits)
-    with path.open("rb") as stream:
-        workbook = CalamineWorkbook.from_filelike(stream)
+def _loaded(path: Path, limits: Limits) -> CalamineWorkbook:
+    if sum(part.file_size for part in _parts(path)) > limits.workbook_unpacked_gb * 1e9:
+        raise DataRefusedError(
+            f"The workbook unpacks to more than {limits.workbook_unpacked_gb:g} GB.",
+            "Save it as CSV, or raise limits.workbook_unpacked_gb.",
+        )
+    try:
+        with path.open("rb") as stream:
+            return CalamineWorkbook.from_filelike(stream)
+    except PasswordError:
+        raise DataRefusedError("The workbook needs a password.", "Save it without one.") from None
+
+
+def _parts(path: Path) -> list[zipfile.ZipInfo]:
+    if not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as archive:
+        return archive.infolist()
+
+
+def _tables_in(workbook: CalamineWorkbook, source: Source, finder: HeaderFinder) -> list[_Table]:
     tables = []
     for name in _sheet_names(workbook, source.sheet):
         sheet = workbook.get_sheet_by_name(name)
         if sheet.total_height * sheet.total_width > _MOST_CELLS:
             raise DataRefusedError(f"Sheet '{name}' is too large to read.", "Save it as CSV.")
-        if any(map(any, top := _rows(sheet, HEADER_SEARCH_ROWS))):
-            at, (known_columns, _) = find_header(top, score)
-            tables.append(_Table(sheet, top, at, known_columns))
+        if any(map(any, top := _rows(sheet, SEARCHED_ROWS))):
+            tables.append(_Table(sheet, finder.find(top)))
     if not tables:
         raise DataRefusedError("The workbook is empty.", "Export it again.")
-    best = max(tables, key=lambda table: table.known_columns)
-    # Another sheet as good as the best one holds data that must not be dropped unnoticed.
-    tables = [table for table in tables if table.known_columns >= min(best.known_columns, 3)]
-    names = ", ".join(f"'{table.sheet.name}'" for table in tables)
-    if any(table.names != best.names for table in tables):
-        raise DataRefusedError(
-            f"Sheets {names} hold different tables.", "Choose with --sheet NAME."
-        )
-    return Grid(
-        best.header,
-        _batches(tables, best.header),
-        f"workbook, sheet {names}, header on row {best.header_at + 1}",
-        estimated_rows=sum(table.sheet.height for table in tables),
-        titles=[cell for row in best.top[: best.header_at] for cell in row if cell],
-    )
-
-
-def _refuse_if_huge(path: Path, limits: Limits) -> None:
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist()) > limits.workbook_unpacked_gb * 1e9:
-            raise DataRefusedError(
-                f"The workbook unpacks to more than {limits.workbook_unpacked_gb:g} GB.",
-                "Save it as CSV, or raise limits.workbook_unpacked_gb.",
-            )
+    return tables
 
 
 def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
@@ -91,25 +110,59 @@ def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
     raise UsageError(f"There is no sheet '{wanted}'.", did_you_mean(wanted, workbook.sheet_names))
 
 
+def _is_one_table(tables: list[_Table], finder: HeaderFinder) -> bool:
+    """Some sheets may have more columns, if most are shared and those alone make the table."""
+    names = [{name for name in table.positions if name[0]} for table in tables]
+    shared = set.intersection(*names)
+    if all(each == shared for each in names):
+        return True
+    first = tables[0]
+    titles = [first.header.names[at] for name, at in first.positions.items() if name in shared]
+    return 2 * len(shared) > min(map(len, names)) and finder.is_complete(titles)
+
+
+def _refuse_if_cut(tables: list[_Table]) -> None:
+    for sheet in (table.sheet for table in tables):
+        if sheet.end and (rows := sheet.end[0] + 1) in _EXCEL_ROW_LIMITS:
+            raise DataRefusedError(
+                f"Sheet '{sheet.name}' ends at Excel's limit of {rows:,} rows, so it was "
+                "probably cut.",
+                f"Export it as CSV. If it is whole: {setting('allow_full_sheet', 'true')}.",
+            )
+
+
 def _rows(sheet: CalamineSheet, count: int | None = None) -> list[list[str]]:
     return [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
 
 
 def _text(cell: object) -> str:
-    if isinstance(cell, float):
-        if cell.is_integer():
-            return str(int(cell))
-        return np.format_float_positional(cell) + TYPED_NUMBER
-    return f"{cell:%Y-%m-%d}" if isinstance(cell, date) else str(cell).strip()
+    if isinstance(cell, int | float) and not isinstance(cell, bool):
+        return number_text(float(cell)) + ("" if float(cell).is_integer() else TYPED_NUMBER)
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return str(cell).strip()
 
 
-def _batches(tables: list[_Table], header: list[str]) -> Iterator[Batch]:
+def _rows_with_errors(path: Path, sheet: CalamineSheet) -> list[list[str]]:
+    rows = _rows(sheet)
+    if any(part.filename == "xl/workbook.xml" for part in _parts(path)):
+        with zipfile.ZipFile(path) as archive:
+            for row, column, text in error_cells(archive, sheet.name):
+                if row < len(rows) and column < len(rows[row]):
+                    rows[row][column] = text
+    return rows
+
+
+def _batches(
+    path: Path, tables: list[_Table], columns: list[_Name], names_sheets: bool
+) -> Iterator[Batch]:
     for table in tables:
-        rows = _rows(table.sheet)[table.header_at + 1 :]
-        if table.header != header:
-            theirs = iter(at for at, name in enumerate(table.header) if name)
-            order = [next(theirs) if name else None for name in header]
-            rows = [["" if at is None else row[at] for at in order] for row in rows]
+        first_row, sheet = table.header.last_row + 1, table.sheet.name
+        order = [table.positions.get(name) for name in columns]
+        rows = [
+            ["" if at is None else row[at] for at in order] + [sheet] * (names_sheets and any(row))
+            for row in _rows_with_errors(path, table.sheet)[first_row:]
+        ]
         if rows:
-            lines = np.arange(len(rows)) + table.header_at + 2
-            yield batch_of_rows(rows, lines, len(header), table.sheet.name)
+            lines = np.arange(len(rows)) + first_row + 1
+            yield batch_of_rows(rows, lines, len(columns) + names_sheets, sheet)

@@ -66,9 +66,11 @@ CUSTOMER_ID = Column(
     """customer id, client id, id cliente, cliente id, customer number, customer no, account id,
     account number, account no, codigo cliente, cod cliente, numero cliente, no cliente, n
     cliente, nro cliente, num cliente, numero cuenta, no cuenta, nro cuenta, account, cuenta,
-    conta, unidade consumidora, uc, nis, nic, cups, suministro, instalacao, contract account,
+    conta, numero suministro, nro suministro, no suministro, n suministro, unidade consumidora,
+    uc, nis, nic, cups, suministro, instalacao, contract account,
     consumer id, consumer number, consumer no, cons no, acct no, acct, service point id,
-    premise id, meter point, mpan, customer, client, cliente, contrato, contract, property id,
+    premise id, meter point, mpan, nmi, esiid,
+    customer, client, cliente, contrato, contract, property id,
     portfolio manager id, id""",
 )
 ASSET_ID = Column(

@@ -53,7 +53,8 @@ READINGS = Declaration(
             consumo, energia, energia activa, energia ativa, consumo activa, consumo ativo,
             consumo medido, consumo energia, consumo mensual, consumo mensal, billed,
             consumo facturado, consumo faturado, total consumption, consumo total, quantity,
-            electricity use, electric use, electric usage, energy use, electricity""",
+            electricity use, electric use, electric usage, energy use, electricity, kwhh,
+            kwh hh, interval usage""",
             "energy",
         ),
         "register_start": Column(
@@ -65,12 +66,14 @@ READINGS = Declaration(
             "number",
             """current reading, current read, present reading, end reading, closing read,
             closing reading, new index, meter read, meter reading, lectura actual, lectura
-            final, leitura atual, leitura final, register, reading, lectura, leitura""",
+            final, leitura atual, leitura final, reading, lectura, leitura, register read,
+            register reading, cumulative, register""",
         ),
         "multiplier": Column(
             "number",
             """meter multiplier, meter constant, counter coefficient, multiplicador, factor
-            multiplicacion, fator multiplicacao, constante, factor, fator""",
+            multiplicacion, ct ratio, billing multiplier, factor medida, constante medidor,
+            fator multiplicacao, constante, factor, fator""",
         ),
         "direction": Column("word", "flow, flow direction, sentido"),
         "is_estimated": Column(
@@ -118,6 +121,22 @@ READINGS = Declaration(
             """inspection date, visit date, date inspected, fecha inspeccion, fecha visita,
             data inspecao, data visita""",
         ),
+        "timestamp": Column(
+            "date",
+            """time stamp, datetime, read time, reading time, read datetime, reading datetime, fecha
+            hora, fecha y hora, data hora, data e hora, day, dia""",
+        ),
+        "start_time": Column(
+            "date",
+            """interval start, interval start time, start datetime, start timestamp, from time, hora
+            inicio, hora inicial, hour beginning""",
+        ),
+        "end_time": Column(
+            "date",
+            """interval end, interval end time, end datetime, end timestamp, to time, hora fin, hora
+            fim, hora final, interval ending""",
+        ),
+        "time": Column("date", "hour, hora, interval, intervalo, hour ending, settlement period"),
         "year": Column("number", "ano, anio, anyo, ejercicio"),
         "days": Column(
             "number",

@@ -1,0 +1,88 @@
+"""The time of day in a date, and its offset from UTC."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from metersift.common.arrays import Array
+from metersift.sources.grid import as_text
+
+MINUTES_A_DAY = 1440
+_TIME = (
+    r"(?i)(?:^|[ T])(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
+    r"(?:(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+
+
+@dataclass(frozen=True)
+class Times:
+    """Minutes since midnight, and minutes ahead of UTC. NaN where a cell does not say."""
+
+    minutes: Array
+    offsets: Array
+
+    @property
+    def is_midnight_further_east(self) -> Array:
+        """As a date at midnight looks once an export has turned it into UTC."""
+        return (self.offsets == 0) & (self.minutes >= 13 * 60) & (self.minutes % 30 == 0)
+
+    @property
+    def ends_the_day(self) -> Array:
+        """The day's last minute, or midnight further east, which may have lost its 'Z'."""
+        is_late = np.isin(self.minutes, (22 * 60, 23 * 60)) & np.isnan(self.offsets)
+        return is_late | (self.minutes >= MINUTES_A_DAY - 1) | self.is_midnight_further_east
+
+
+def times_of(column: pd.Series) -> Times | None:
+    """None if no cell has a time."""
+    if column.dtype.kind == "M":
+        return _of_timestamps(column)
+    spellings = as_text(column).cat.categories
+    if not spellings.str.contains(":", regex=False).any():
+        return None
+    parts = pc.extract_regex(pa.array(spellings), _TIME)
+
+    def text(name: str) -> pd.Series:
+        return pc.struct_field(parts, name).to_pandas().replace("", None)
+
+    def number(name: str) -> Array:
+        return text(name).astype(float).to_numpy()
+
+    half = text("half").str.lower()
+    hour = np.where(half.isna(), number("hour"), number("hour") % 12 + 12 * (half == "p"))
+    minutes = hour * 60 + number("minute") + (number("second") >= 30)
+    ahead = number("zone_hour") * 60 + np.nan_to_num(number("zone_minute"))
+    offsets = np.where(text("sign") == "-", -ahead, ahead)
+    offsets[text("utc").notna() & text("sign").isna()] = 0
+    minutes[minutes > MINUTES_A_DAY] = np.nan
+    codes = column.cat.codes
+    return Times(np.append(minutes, np.nan).take(codes), np.append(offsets, np.nan).take(codes))
+
+
+def _of_timestamps(column: pd.Series) -> Times | None:
+    on_the_wall = column.dt.tz_localize(None).to_numpy()
+    since_midnight = on_the_wall - on_the_wall.astype("datetime64[D]")
+    minutes = np.round(since_midnight / np.timedelta64(1, "m"))
+    if column.dt.tz is None:
+        return Times(minutes, np.full(len(column), np.nan)) if (minutes > 0).any() else None
+    offsets = (on_the_wall - column.dt.tz_convert(None).to_numpy()) / np.timedelta64(1, "m")
+    return Times(minutes, offsets)
+
+
+def in_zone(days: Array, times: Times, zone: str | None) -> tuple[Array, Times]:
+    """Stamps that state their offset, as the zone's clocks show them. The rest are local."""
+    is_stated = ~np.isnan(times.offsets + times.minutes) & ~np.isnat(days)
+    if zone is None or not is_stated.any():
+        return days, times
+    since_midnight = (times.minutes - times.offsets)[is_stated].astype("timedelta64[m]")
+    utc = (days[is_stated] + since_midnight).astype("datetime64[s]")
+    local = pd.DatetimeIndex(utc, tz="UTC").tz_convert(zone).tz_localize(None).to_numpy()
+    days, minutes, offsets = days.copy(), times.minutes.copy(), times.offsets.copy()
+    days[is_stated] = local
+    minutes[is_stated] = (local - days[is_stated]) / np.timedelta64(1, "m")
+    offsets[is_stated] = (local - utc) / np.timedelta64(1, "m")
+    return days, Times(minutes, offsets)
