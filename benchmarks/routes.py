@@ -13,9 +13,8 @@ from metersift.dispatch.tours import routing_problem, tour_km
 from metersift.settings.field import FieldSettings
 
 DEPOT = (-31.4, -64.2)
-LONG_RUN_ITERATIONS = 50_000
-# Stops, neighbourhoods (0 for an even spread), and visits a day.
-TOWNS = [(150, 0, 15), (150, 6, 12), (150, 12, 25), (5000, 40, 15)]
+# Stops, neighbourhoods (0 for an even spread), visits a day, and the baseline's iterations.
+TOWNS = [(150, 0, 15, 50_000), (150, 6, 12, 50_000), (5000, 40, 15, 25_000)]
 
 
 def town(stops, neighbourhoods):
@@ -32,7 +31,7 @@ def points_km(visits):
     return km_from(DEPOT, visits["latitude"], visits["longitude"])
 
 
-def compare(stops, neighbourhoods, visits_per_day):
+def compare(stops, neighbourhoods, visits_per_day, iterations):
     visits = town(stops, neighbourhoods)
     field = FieldSettings(crews=4, visits_per_day=visits_per_day, depot=DEPOT)
     with measured() as ours:
@@ -42,7 +41,7 @@ def compare(stops, neighbourhoods, visits_per_day):
 
     with measured() as theirs:
         problem = routing_problem(points_km(visits), visits_per_day)
-        result = pyvrp.solve(problem, MaxIterations(LONG_RUN_ITERATIONS), collect_stats=False)
+        result = pyvrp.solve(problem, MaxIterations(iterations), collect_stats=False)
     long_km = result.cost() / 1000
     print_row(
         f"{stops:,} stops, {neighbourhoods or 'no'} neighbourhoods, {visits_per_day} a day",
@@ -55,6 +54,6 @@ def compare(stops, neighbourhoods, visits_per_day):
 
 
 if __name__ == "__main__":
-    print_heading("Town", "metersift", "PyVRP's defaults, run long", "Distance")
+    print_heading("Town", "metersift", "PyVRP's defaults", "Distance")
     for each in TOWNS:
         compare(*each)

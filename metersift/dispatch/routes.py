@@ -85,7 +85,7 @@ def _nearest_routes(
 
     points_km = _points_km(everyone, depot)
     is_placed = ~np.isnan(points_km).any(axis=1)
-    if len(stops := np.flatnonzero(is_placed[: len(visits)])):
+    if len(stops := np.flatnonzero(is_placed & (everyone.index < len(visits)))):
         _, nearest = KDTree(points_km[stops]).query(points_km[is_placed])
         near.loc[is_placed] = routes.to_numpy()[stops[nearest]]
     return near[len(visits) :].set_axis(reserve.index).add_prefix("near_").astype("Int64")

@@ -6,9 +6,11 @@ give the same tours on a slow machine and a fast one.
 
 import logging
 import math
+import warnings
 
 import numpy as np
 import pyvrp
+from pyvrp.exceptions import PenaltyBoundWarning
 from pyvrp.stop import MaxIterations
 from scipy.spatial.distance import cdist
 
@@ -69,21 +71,28 @@ def routing_problem(points_km: Array, most_stops: int) -> pyvrp.ProblemData:
 
 def _search(points_km: Array, most_stops: int, seed: int, iterations: int) -> list[list[int]]:
     problem = routing_problem(points_km, most_stops)
-    # A stop too many may cost more than any detour. That price moves fast, as the search is short.
-    penalty = pyvrp.PenaltyParams(
-        solutions_between_updates=25,
-        penalty_decrease=0.8,
-        max_penalty=10.0 * max(problem.distance_matrix(0).max(), 1),
+    # PyVRP's defaults suit long searches. This one adapts, and returns to its best plan, sooner.
+    params = pyvrp.SolveParams(
+        ils=pyvrp.IteratedLocalSearchParams(num_iters_no_improvement=200, history_length=50),
+        penalty=pyvrp.PenaltyParams(
+            solutions_between_updates=25,
+            penalty_decrease=0.8,
+            # For a stop too many: more than any detour could cost.
+            max_penalty=10.0 * max(problem.distance_matrix(0).max(), 1),
+        ),
     )
-    result = pyvrp.solve(
-        problem,
-        MaxIterations(iterations),
-        seed=seed % 2**32,
-        collect_stats=False,
-        params=pyvrp.SolveParams(pyvrp.IteratedLocalSearchParams(history_length=50), penalty),
-        # PyVRP replaces a plan that fits only with a shorter one that fits, so no day overflows.
-        initial_solution=pyvrp.Solution(problem, _swept(points_km, most_stops)),
-    )
+    # PyVRP replaces a plan that fits only with a shorter one that fits. So no day can overflow,
+    # and its warning that it may find no plan does not apply.
+    first_plan = pyvrp.Solution(problem, _swept(points_km, most_stops))
+    with warnings.catch_warnings(action="ignore", category=PenaltyBoundWarning):
+        result = pyvrp.solve(
+            problem,
+            MaxIterations(iterations),
+            seed=seed % 2**32,
+            collect_stats=False,
+            params=params,
+            initial_solution=first_plan,
+        )
     return [[stop.idx for stop in route if stop.is_client()] for route in result.best.routes()]
 
 

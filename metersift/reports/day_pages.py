@@ -86,5 +86,5 @@ def _map(stops: pd.DataFrame, depot: tuple[float, float]) -> DayMap | None:
         return None
     frame = MapFrame.around(stops["latitude"], stops["longitude"], width=420, height=280)
     x, y = frame.place([depot[0], *stops["latitude"]], [depot[1], *stops["longitude"]])
-    markers = zip(stops["stop"], *spread_out(x[1:], y[1:], _MARKER_GAP), strict=True)
+    markers = zip(stops["stop"], *spread_out(x[1:], y[1:], _MARKER_GAP, frame), strict=True)
     return DayMap(frame, list(zip(x, y, strict=True)), list(markers))

@@ -134,8 +134,9 @@ class MapFrame:
         return f"{language.number(km)} km" if km >= 1 else f"{language.number(1000 * km)} m"
 
 
-def spread_out(x: Array, y: Array, gap: float) -> tuple[Array, Array]:
-    """Places near these, about `gap` apart at least, so that no marker hides another."""
+def spread_out(x: Array, y: Array, gap: float, frame: MapFrame) -> tuple[Array, Array]:
+    """Places on the map near these, about `gap` apart at least, so that none hides another."""
+    # Each place is a complex number.
     # Points that coincide start a little way apart, each in a direction of its own.
     places = x + 1j * y + 0.1 * np.exp(2.4j * np.arange(len(x)))
     for _ in range(_SPREADING_ROUNDS):
@@ -146,4 +147,6 @@ def spread_out(x: Array, y: Array, gap: float) -> tuple[Array, Array]:
         if abs(push).max() < 0.5:
             break
         places += push / np.maximum(np.count_nonzero(overlap, axis=1), 2)
+        places.real = places.real.clip(gap / 2, frame.width - gap / 2)
+        places.imag = places.imag.clip(gap / 2, frame.height - gap / 2)
     return places.real.round(1), places.imag.round(1)

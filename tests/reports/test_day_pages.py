@@ -45,9 +45,11 @@ def test_all_days_print_a_sheet_each_with_boxes_to_tick(open_page, folder, print
 
 
 def test_stops_in_one_building_get_markers_that_can_all_be_read():
-    x, y = spread_out(np.array([50.0] * 12 + [300]), np.array([50.0] * 12 + [200]), gap=25)
+    in_a_corner = np.array([26.0] * 12 + [200])
+    x, y = spread_out(in_a_corner, in_a_corner, 25, MapFrame.around([0], [0]))
+    assert min(*x, *y) >= 12
     assert pdist(np.column_stack([x, y])).min() > 22
-    assert (x[-1], y[-1]) == pytest.approx((300, 200), abs=0.2)
+    assert (x[-1], y[-1]) == pytest.approx((200, 200), abs=0.2)
 
 
 def test_a_map_has_north_up_and_a_true_scale():

@@ -20,7 +20,7 @@ function showFacts(entry) {
   const figure = (format, value) => (value === null ? "" : format(value));
   const facts = {
     ...entry,
-    route: entry.crew && `${routeOf(entry)}, ${say(words.stop, entry)}`,
+    route: entry.crew && `${say(words.crew, entry)}, ${say(words.turn, entry)}`,
     rank: whole(entry.rank),
     probability: figure(percent, entry.probability),
     expected_kwh: figure(whole, entry.expected_kwh),

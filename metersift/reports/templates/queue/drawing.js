@@ -79,6 +79,7 @@ function fullChart(entry, visitMonths) {
 }
 
 const isOnMap = (entry) => entry.x != null;
+const routeOf = (entry) => entry.crew && `${entry.crew}/${entry.day}`;
 const byRoute = (a, b) => a.crew - b.crew || a.day - b.day || a.stop - b.stop;
 
 function groupsOf(some, keyOf) {

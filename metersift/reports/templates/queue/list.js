@@ -17,7 +17,7 @@ const CELLS = {
     element("small", "", entry.address),
   ],
   zone: (entry) => [entry.zone],
-  route: (entry) => [routeOf(entry), element("small", "", say(words.stop, entry))],
+  route: (entry) => [say(words.crew, entry), element("small", "", say(words.turn, entry))],
   probability: (entry) => [percent(entry.probability)],
   score: (entry) => [thousandths(entry.score)],
   expected_kwh: (entry) => [whole(entry.expected_kwh)],
@@ -93,7 +93,7 @@ const isForCrew = () => Boolean(view.zone || view.crew);
 function draw() {
   const searched = plain(view.search).split(/\s+/).filter(Boolean);
   found = entries.filter((entry) => isMatch(entry, searched)).sort(inOrder(view.sort));
-  const crew = view.crew && byId("crew").selectedOptions[0].text;
+  const crew = view.crew && say(words.crew, view);
   const chosen = [view.zone, crew, searched.length && `“${view.search.trim()}”`].filter(Boolean);
   const count = `${whole(found.length)} ${found.length === 1 ? words.visit : words.visits}`;
   byId("list-title").textContent = [...(chosen.length ? chosen : [listTitle]), count].join(" · ");

@@ -22,8 +22,6 @@ function element(tag, className, ...children) {
   return node;
 }
 
-const routeOf = (entry) => (entry.crew ? say(words.route, entry) : "");
-
 function why(entry) {
   const source = entry.source && element("span", "tag critical", entry.source);
   const flag = entry.flag && element("span", "tag warning", say(words.flag, entry));
