@@ -4,6 +4,7 @@
 """
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness import Cost, examples_in, measured, print_heading, print_row, read_partition
+from benchmarks.harness import examples_in, print_heading, print_row, read_partition
 from metersift.common.arrays import Array
 from metersift.common.parallel import in_turn
 from metersift.evaluation.examples import Examples
@@ -29,7 +30,7 @@ from metersift.svm import SMOSVM
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
 from metersift.svm.trials import Fold, Tuning
 
-Row = tuple[str, Cost | str, Cost | str, str]
+Row = tuple[str, str, str, str]
 SEARCH_ROWS, SCORED_ROWS = 2000, 100_000
 DEFAULT = load_recipe("default")
 
@@ -74,21 +75,21 @@ def peers() -> dict[str, Any]:
     return machines | {"intelex": IntelSVC(class_weight="balanced", n_jobs=1)}
 
 
-def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[Any, Cost]:
-    """The result, and the median cost."""
-    costs = []
+def timed(work: Callable[..., Any], *arguments: Any, repeats: int = 1) -> tuple[Any, float]:
+    """The result, and the median of its CPU seconds. Sampling memory too would add to them."""
+    seconds = []
     for _ in range(repeats):
-        with threadpool_limits(1), measured() as cost:
+        with threadpool_limits(1):
+            start = time.process_time()
             result = work(*arguments)
-        costs.append(cost)
-    return result, sorted(costs, key=lambda each: each.cpu_seconds)[repeats // 2]
+            seconds.append(time.process_time() - start)
+    return result, float(np.median(seconds))
 
 
-def faster(cost: Cost, baselines: dict[str, Cost]) -> str:
-    ratios = (
-        f"{b.cpu_seconds / cost.cpu_seconds:.3g} times {name}" for name, b in baselines.items()
-    )
-    return ", ".join(ratios)
+def row(work: str, seconds: float, baselines: dict[str, float], quality: str) -> Row:
+    theirs = ", ".join(f"{name} {each:.3g} CPU s" for name, each in baselines.items())
+    ratios = " and ".join(f"{each / seconds:.3g}" for each in baselines.values())
+    return work, f"{seconds:.3g} CPU s", theirs, f"{ratios} times faster; {quality}"
 
 
 def _blend(recipe: Recipe, problem: Problem, with_trees: bool) -> Blend:
@@ -112,7 +113,12 @@ def search_rows(problem: Problem) -> Iterator[Row]:
         # intelex is fastest in single precision. scikit-learn has only double.
         x = problem.x.astype(np.float32) if name == "intelex" else problem.x
         searches[name], baselines[name] = timed(plain.fit, x, problem.y)
-        yield f"GridSearchCV, {name}", "", baselines[name], f"AUC {problem.auc(plain):.3f}"
+        yield (
+            f"GridSearchCV, {name}",
+            "",
+            f"{baselines[name]:.3g} CPU s",
+            f"AUC {problem.auc(plain):.3f}",
+        )
 
     whole_grid = DEFAULT.changed(search={"C": None, "gamma": None})
     for title, recipe, with_trees in (
@@ -120,19 +126,19 @@ def search_rows(problem: Problem) -> Iterator[Row]:
         ("The same over all 110 points", whole_grid, False),
         ("Default recipe, with its trees cross-validated too", DEFAULT, True),
     ):
-        blend, cost = timed(_blend, recipe, problem, with_trees, repeats=3)
+        blend, seconds = timed(_blend, recipe, problem, with_trees, repeats=3)
         quality = f"AUC {problem.auc(blend):.3f} ({problem.auc(blend.svm):.3f} for its SVM alone)"
-        yield title, cost, "", f"{faster(cost, baselines)}; {quality}"
+        yield row(title, seconds, baselines, quality)
 
     results = searches["scikit-learn"].cv_results_
     points = [(each["C"], each["gamma"]) for each in results["params"]]
     plain_cv = dict(zip(points, results["mean_test_score"], strict=True))
-    tuning, cost = timed(_smo, "halving", problem)
+    tuning, seconds = timed(_smo, "halving", problem)
     shortfall = max(plain_cv.values()) - plain_cv[tuning.best.candidate]
-    yield "SMO, halving", cost, "", f"{faster(cost, baselines)}; {shortfall:.4f} below the best"
-    tuning, cost = timed(_smo, "grid", problem)
+    yield row("SMO, halving", seconds, baselines, f"its choice {shortfall:.4f} below the best")
+    tuning, seconds = timed(_smo, "grid", problem)
     gap = max(abs(trial.mean("roc_auc") - plain_cv[trial.candidate]) for trial in tuning.trials)
-    yield "SMO, every point", cost, "", f"{faster(cost, baselines)}; scores within {gap:.0e}"
+    yield row("SMO, every point", seconds, baselines, f"scores within {gap:.0e}")
 
 
 def scoring_rows(problem: Problem) -> Iterator[Row]:
@@ -140,13 +146,13 @@ def scoring_rows(problem: Problem) -> Iterator[Row]:
     x = problem.x.astype(np.float32)
     rows = np.resize(problem.held_x, (SCORED_ROWS, x.shape[1])).astype(np.float32)
     ours = SMOSVM(class_weight="balanced", gamma=0.5).fit(x, problem.y)
-    found, cost = timed(ours.decision_function, rows, repeats=3)
+    found, seconds = timed(ours.decision_function, rows, repeats=3)
     for name, machine in peers().items():
         machine.set_params(gamma=0.5).fit(x, problem.y)
         repeats = 3 if name == "intelex" else 1
         expected, baseline = timed(machine.decision_function, rows, repeats=repeats)
-        result = f"{faster(cost, {name: baseline})}; within {np.abs(found - expected).max():.0e}"
-        yield f"Scoring {SCORED_ROWS:,} rows", cost, baseline, result
+        gap = np.abs(found - expected).max()
+        yield row(f"Scoring {SCORED_ROWS:,} rows", seconds, {name: baseline}, f"within {gap:.0e}")
 
 
 def solver_rows(data: Path) -> Iterator[Row]:
@@ -155,12 +161,12 @@ def solver_rows(data: Path) -> Iterator[Row]:
     yield from search_rows(problem)
     yield from scoring_rows(problem)
     inputs = examples.inputs.iloc[np.resize(np.arange(len(examples)), 500_000)]
-    _, cost = timed(Statistics().fit_transform, inputs)
-    rate = f"{len(inputs) / cost.cpu_seconds:,.0f} customers a CPU second"
-    yield "Series features, 12 months", cost, "", rate
+    _, seconds = timed(Statistics().fit_transform, inputs)
+    rate = f"{len(inputs) / seconds:,.0f} customers a CPU second"
+    yield "Series features, 12 months", f"{seconds:.3g} CPU s", "", rate
 
 
 if __name__ == "__main__":
     print_heading("Work", "metersift", "Baseline", "Result")
-    for row in solver_rows(Path(sys.argv[1])):
-        print_row(*row)
+    for cells in solver_rows(Path(sys.argv[1])):
+        print_row(*cells)

@@ -36,13 +36,13 @@ GROUPS = {
     "peers": Group(against_peers),
     "history": Group(prefixes=(columns.HISTORY,)),
     "events": Group(prefixes=(columns.EVENTS, "payment_rating")),
-    "signals": Group(prefixes=("signal_",), when_absent=0.0),
+    "signals": Group(prefixes=(columns.SIGNAL,), when_absent=0.0),
     "inspections": Group(prefixes=(columns.INSPECTIONS,)),
     "neighbourhood": Group(prefixes=(columns.NEIGHBOURHOOD,)),
     "attributes": Group(
         prefixes=(columns.ATTRIBUTE, columns.METER_CODE), is_text=True, when_absent=""
     ),
-    "own": Group(prefixes=("own_",)),
+    "own": Group(prefixes=(columns.OWN,)),
 }
 
 

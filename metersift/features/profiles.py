@@ -29,8 +29,9 @@ def sustained_drop(values: Array, threshold: float = 0.0) -> Array:
     `values` is months by customers. Three months must stand on each side where there is room.
     """
     margin = min(_SUSTAINED_MONTHS, len(values) // 2) - 1
-    before = np.cumsum(np.abs(values), axis=0)[:-1] / np.arange(1, len(values))[:, None]
-    falls = np.nan_to_num(ratio(-steps(values), before))
+    months_before = np.arange(1, len(values))[:, None]
+    level_before = np.cumsum(np.abs(values), axis=0)[:-1] / months_before
+    falls = np.nan_to_num(ratio(-steps(values), level_before))
     deepest = falls[margin : len(falls) - margin].max(axis=0).clip(0, 1)
     return np.where(deepest >= threshold, deepest, 0)
 

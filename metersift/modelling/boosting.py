@@ -12,6 +12,8 @@ from metersift.modelling.forest import forest_of
 from metersift.svm.labels import fraud_score
 from metersift.svm.machine import Candidate
 
+_SPREAD_ROWS = 5000
+
 
 class BoostedTrees(ClassifierMixin, BaseEstimator):
     """Small, slow-learning trees. The decision is positive above the training rows' fraud rate."""
@@ -25,7 +27,8 @@ class BoostedTrees(ClassifierMixin, BaseEstimator):
         self.offset_ = float(np.log(is_fraud.mean() / (1 - is_fraud.mean())))
         # Trees get categories through their fraud rates; indicators only triple the time.
         is_indicator = ((X == 0) | (X.max(axis=0) == X)).all(axis=0)
-        self.columns_ = np.flatnonzero(~is_indicator | is_indicator.all())
+        is_used = is_indicator if is_indicator.all() else ~is_indicator
+        self.columns_ = np.flatnonzero(is_used)
         booster = HistGradientBoostingClassifier(
             max_iter=200,
             learning_rate=0.03,
@@ -61,7 +64,8 @@ class Blend(BaseEstimator):
     def fit(self, X: Array, y: Array) -> Self:
         self.classes_ = np.array([0, 1])
         self.trees_ = BoostedTrees(self.random_state).fit(X, y)
-        spread = self._opinions(X[:: len(X) // 5000 + 1]).std(axis=1).clip(1e-6)
+        sample = X[:: len(X) // _SPREAD_ROWS + 1]
+        spread = self._opinions(sample).std(axis=1).clip(1e-6)
         self.weights_ = np.array([1 - self.share, self.share]) / spread
         return self
 

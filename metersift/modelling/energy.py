@@ -26,7 +26,8 @@ def _levels(inputs: pd.DataFrame) -> Array:
     series = aligned(inputs)
     use = series.use
     best = (use[2:] + use[1:-1] + use[:-2]).max(axis=0) / 3
-    return np.array([use[-3:].mean(0), best, use.mean(0), series.peer_use[-3:].mean(0)])
+    recent, peers = use[-3:].mean(axis=0), series.peer_use[-3:].mean(axis=0)
+    return np.array([recent, best, use.mean(axis=0), peers])
 
 
 def shortfall_kwh(inputs: pd.DataFrame) -> Array:

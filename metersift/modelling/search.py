@@ -37,7 +37,8 @@ def capped_rows(recipe: Recipe, labels: Array, seed: int) -> Array:
 
 def _fold(recipe: Recipe, examples: Examples, seed: int, masks: tuple[Array, Array]) -> Fold:
     """Filters and the row cap thin the training side only: held-out rows keep their real mix."""
-    training, _ = filtered(recipe, examples[masks[0]])
+    is_training, is_held_out = masks
+    training, _ = filtered(recipe, examples[is_training])
     features, labels = features_of(recipe), labels_of(recipe, training)
     rows = capped_rows(recipe, labels, seed)
     x = features.fit_transform(training.inputs, labels)[rows]
@@ -46,9 +47,9 @@ def _fold(recipe: Recipe, examples: Examples, seed: int, masks: tuple[Array, Arr
             f"The recipe {recipe.name} finds no feature that varies among these customers.",
             "Name more groups in it.",
         )
-    if not masks[1].any():
+    if not is_held_out.any():
         return Fold(x, labels[rows])
-    held = examples[masks[1]]
+    held = examples[is_held_out]
     if recipe.solver.row_cap and len(held) > _MOST_HELD_OUT_ROWS_EXACT:
         held = held[np.random.default_rng(seed).permutation(len(held))[:_MOST_HELD_OUT_ROWS_EXACT]]
     return Fold(x, labels[rows], features.transform(held.inputs), labels_of(recipe, held))

@@ -79,7 +79,10 @@ class SolverChoice(Section):
 
     @property
     def row_cap(self) -> int | None:
-        return self.max_rows or EXACT_SOLVER_ROWS.get(self.name, [None])[0]
+        if self.max_rows or self.name not in EXACT_SOLVER_ROWS:
+            return self.max_rows
+        usual, _most = EXACT_SOLVER_ROWS[self.name]
+        return usual
 
 
 class SearchChoice(Section):
@@ -189,8 +192,8 @@ def load_recipe(name: str, workspace: Path | None = None) -> Recipe:
 
 def _spelt_out(values: dict[str, Any]) -> dict[str, Any]:
     """`kernel: rbf` is short for `kernel: {name: rbf}`."""
-    named = {k: {"name": v} for k, v in values.items() if k in ("kernel", "solver", "search")}
-    return values | {key: short for key, short in named.items() if isinstance(values[key], str)}
+    short = [key for key in ("kernel", "solver", "search") if isinstance(values.get(key), str)]
+    return values | {key: {"name": values[key]} for key in short}
 
 
 def _recipe(values: dict[str, Any]) -> Recipe:

@@ -92,9 +92,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         decision = self.decision_function(X)
-        return self.classes_[
-            (decision > 0).astype(int) if decision.ndim == 1 else decision.argmax(1)
-        ]
+        winner = (decision > 0).astype(int) if decision.ndim == 1 else decision.argmax(axis=1)
+        return self.classes_[winner]
 
     def decisions_along(
         self, X: Any, y: Any, held_out: Array, candidates: Sequence[Candidate]
@@ -184,9 +183,8 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
             return decisions[:, 0]
         if self.multiclass == "ova":
             return decisions
-        negative, positive = (
-            np.eye(len(self.classes_))[side] for side in np.array(self._pairs()).T
-        )
+        # Problems by classes, with a 1 for the class on that side of each problem.
+        negative, positive = np.eye(len(self.classes_))[np.array(self._pairs()).T]
         votes = (decisions > 0) @ positive + (decisions <= 0) @ negative
         margin = decisions @ (positive - negative)
         # The margins break ties and order rows with equal votes, but can never outweigh a vote.
