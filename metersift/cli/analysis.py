@@ -25,24 +25,40 @@ def backtest(
     recipe: RecipeName = None,
     refit: Refit = Refit.quarterly,
     out: Folder = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Your own list: customer_id, and optionally month, rank."
+        ),
+    ] = None,
 ) -> None:
     """Replay history month by month, beside the baselines. By default, the last twelve months."""
-    card = context.obj.run_flow(
+    from metersift.cli.terminal import say
+    from metersift.language import Language
+    from metersift.settings.sources import require_file
+
+    settings = context.obj.settings()
+    if against:
+        require_file(against, settings.limits)
+    measured = context.obj.run_flow(
         "backtest",
         first=checked_month(first),
         last=checked_month(last),
         recipe=checked_recipe(context.obj, recipe),
         refit=refit.value,
         out=out and str(out.resolve()),
+        against=against and str(against.resolve()),
     )
-    for population in ("all", "located"):
-        summary = card.get(population)
-        if summary and (population == "all" or summary["inspections"] < card["all"]["inspections"]):
-            rankings = {name: each for name, each in summary.items() if isinstance(each, dict)}
-            values = {
-                n: {m: e["value"] for m, e in each.items() if e} for n, each in rankings.items()
-            }
-            show_figures(f"{population}: {summary['inspections']:,} inspections", values)
+    # Not before the flow: Prefect's server starts while the libraries load.
+    from metersift.reports.backtest_report import shown_populations, verdicts
+
+    for population, summary in shown_populations(measured.card).items():
+        values = {
+            ranking: {metric: each.value for metric, each in figures.items() if each}
+            for ranking, figures in summary.rankings.items()
+        }
+        show_figures(f"{population}: {summary.inspections:,} inspections", values)
+    say("\n".join(verdicts(measured.card, Language(settings.readers_language))))
 
 
 @commands.command()

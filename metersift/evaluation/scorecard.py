@@ -1,73 +1,168 @@
 """A backtest's predictions as figures with intervals: overall, and by month, zone and tariff."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import Array
+from metersift.common.arrays import Array, numbers, ratio
+from metersift.evaluation.estimates import Contest, Estimate, contest, estimate_of, row_weights
 from metersift.evaluation.metrics import RESAMPLES, Ranking, calibration_metrics, top_shares
 
+MODEL, OWN_LIST = "model", "against"
 _FEWEST_ROWS_A_SLICE = 30
 
+Figures = Mapping[str, Estimate | None]
 
-def scorecard(
-    predictions: pd.DataFrame, baselines: Sequence[str], capacity: int, seed: int
-) -> dict[str, Any]:
-    """`predictions` has a `score_NAME` column for each baseline, beside the model's `score`."""
-    rows = predictions.assign(month=predictions["inspected_on"].dt.strftime("%Y-%m"))
-    scores = {"model": "score"} | {name: f"score_{name}" for name in baselines}
-    populations = {"all": rows, "located": rows[rows["zone"].notna()]}
-    card: dict[str, Any] = {
-        name: _summary(each, scores, capacity, seed, RESAMPLES)
-        for name, each in populations.items()
-        if len(each)
-    }
-    for key in ("month", "zone", "tariff"):
-        card[f"by_{key}"] = {
-            name: _summary(each, scores, capacity, seed, RESAMPLES // 3)
-            for name, each in rows.groupby(rows[key].fillna("(none)"))
-            if len(each) >= _FEWEST_ROWS_A_SLICE
+
+@dataclass(frozen=True)
+class Summary:
+    """Each ranking's figures on some of the inspections, by the ranking's name."""
+
+    inspections: int
+    frauds: int
+    rankings: Mapping[str, Figures]
+
+    def best_at(self, metric: str) -> list[str]:
+        """The rankings with the highest figure, to three decimals; none if they all tie."""
+        values = {
+            name: round(estimate.value, 3)
+            for name, figures in self.rankings.items()
+            if (estimate := figures[metric])
         }
-    return card
+        best = [name for name, value in values.items() if value == max(values.values())]
+        return best if len(best) < len(values) else []
 
 
-def _summary(
-    rows: pd.DataFrame, scores: dict[str, str], capacity: int, seed: int, resamples: int
-) -> dict[str, Any]:
-    is_fraud = (rows["outcome"] == "fraud").to_numpy()
-    customer, ids = pd.factorize(rows["customer_id"])
-    rng = np.random.default_rng(seed)
-    rankings = {name: Ranking(is_fraud, rows[column].to_numpy()) for name, column in scores.items()}
-    is_visited = {
-        name: (rows.groupby("month")[column].rank("first", ascending=False) <= capacity).to_numpy()
-        for name, column in scores.items()
+@dataclass(frozen=True)
+class Duel:
+    """The model beside the utility's own list, each making the same `visits`.
+
+    The figures are `hit_rate`, `recovered_kwh` and `roc_auc`. `difference` is the model's less the
+    list's.
+    """
+
+    listed_inspections: int
+    visits: int
+    model: Figures
+    own_list: Figures
+    difference: Figures
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """`populations` and `contests` are for 'all' customers and, if any are, the 'located'."""
+
+    capacity: int
+    populations: Mapping[str, Summary]
+    slices: Mapping[str, Mapping[str, Summary]]
+    contests: Mapping[str, Contest]
+    duel: Duel | None
+
+
+def scores_in(predictions: pd.DataFrame) -> dict[str, Array]:
+    """The model's `score`, and each rival's `score_NAME`."""
+    rivals = predictions.filter(regex="^score_")
+    return {MODEL: predictions["score"].to_numpy()} | {
+        name.removeprefix("score_"): score.to_numpy() for name, score in rivals.items()
     }
+
+
+def scorecard(predictions: pd.DataFrame, capacity: int, seed: int) -> Scorecard:
+    rows = predictions.assign(month=predictions["inspected_on"].dt.strftime("%Y-%m"))
+    populations, contests = {}, {}
+    for name, members in {"all": rows, "located": rows[rows["zone"].notna()]}.items():
+        if len(members):
+            populations[name] = _summary(members, capacity, seed, RESAMPLES)
+            if decided := _contest(members, populations[name], seed):
+                contests[name] = decided
+    slices = {
+        key: {
+            name: _summary(members, capacity, seed, RESAMPLES // 3)
+            for name, members in rows.groupby(rows[key].fillna("(none)"))
+            if len(members) >= _FEWEST_ROWS_A_SLICE
+        }
+        for key in ("month", "zone", "tariff")
+    }
+    duel = _duel(rows, capacity, seed) if OWN_LIST in scores_in(rows) else None
+    return Scorecard(capacity, populations, slices, contests, duel)
+
+
+def _chance_of_visit(score: Array, month: pd.Series, capacity: int | Array) -> Array:
+    """1 among each month's top `capacity`, and 0 below. Tied rows share the last places."""
+    by_month = pd.Series(score).groupby(month.to_numpy())
+    first, last = (by_month.rank(end, ascending=False).to_numpy() for end in ("min", "max"))
+    return np.asarray(np.clip((capacity - first + 1) / (last - first + 1), 0, 1))
+
+
+def _summary(rows: pd.DataFrame, capacity: int, seed: int, resamples: int) -> Summary:
+    is_fraud = (rows["outcome"] == "fraud").to_numpy()
     probability = rows["probability"].to_numpy()
 
-    def measure(weight: Array) -> dict[str, dict[str, float]]:
-        figures = {name: each.metrics(weight, top_shares()) for name, each in rankings.items()}
-        for name, visited in is_visited.items():
-            visits = weight * visited
-            figures[name]["hit_rate_at_capacity"] = visits @ is_fraud / max(visits.sum(), 1)
-        figures["model"] |= calibration_metrics(is_fraud, probability, weight)
-        return figures
+    def figures_of(name: str, score: Array) -> Figures:
+        ranking = Ranking(is_fraud, score)
+        visited = _chance_of_visit(score, rows["month"], capacity)
+        measured = []
+        for weight in row_weights(rows["customer_id"], seed, resamples):
+            figures = ranking.metrics(weight, top_shares())
+            figures["hit_rate_at_capacity"] = _hit_rate(weight * visited, is_fraud)
+            if name == MODEL:
+                figures |= calibration_metrics(is_fraud, probability, weight)
+            measured.append(figures)
+        return _estimates(pd.DataFrame(measured))
 
-    # Customers are resampled, not rows, and every ranking is judged on the same resamples.
-    draws = (rng.integers(len(ids), size=len(ids)) for _ in range(resamples))
-    resampled = [measure(np.bincount(draw, minlength=len(ids))[customer]) for draw in draws]
-    summary: dict[str, Any] = {"inspections": len(rows), "frauds": int(is_fraud.sum())}
-    for name, figures in measure(np.ones(len(rows))).items():
-        summary[name] = {
-            metric: _estimate(value, np.array([each[name][metric] for each in resampled]))
-            for metric, value in figures.items()
-        }
-    return summary
+    rankings = {name: figures_of(name, score) for name, score in scores_in(rows).items()}
+    return Summary(len(rows), int(is_fraud.sum()), rankings)
 
 
-def _estimate(value: float, resampled: Array) -> dict[str, float] | None:
-    if np.isnan(value) or np.isnan(resampled).all():
+def _contest(rows: pd.DataFrame, summary: Summary, seed: int) -> Contest | None:
+    """The model and its best rival, the better of them first."""
+    auc = {name: e.value for name, each in summary.rankings.items() if (e := each["roc_auc"])}
+    if not auc:
         return None
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return {"value": float(value), "low": float(low), "high": float(high)}
+    rival = max((name for name in auc if name != MODEL), key=auc.__getitem__)
+    first, second = (MODEL, rival) if auc[MODEL] >= auc[rival] else (rival, MODEL)
+    return contest(first, second, scores_in(rows), rows, seed)
+
+
+def _duel(rows: pd.DataFrame, capacity: int, seed: int) -> Duel:
+    scores = scores_in(rows)
+    is_fraud = (rows["outcome"] == "fraud").to_numpy()
+    recovered = numbers(rows, "recovered_kwh")
+    # With no figure recorded at all, the energy stays unknown instead of coming to 0.
+    kwh = recovered if np.isnan(recovered).all() else np.nan_to_num(recovered)
+    # Given all of a month's inspections to make, any two rankings would tie.
+    half = np.ceil(rows.groupby("month")["month"].transform("size").to_numpy() / 2)
+    visited = {
+        name: _chance_of_visit(scores[name], rows["month"], np.minimum(capacity, half))
+        for name in (MODEL, OWN_LIST)
+    }
+
+    def measured(name: str) -> pd.DataFrame:
+        ranking = Ranking(is_fraud, scores[name])
+        return pd.DataFrame(
+            {
+                "hit_rate": _hit_rate(weight * visited[name], is_fraud),
+                "recovered_kwh": (weight * visited[name]) @ kwh,
+                "roc_auc": ranking.metrics(weight)["roc_auc"],
+            }
+            for weight in row_weights(rows["customer_id"], seed)
+        )
+
+    model, own_list = measured(MODEL), measured(OWN_LIST)
+    return Duel(
+        listed_inspections=int((scores[OWN_LIST] > 0).sum()),
+        visits=round(visited[MODEL].sum()),
+        model=_estimates(model),
+        own_list=_estimates(own_list),
+        difference=_estimates(model - own_list),
+    )
+
+
+def _hit_rate(visits: Array, is_fraud: Array) -> float:
+    return float(ratio(visits @ is_fraud, visits.sum()))
+
+
+def _estimates(measured: pd.DataFrame) -> Figures:
+    return {metric: estimate_of(values) for metric, values in measured.items()}

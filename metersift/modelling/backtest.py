@@ -1,25 +1,39 @@
 """History replayed month by month: each inspection is scored by a model fitted before its month."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import pandas as pd
 
+from metersift.common.arrays import numbers
 from metersift.common.errors import TooFewLabelsError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper, in_turn
 from metersift.evaluation.baselines import baseline_scores
 from metersift.evaluation.examples import Examples
+from metersift.evaluation.scorecard import Scorecard
 from metersift.features import columns
 from metersift.features.gaps import without_gaps
-from metersift.modelling.training import fit_ranker, train, usable
+from metersift.modelling.training import fit_ranker, train
+from metersift.modelling.usable import usable
 from metersift.settings import Settings
 from metersift.settings.recipes import Recipe, load_recipe
 from metersift.svm.machine import Candidate
 
 Refit = Literal["never", "quarterly", "monthly"]
-BASELINES = ("random", "drop_rule", "attributes_only", "boosting")
 _SHOWN = ["customer_id", "inspected_on", "outcome"]
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """What was replayed, and how it came out. `against` is the file name of the utility's list."""
+
+    recipe: str
+    first: Month
+    last: Month
+    refit: Refit
+    against: str | None
+    card: Scorecard
 
 
 def default_period(examples: Examples) -> tuple[Month, Month]:
@@ -40,9 +54,8 @@ def replay(
     step = {"never": len(months), "quarterly": 3, "monthly": 1}[refit]
     spans = []
     for start in months[::step]:
-        test = examples[
-            (examples.month >= start) & (examples.month < min(start + step, months[-1] + 1))
-        ]
+        end = min(start + step, months[-1] + 1)
+        test = examples[(examples.month >= start) & (examples.month < end)]
         if len(test):
             spans.append(predictions(recipe, examples[examples.month < start], test, settings, run))
     if not spans:
@@ -57,14 +70,14 @@ def predictions(
 ) -> pd.DataFrame:
     """The model's and every baseline's score for the test rows, all fitted on `past`."""
     seed = settings.train.seed
-    model = train(recipe, past, settings, run).model
+    model = train(recipe, past, settings, run, with_cv_figures=False).model
     past, _ = usable(past, settings)
     test = test.with_window(columns.window_of(past.inputs))
     if model.ignores_gaps:
         test = replace(test, inputs=without_gaps(test.inputs, model.typical))
     score = model.decision_function(test.inputs)
     boosted, _ = fit_ranker(load_recipe("boosting"), Candidate(1, None), seed, past)
-    baselines = baseline_scores(past, test, seed)
+    baselines = baseline_scores(past, test)
     baselines["boosting"] = boosted.decision_function(test.inputs)
     return test.visits[_SHOWN].assign(
         score=score,
@@ -72,4 +85,5 @@ def predictions(
         zone=test.visits["zone"],
         tariff=test.visits["tariff"],
         **{f"score_{name}": each for name, each in baselines.items()},
+        recovered_kwh=numbers(test.visits, "recovered_kwh"),
     )

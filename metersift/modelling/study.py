@@ -1,32 +1,27 @@
 """The comparisons of the thesis's chapter 4, as cells that each vary one base recipe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
 from typing import Any, get_args
 
 import numpy as np
 
 from metersift.common.arrays import Array
 from metersift.common.parallel import Mapper, in_turn
-from metersift.evaluation.examples import Examples
+from metersift.evaluation.estimates import Contest, contest
+from metersift.evaluation.examples import Examples, customer_folds
 from metersift.evaluation.metrics import fold_metrics
 from metersift.features.profiles import LoadProfile, by_own_range
 from metersift.features.series import aligned
+from metersift.language import Language
 from metersift.modelling.search import folds_of, search
 from metersift.modelling.training import fit_ranker
 from metersift.settings.recipes import Index, Normalisation, Recipe, Representation
 from metersift.svm.trials import Trial
 
 KERNELS = ("linear", "quadratic", "polynomial", "rbf")
-TABLES = {
-    "first": "First classification: each kernel on consumption (4.2)",
-    "index_alone": "Each index alone, as an approximation of the label (4.3)",
-    "index": "Each index appended to consumption (4.3)",
-    "representation": "Representations, with index 3 on consumption or on themselves (4.4)",
-    "normalisation": "Normalisation (4.5)",
-    "grid": "The two grids (4.6)",
-}
+_INDEX_FOLDS = 3
 _FIXED = {"search": {"name": "none", "C": [1.0], "gamma": None}, "indices": []}
 
 
@@ -48,10 +43,21 @@ class Cell:
 
 @dataclass(frozen=True)
 class Outcome:
-    """Cross-validated and held-out figures, and the trials behind them."""
+    """Cross-validated and held-out figures, and the trials and held-out scores behind them."""
 
     figures: dict[str, float]
     trials: list[Trial]
+    scores: Array
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Every cell's outcome by its name, and who won: overall, and in each table."""
+
+    cells: list[Cell]
+    outcomes: Mapping[str, Outcome]
+    overall: Contest | None
+    by_table: Mapping[str, Contest | None]
 
 
 def cells_of(base: Recipe) -> Iterator[Cell]:
@@ -89,32 +95,69 @@ def cells_of(base: Recipe) -> Iterator[Cell]:
 def run_cell(
     earlier: Examples, held_out: Examples, seed: int, cell: Cell, run: Mapper = in_turn
 ) -> Outcome:
-    recipe, trials, figures = cell.recipe, [], {}
+    recipe, trials = cell.recipe, []
     if cell.table == "index_alone":
-        profile = LoadProfile("consumption", recipe.normalisation, recipe.indices)
-        score = profile.fit(earlier.inputs, earlier.is_fraud).transform(held_out.inputs)[:, -1]
+        score = _index_alone(recipe, earlier, held_out)
+        figures = {"cv_roc_auc": _cross_validated_index(recipe, earlier)}
     else:
         bench = search(recipe, folds_of(recipe, earlier, run, seed), run, seed)
         ranker, _ = fit_ranker(recipe, bench.best.candidate, seed, earlier)
         score, trials = ranker.decision_function(held_out.inputs), bench.trials
         figures = {f"cv_{name}": bench.best.mean(name) for name in bench.best.metrics}
     held = {f"holdout_{name}": v for name, v in fold_metrics(held_out.is_fraud, score).items()}
-    return Outcome(figures | held, trials)
+    return Outcome(figures | held, trials, score)
 
 
-def class_mean_profiles(examples: Examples) -> dict[str, tuple[Array, Array]]:
+def _index_alone(recipe: Recipe, training: Examples, test: Examples) -> Array:
+    profile = LoadProfile("consumption", recipe.normalisation, recipe.indices)
+    return profile.fit(training.inputs, training.is_fraud).transform(test.inputs)[:, -1]
+
+
+def _cross_validated_index(recipe: Recipe, examples: Examples) -> float:
+    folds = recipe.search.folds if isinstance(recipe.search.folds, int) else _INDEX_FOLDS
+    aucs = []
+    for training, held in customer_folds(examples, folds):
+        score = _index_alone(recipe, examples[training], examples[held])
+        aucs.append(fold_metrics(examples[held].is_fraud, score)["roc_auc"])
+    return float(np.mean(aucs))
+
+
+def findings_of(
+    cells: list[Cell], outcomes: Mapping[str, Outcome], held_out: Examples, seed: int
+) -> Findings:
+    by_table = {}
+    for table, members in groupby(cells, lambda cell: cell.table):
+        own = {cell.name: outcomes[cell.name] for cell in members}
+        by_table[table] = _judged(own, held_out, seed)
+    return Findings(cells, outcomes, _judged(outcomes, held_out, seed), by_table)
+
+
+def _judged(outcomes: Mapping[str, Outcome], held_out: Examples, seed: int) -> Contest | None:
+    """The best of these cells against the next best, by name.
+
+    They are chosen by cross-validation and compared on the held-out rows: of many cells, the best
+    held-out one owes its place partly to luck.
+    """
+    first, *others = sorted(outcomes, key=lambda name: -outcomes[name].figures["cv_roc_auc"])
+    scores = {name: outcome.scores for name, outcome in outcomes.items()}
+    # Several tables share the base recipe, which is no rival to itself.
+    rivals = [name for name in others if not np.array_equal(scores[name], scores[first])]
+    return contest(first, (rivals or others)[0], scores, held_out.visits, seed)
+
+
+def class_mean_profiles(examples: Examples, language: Language) -> dict[str, tuple[Array, Array]]:
     """(clean, fraud) mean profiles, each customer scaled to [0, 1]: for all, by cycle, by type."""
     series = aligned(examples.inputs)
     profiles, is_fraud = by_own_range(series.kwh.T), examples.is_fraud
     is_bimonthly = examples.inputs["history_period_days"].between(45, 75).to_numpy()
     groups = {
-        "All customers": np.ones(len(examples), bool),
-        "Bimonthly, even cycle": is_bimonthly & (series.month[-1] % 2 == 1),
-        "Bimonthly, odd cycle": is_bimonthly & (series.month[-1] % 2 == 0),
+        language.say("All customers"): np.ones(len(examples), bool),
+        language.say("Bimonthly, even cycle"): is_bimonthly & (series.month[-1] % 2 == 1),
+        language.say("Bimonthly, odd cycle"): is_bimonthly & (series.month[-1] % 2 == 0),
     }
     if (types := examples.inputs.get("attribute_property_type")) is not None:
-        common = types[types != ""].value_counts().index[:3]
-        groups |= {f"Type {kind}": (types == kind).to_numpy() for kind in common}
+        for kind in types[types != ""].value_counts().index[:3]:
+            groups[language.say("Type {kind}", kind=kind)] = (types == kind).to_numpy()
     return {
         name: (profiles[rows & ~is_fraud].mean(axis=0), profiles[rows & is_fraud].mean(axis=0))
         for name, rows in groups.items()

@@ -97,11 +97,12 @@ def verdict_from_counts(visits: Array, frauds: Array, lift: float) -> Verdict:
 
     # Shared customers say nothing of who is better, but they narrow the gap in hit rates.
     unshared = (model_visits + list_visits) / (model.visits + own_list.visits)
+    made = model_visits + list_visits + shared
     lead = unshared * surplus / weight
     worth_having = (lift - 1) * min(model.hit_rate, own_list.hit_rate)
 
     def margin_after(more_visits: float) -> float:
-        growth = 1 + more_visits / visits.sum()
+        growth = 1 + more_visits / made
         return float(unshared * _boundary(variance * growth) / (weight * growth))
 
     def winner_after(more_visits: float) -> Winner:

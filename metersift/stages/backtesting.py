@@ -1,20 +1,21 @@
 """Replaying history, and writing up how the model would have done."""
 
-import json
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
+from metersift.common.arrays import days_of, month_of
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.evaluation.examples import Examples
-from metersift.evaluation.scorecard import scorecard
-from metersift.modelling.backtest import BASELINES, Refit, default_period, replay
-from metersift.reports.charts import ranking_curves
-from metersift.reports.pages import render
+from metersift.evaluation.own_list import scores_of
+from metersift.evaluation.scorecard import OWN_LIST, scorecard
+from metersift.language import Language
+from metersift.modelling.backtest import Backtest, Refit, default_period, replay
+from metersift.reports.backtest_report import backtest_report, metrics_json
 from metersift.settings.recipes import Recipe
 from metersift.stages.job import Job, log
+from metersift.store.files import write_text
 from metersift.tracking.experiments import recipe_params
 from metersift.tracking.tracker import BACKTESTS
 
@@ -34,43 +35,51 @@ def replay_history(
     return replay(recipe, examples, months, refit, job.settings, job.run)
 
 
+def with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataFrame:
+    months = month_of(days_of(predictions["inspected_on"]))
+    scores = scores_of(own_list, predictions["customer_id"], months)
+    if not scores.any():
+        raise UsageError(
+            "Nobody on your list was inspected in these months, so it cannot be judged.",
+            "Check its customer ids and months, or choose others with --from and --to.",
+        )
+    return predictions.assign(**{f"score_{OWN_LIST}": scores})
+
+
 def measure(
-    job: Job, predictions: pd.DataFrame, recipe: Recipe, months: list[Month], refit: Refit
-) -> dict[str, Any]:
-    capacity = job.settings.queue.capacity
-    facts = {"recipe": recipe.name, "from": str(months[0]), "to": str(months[-1]), "refit": refit}
-    return (
-        facts
-        | {"capacity": capacity}
-        | scorecard(predictions, BASELINES, capacity, job.settings.train.seed)
-    )
+    job: Job,
+    predictions: pd.DataFrame,
+    recipe: Recipe,
+    months: list[Month],
+    refit: Refit,
+    against: str | None = None,
+) -> Backtest:
+    card = scorecard(predictions, job.settings.queue.capacity, job.settings.train.seed)
+    return Backtest(recipe.name, months[0], months[-1], refit, against and Path(against).name, card)
 
 
 def write_backtest(
-    job: Job, recipe: Recipe, predictions: pd.DataFrame, card: dict[str, Any], out: Path
+    job: Job, recipe: Recipe, predictions: pd.DataFrame, backtest: Backtest, out: Path
 ) -> None:
-    is_fraud = (predictions["outcome"] == "fraud").to_numpy()
-    scores = {"model": predictions["score"]} | {n: predictions[f"score_{n}"] for n in BASELINES}
-    has_both = 0 < is_fraud.sum() < len(is_fraud)
-    curves = ranking_curves(is_fraud, scores, predictions["probability"]) if has_both else None
+    language = Language(job.settings.readers_language)
     files = {
-        "metrics.json": json.dumps(card, indent=1),
-        "report.html": render("backtest.html", card=card, rankings=list(scores), curves=curves),
+        "metrics.json": metrics_json(backtest),
+        "report.html": backtest_report(backtest, predictions, language),
     }
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     predictions.to_parquet(out / "predictions.parquet", index=False)
     for name, text in files.items():
-        (out / name).write_text(text, encoding="utf-8")
+        write_text(out / name, text)
 
-    period = {key: card[key] for key in ("from", "to", "refit")}
+    period = {"from": backtest.first, "to": backtest.last, "refit": backtest.refit}
     metrics = {
-        f"{population}/{ranking}_{metric}": estimate["value"]
-        for population in ("all", "located")
-        for ranking in scores
-        for metric, estimate in card.get(population, {}).get(ranking, {}).items()
+        f"{population}/{ranking}_{metric}": estimate.value
+        for population, summary in backtest.card.populations.items()
+        for ranking, figures in summary.rankings.items()
+        for metric, estimate in figures.items()
         if estimate
     }
-    name = f"{recipe.name} {card['from']} to {card['to']}"
+    name = f"{recipe.name} {backtest.first} to {backtest.last}"
     with job.tracker.run(BACKTESTS, name, {"kind": "backtest", "recipe": recipe.name}) as run:
         run.log(recipe_params(recipe) | period, metrics)
         run.trace_to(list(job.dataset.deliveries))

@@ -1,16 +1,20 @@
-"""A pilot's list, and how many visits the pilot needs."""
+"""A pilot's list, how many visits the pilot needs, and its verdict."""
 
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 import pandas as pd
 
+from metersift.common.months import Month
 from metersift.evaluation.examples import labelled
 from metersift.language import Language
-from metersift.results.trial import size_in_words
+from metersift.results.trial import Verdict, size_in_words, verdict_in_words, verdict_of
 from metersift.settings import Settings
 from metersift.settings.sources import source_for
 from metersift.sources.own_list import read_own_list
 from metersift.stages.job import Job
+from metersift.stages.visits import traced_visits
+from metersift.store.queues import PublishedQueue, published_queues
 
 _FEWEST_PAST_FRAUDS = 5
 
@@ -44,3 +48,32 @@ def _past_hit_rate(job: Job) -> float | None:
         frauds += int((reached["outcome"] == "fraud").sum())
         visits += len(reached)
     return frauds / visits if _FEWEST_PAST_FRAUDS <= frauds < visits else None
+
+
+def pilot_months(queues: list[PublishedQueue]) -> list[Month]:
+    """The latest pilot's queue months. A month whose queues had no pilot ends one."""
+    piloted = {each.month for each in queues if each.entries["pilot_arm"].notna().any()}
+    newest_first = sorted({each.month for each in queues}, reverse=True)
+    since_it_ended = dropwhile(lambda month: month not in piloted, newest_first)
+    return sorted(takewhile(piloted.__contains__, since_it_ended))
+
+
+def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdict:
+    """From the `traced_visits` of these queue months."""
+    is_in_pilot = visits["queue"].isin(months) & visits["pilot_arm"].notna()
+    counted = visits[is_in_pilot & visits["is_answer"] & visits["is_reached"]]
+    return verdict_of(counted, job.settings.pilot.lift)
+
+
+def pilot_standing(job: Job) -> list[str]:
+    """The latest pilot's verdict; until its outcomes say anything, the size that one needs."""
+    queues, language = published_queues(job.workspace), Language(job.settings.readers_language)
+    sentences = []
+    if months := pilot_months(queues):
+        verdict = pilot_verdict(job, traced_visits(job, queues), months)
+        sentences.append(verdict_in_words(verdict, language))
+        if verdict.winner != "undecided" or verdict.more_visits:
+            return sentences
+    queue = job.settings.queue
+    visits_a_month = max(round(queue.capacity * (1 - queue.random_share)), 1)
+    return [*sentences, pilot_size(job, visits_a_month)]

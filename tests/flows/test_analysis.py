@@ -8,9 +8,10 @@ import pandas as pd
 from tests import helpers
 
 
-def test_backtest_writes_predictions_metrics_and_a_report(metersift, workspace, tmp_path):
-    period = ("--from", "2024-12", "--to", "2025-05")
-    metersift(workspace, "backtest", *period, "--out", tmp_path / "out")
+def test_backtest_writes_predictions_metrics_and_a_report(metersift, workspace, tables, tmp_path):
+    tables["customers"][["customer_id"]][::4].to_csv(tmp_path / "ours.csv", index=False)
+    options = ("--from", "2024-12", "--to", "2025-05", "--against", tmp_path / "ours.csv")
+    printed = metersift(workspace, "backtest", *options, "--out", tmp_path / "out")
     predictions = pd.read_parquet(tmp_path / "out" / "predictions.parquet")
     card = json.loads((tmp_path / "out" / "metrics.json").read_text())
     assert list(predictions.columns[:5]) == [
@@ -24,7 +25,11 @@ def test_backtest_writes_predictions_metrics_and_a_report(metersift, workspace, 
     assert len(card["by_month"]) == 6
     auc = card["all"]["model"]["roc_auc"]
     assert card["all"]["random"]["roc_auc"]["value"] < auc["low"] < auc["value"] < auc["high"]
-    assert f"{auc['value']:.3f}" in (tmp_path / "out" / "report.html").read_text()
+    assert card["against"]["difference"]["hit_rate"]["low"] > 0
+    assert "The model beats your list" in printed
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert f"{auc['value']:.3f}" in report
+    assert "past visits favour whatever chose them" in report
 
 
 def test_a_study_that_is_killed_resumes(metersift, workspace):
@@ -46,5 +51,7 @@ def test_a_study_that_is_killed_resumes(metersift, workspace):
     )
     assert len(finished_cells()) == len(set(finished_cells())) == 70
     report = (workspace / "reports" / "study.html").read_text()
-    assert report.count("data:image/png") == 3
+    assert report.count("data:image/png") == 2
+    assert report.count('class="number best"') == 6
+    assert "index 3" not in report
     assert "Normalisation (4.5)" in report

@@ -10,11 +10,7 @@ from hypothesis import strategies as st
 from metersift.dispatch.feedback import queue_results, result_in_words, traced_to_entries
 from metersift.language import Language
 from tests.helpers import MONTH
-
-
-def visits_of(*rows):
-    visits = pd.DataFrame(rows, columns=["customer_id", "inspected_on", "outcome"])
-    return visits.assign(inspected_on=pd.to_datetime(visits["inspected_on"]))
+from tests.results.conftest import visits_of
 
 
 def result_of(frauds, visits, random_frauds=0, random_visits=0, probability=np.nan, kwh=np.nan):

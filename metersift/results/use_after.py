@@ -1,0 +1,40 @@
+"""Use after each visit, against use before it and against similar customers."""
+
+import pandas as pd
+
+from metersift.common.arrays import Array, ratio
+from metersift.common.months import Month
+from metersift.dispatch.relapses import aftermath
+
+_LEVELS = ["before_kwh", "after_kwh", "recent_kwh", "peers_before_kwh", "peers_after_kwh"]
+
+
+def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -> pd.DataFrame:
+    """Each visit's levels in kWh a month, and their `course`.
+
+    The arrays hold kWh a day, with a row for each visit and a column for each month from `first`.
+    `change` is after over before, less 1, once the peers' own change is taken out.
+    """
+    rows = []
+    for own, peers, position in zip(use, peer_use, visits["month"] - first, strict=True):
+        since = aftermath(own, peers, position)
+        levels = [level.kwh_a_month for level in (since.before, since.after, since.recent)]
+        peer_levels = [level.peers_kwh_a_month for level in (since.before, since.after)]
+        rows.append([*levels, *peer_levels, since.course])
+    found = pd.DataFrame(rows, visits.index, [*_LEVELS, "course"])
+    found = found.astype(dict.fromkeys(_LEVELS, float))
+    found = found.assign(change=_change(found).round(3)).round(dict.fromkeys(_LEVELS, 1))
+    return visits[["customer_id", "inspected_on", "outcome", "is_latest"]].join(found)
+
+
+def use_by_outcome(visits: pd.DataFrame) -> pd.DataFrame:
+    """Mean levels and their `change`, over the visits that have bills both before and after."""
+    judged = visits.dropna(subset=["before_kwh", "after_kwh"]).groupby("outcome")
+    means = judged[_LEVELS].mean()
+    return means.assign(visits=judged.size(), change=_change(means))
+
+
+def _change(levels: pd.DataFrame) -> pd.Series:
+    own = ratio(levels["after_kwh"], levels["before_kwh"])
+    peers = ratio(levels["peers_after_kwh"], levels["peers_before_kwh"])
+    return pd.Series(ratio(own, peers) - 1, levels.index)
