@@ -63,9 +63,7 @@ def balanced(
     accounts = accounts_of(network, tree, billed, supply, settings)
     window = slice(-settings.window_months, None)
 
-    is_read = ~np.isnan(accounts.unexplained_kwh) & ~meters.is_dead(accounts)
-    as_filed = Residue.of_all_below(accounts, is_read)
-    moves = misfiled(as_filed, billed.largest.kept(), assets, window)
+    moves = misfiled(accounts, billed.largest.kept(), assets, window)
     unexplained = accounts.unexplained_kwh + tree.total(moves.correction(network.shape))
     status = meters.statuses_of(accounts, unexplained, tree)
     is_sound = status == meters.MEASURED

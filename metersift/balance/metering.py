@@ -17,6 +17,7 @@ from metersift.consumption.periods import periods_of
 _SHORTEST_CYCLE_DAYS = 31
 # After this many billing cycles with no bill, an account may have been closed.
 _CYCLES_AWAITED = 3
+_OWNERS_APART_DAYS = 10**6
 
 
 @dataclass(frozen=True)
@@ -121,19 +122,12 @@ def _replaced_on(lasts: pd.DataFrame, firsts: pd.DataFrame) -> Array:
 
     Both frames have a row for each meter. NaN stands for a meter that nothing replaced.
     """
-    has_several = lasts["customer"].duplicated(keep=False).to_numpy()
-    columns = ["customer", "start"]
-    successors = pd.merge_asof(
-        lasts[columns].assign(at=np.arange(len(lasts)))[has_several].sort_values("start"),
-        firsts[columns].assign(opened=firsts["start"])[has_several].sort_values("start"),
-        on="start",
-        by="customer",
-        direction="forward",
-        allow_exact_matches=False,
-    )
-    replaced_on = np.full(len(lasts), np.nan)
-    replaced_on[successors["at"]] = successors["opened"]
-    return replaced_on
+    owner, opened = (firsts[name].to_numpy(np.int64) for name in ("customer", "start"))
+    # Owners are set far apart on one axis of days, so that one search serves them all.
+    origin = owner * _OWNERS_APART_DAYS
+    openings = np.append(np.sort(origin + opened), np.inf)
+    day = openings[np.searchsorted(openings, origin + lasts["start"].to_numpy(), "right")] - origin
+    return np.where(day < _OWNERS_APART_DAYS / 2, day, np.nan)
 
 
 def _cycle_days(bills: Stretches) -> Array:

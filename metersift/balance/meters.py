@@ -20,12 +20,22 @@ MEASURED, UNMETERED, NOT_READ, TOO_FEW_BILLS, DEAD, READS_LOW, READS_HIGH = rang
 
 # As shares of the customers' use. A lost phase reads a third low, and a wrong ratio far high.
 _DEAD_SHARE, _LOW_SHARE, _HIGH_SHARE = 0.02, 0.15, 0.3
+_SOUND_MONTHS = 3
 
 
 def is_dead(accounts: Accounts) -> Array:
     """Next to nothing passed the meter, although the customers drew more than they exported."""
     recorded = accounts.supplied_kwh + accounts.flow_back_kwh
     return recorded < _DEAD_SHARE * accounts.expected_kwh
+
+
+def has_begun_to_read_low(accounts: Accounts) -> Array:
+    """The latest months, if they read low after some that did not."""
+    is_known = ~np.isnan(accounts.unexplained_kwh)
+    is_low = _reads_low(accounts, accounts.unexplained_kwh)
+    is_low_since = np.logical_and.accumulate(is_low[:, ::-1], axis=1)[:, ::-1]
+    sound_months = (is_known & ~is_low).sum(axis=1, keepdims=True)
+    return is_low_since & (sound_months >= _SOUND_MONTHS)
 
 
 def statuses_of(accounts: Accounts, unexplained: Array, tree: Tree) -> Array:

@@ -11,6 +11,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from metersift.balance import meters
+from metersift.balance.accounts import Accounts
 from metersift.balance.largest import Customers
 from metersift.balance.neighbours import Neighbours, neighbours_of
 from metersift.balance.network import NOWHERE
@@ -49,7 +51,16 @@ class Moves:
         return replace(residue, kwh=residue.kwh + self.correction(residue.kwh.shape))
 
 
-def misfiled(residue: Residue, largest: Customers, assets: pd.DataFrame, window: slice) -> Moves:
+def misfiled(accounts: Accounts, largest: Customers, assets: pd.DataFrame, window: slice) -> Moves:
+    is_read = ~np.isnan(accounts.unexplained_kwh) & ~meters.is_dead(accounts)
+    # A customer's bills could be made to fit a meter that fails. A neighbour's months cannot.
+    is_steady = is_read & ~meters.has_begun_to_read_low(accounts)
+    moves = _customers(Residue.of_all_below(accounts, is_steady), largest, assets)
+    left = moves.applied_to(Residue.of_all_below(accounts, is_read))
+    return moves + _groups(left, assets, window)
+
+
+def _customers(residue: Residue, largest: Customers, assets: pd.DataFrame) -> Moves:
     """Each round moves at most one customer to or from an asset. The next looks at what is left."""
     moves = Moves(largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0])
     neighbours = neighbours_of(assets, largest.asset, largest.place)
@@ -58,7 +69,7 @@ def misfiled(residue: Residue, largest: Customers, assets: pd.DataFrame, window:
         moved = largest[customer]
         moves += Moves(moved.ids, moved.asset, fed_by, moved.kwh)
         largest, neighbours = largest[is_open], neighbours[is_open]
-    return moves + _groups(moves.applied_to(residue), assets, window)
+    return moves
 
 
 def _likeliest(

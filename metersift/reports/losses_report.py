@@ -83,15 +83,11 @@ def _tone(finding: str) -> str:
 def _trend_chart(trend: pd.DataFrame, language: Language) -> LineChart:
     months = range(trend["month"].min(), trend["month"].max() + 1)
     trend = trend.set_index("month").reindex(months)
-    doubt = trend["uncertainty_kwh"] / trend["supplied_kwh"]
+    technical_share = trend["loss_share"] - trend["unexplained_share"]
     lines = [
         Line(language.say("All losses"), trend["loss_share"], "teal"),
         Line(language.say("Unexplained"), trend["unexplained_share"], "red"),
-        Line(
-            language.say("Unexplained beyond doubt"),
-            (trend["unexplained_share"] - doubt).clip(0),
-            "red dashed",
-        ),
+        Line(language.say("Technical"), technical_share, "grey dashed"),
     ]
     labels = [language.short_month(month) for month in months]
     return line_chart(labels, lines, language.percent, least_step=0.01)

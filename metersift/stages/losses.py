@@ -27,7 +27,7 @@ from metersift.stages.arrivals import arrived_months
 from metersift.stages.job import Job, log
 from metersift.stages.partitions import partition_of
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import of_table
+from metersift.store.deliveries import months_read, of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
@@ -72,15 +72,15 @@ def write_losses(
 
 def month_to_balance(job: Job, asked: Month | None) -> Month:
     """By default the latest month of readings. A later one would be all estimates."""
-    arrived = arrived_months(job.dataset.deliveries)
-    if not arrived:
+    read = months_read(job.dataset.deliveries)
+    if not read:
         raise MetersiftError("There are no readings to balance.", "Ingest the bills first.")
-    if asked and asked > arrived[-1]:
+    if asked and asked > max(read):
         raise MetersiftError(
-            f"The readings for {asked} have not come. The latest month is {arrived[-1]}.",
-            "Ingest them, or name that month.",
+            f"The readings for {asked} have not come. The latest are of {max(read)}.",
+            "Ingest them, or name an earlier month.",
         )
-    return asked or arrived[-1]
+    return asked or max(arrived_months(job.dataset.deliveries) or read)
 
 
 def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
