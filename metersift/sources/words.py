@@ -65,7 +65,8 @@ CHOICES = {
     ),
     "direction": _meanings(
         **{
-            "import": "import, i, in, 1 8 0, imported, delivered, consumption, importacion, importacao, consumo"
+            "import": """import, i, in, 1 8 0, imported, delivered, consumption, importacion,
+            importacao, consumo"""
         },
         export="""export, e, out, 2 8 0, exported, received,
             generation, exportacion, exportacao, inyeccion,
