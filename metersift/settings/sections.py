@@ -59,12 +59,12 @@ class Settings(Section):
     sources: dict[str, Source]
     features: FeatureSettings
     train: TrainSettings
-    balance: BalanceSettings = BalanceSettings()
+    balance: BalanceSettings
     queue: QueueSettings
-    field: FieldSettings = FieldSettings()
-    pilot: PilotSettings = PilotSettings()
-    case: CaseSettings = CaseSettings()
-    results: ResultsSettings = ResultsSettings()
+    field: FieldSettings
+    pilot: PilotSettings
+    case: CaseSettings
+    results: ResultsSettings
     schedule: ScheduleSettings
     serve: ServeSettings
     notify: NotifySettings
