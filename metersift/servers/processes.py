@@ -13,7 +13,7 @@ from typing import Self
 from metersift.common.errors import MetersiftError
 from metersift.store.workspace import Workspace
 
-_START_SECONDS = 180
+_START_SECONDS = 300
 _STOP_SECONDS = 10
 
 

@@ -119,6 +119,7 @@ def test_the_team_server_is_checked_with_the_private_ca_and_the_key(tmp_path):
 
     with listening(guard, tls) as url:
         given = {settings.PREFECT_API_URL: f"{url}/api", settings.PREFECT_CLIENT_MAX_RETRIES: 0}
+        given[settings.PREFECT_CLIENT_CSRF_SUPPORT_ENABLED] = False
         with settings.temporary_settings(given), pytest.raises(MetersiftError, match="not trusted"):
             require_team_server()
         given[settings.PREFECT_API_SSL_CERT_FILE] = str(certificate)
