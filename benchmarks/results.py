@@ -119,7 +119,7 @@ def back_billing_errors(utility: Utility, partition: Partition) -> None:
         print_row(method, *(f"{each:.0%}" for each in figures), f"{total:.2f}")
 
 
-def relapse_hits(utility: Utility, partition: Partition) -> None:
+def relapse_hits(bills: str, utility: Utility, partition: Partition) -> None:
     reached = partition.inspections.query("outcome != 'no_access'")
     latest = reached.sort_values("inspected_on").drop_duplicates("customer_id", keep="last")
     is_old_enough = latest["inspected_on"].map(Month.of).between(MONTHS[-24], MONTHS[-6])
@@ -130,8 +130,7 @@ def relapse_hits(utility: Utility, partition: Partition) -> None:
     inputs = build_inputs(partition, context, ids, cutoff, SPEC)
     is_named = ids.index.isin(relapses(partition.inspections, ids, inputs, Language()).index)
     steals = utility.truth().set_index("customer_id").loc[ids, "is_stealing"].to_numpy()
-    print_heading("Past frauds", "Stealing again", "Named as relapses", "Of those, stealing")
-    print_row(len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum())
+    print_row(bills, len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum())
 
 
 def against_the_truth() -> None:
@@ -139,7 +138,10 @@ def against_the_truth() -> None:
     visits = utility.past_inspections(MONTHS)
     partition = Partition(utility.readings(), utility.customers, visits)
     back_billing_errors(utility, partition)
-    relapse_hits(utility, partition)
+    print_heading("Bills", "Past frauds", "Stealing again", "Named", "Of those, stealing")
+    relapse_hits("As first issued", utility, partition)
+    reissued = utility.tables(visits, back_billing=True)["readings"]
+    relapse_hits("Reissued", utility, Partition(reissued, utility.customers, visits))
 
 
 if __name__ == "__main__":

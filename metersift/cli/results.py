@@ -79,6 +79,8 @@ def case(
         )
         path = write_case(job, found, out)
     say(case_in_words(found, Language(job.settings.readers_language)))
+    if found.billing and not found.claim:
+        say("Choose another --method, or give the --start. The file shows what each method gives.")
     say(f"Case file: {path}")
 
 

@@ -24,7 +24,7 @@ RELAPSES = {
         "{before} kWh a month before the visit, {recent} now."
     ),
     "fell_again": message(
-        "Fraud was found in {month}. Use came back to {best} kWh a month, "
+        "Fraud was found in {month}. Use was {best} kWh a month after the visit, "
         "and has fallen again to {recent}."
     ),
 }
@@ -70,14 +70,17 @@ def aftermath(use: Array, peer_use: Array, visit: int) -> Aftermath:
         return Aftermath("unknown", before, unknown, unknown, unknown)
 
     best, recent = max(later, key=lambda level: level.relative), later[-1]
-    usual = max([1, *(level.relative for level in earlier)])
+    # Bills reissued for the theft make `before` look sound, so a relapse must also be well below
+    # a level of the customer's own.
+    usual = max((level.relative for level in earlier), default=np.nan)
+    has_risen = best.relative >= _CLEAR_RISE * before.relative
     course: Course = "unchanged" if earlier else "unknown"
     if recent.relative >= _CLEAR_RISE * before.relative:
         course = "recovered"
-    elif best.relative < _CLEAR_RISE * before.relative:
-        course = "never_recovered" if recent.relative < _CLEAR_FALL * usual else "unchanged"
     elif recent.relative < _CLEAR_FALL * best.relative and recent.kwh_a_month < best.kwh_a_month:
         course = "fell_again"
+    elif recent.relative < _CLEAR_FALL * usual and not has_risen:
+        course = "never_recovered"
     return Aftermath(course, before, later[0], best, recent)
 
 

@@ -7,8 +7,8 @@ from metersift.common.arrays import numbers, ratio, texts
 from metersift.common.months import Month
 from metersift.evaluation.metrics import wilson_interval
 
-BREAKDOWNS = ("month", "zone", "crew", "campaign", "source")
 NONE, MONTHLY, OUTSIDE = "(none)", "(monthly)", "(outside)"
+_PROCEEDS = ["recovered_kwh", "found_kwh", "billed_amount", "collected_amount"]
 
 
 def one_spelling(names: pd.Series) -> pd.Series:
@@ -33,7 +33,7 @@ def rate_columns(name: str, hits: pd.Series, trials: pd.Series) -> dict[str, pd.
 def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
     """A row for all the traced visits, then one for each `group` of each breakdown, named in `by`.
 
-    A sum is missing, not 0, where no visit has a figure for it.
+    Where something was found and no visit has a figure for it, a sum is missing and not 0.
     """
     counted = _counted(visits, visit_cost)
     is_outside = visits["queue"].isna()
@@ -47,6 +47,7 @@ def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
     }
     sums = {by: counted.groupby(group).sum(min_count=1) for by, group in groups.items()}
     rows = pd.concat(sums, names=["by", "group"]).round(2).reset_index()
+    rows.loc[rows["frauds"] + rows["faults"] == 0, _PROCEEDS] = rows[_PROCEEDS].fillna(0)
     for name, values in reversed(rate_columns("hit_rate", rows["frauds"], rows["reached"]).items()):
         rows.insert(rows.columns.get_loc("no_access") + 1, name, values)
     return rows

@@ -142,7 +142,7 @@ def _fewest(is_enough: Callable[[float], bool]) -> int:
 
 def size_in_words(hit_rate: float, lift: float, visits_a_month: int, language: Language) -> str:
     visits = visits_needed(hit_rate, lift)
-    return language.say_count(
+    size = language.say_count(
         "If your list finds fraud in {rate} of its visits, a pilot needs about {visits} visits to "
         "show that the model finds {lift} times as much: {count} month at {capacity} a month.",
         "If your list finds fraud in {rate} of its visits, a pilot needs about {visits} visits to "
@@ -153,6 +153,15 @@ def size_in_words(hit_rate: float, lift: float, visits_a_month: int, language: L
         lift=_factor(lift, language),
         capacity=language.number(visits_a_month),
     )
+    larger = 2 * lift
+    if hit_rate * larger >= 1:
+        return size
+    sooner = language.say(
+        "If it finds {lift} times as much, about {visits} will do.",
+        lift=_factor(larger, language),
+        visits=language.number(visits_needed(hit_rate, larger)),
+    )
+    return f"{size} {sooner}"
 
 
 def verdict_in_words(verdict: Verdict, language: Language) -> str:
@@ -189,4 +198,5 @@ def _decision(verdict: Verdict, language: Language) -> str:
 
 
 def _factor(lift: float, language: Language) -> str:
-    return language.number(lift, 1 if round(lift, 1) == lift else 2)
+    decimals = len(f"{lift:g}".partition(".")[2])
+    return language.number(lift, decimals)

@@ -28,10 +28,14 @@ def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -
 
 
 def use_by_outcome(visits: pd.DataFrame) -> pd.DataFrame:
-    """Mean levels and their `change`, over the visits that have bills both before and after."""
+    """Mean levels of the visits that have bills both before and after.
+
+    `gain_kwh` is how far use ended above where the peers' own change would have taken it.
+    """
     judged = visits.dropna(subset=["before_kwh", "after_kwh"]).groupby("outcome")
     means = judged[_LEVELS].mean()
-    return means.assign(visits=judged.size(), change=_change(means))
+    expected = means["before_kwh"] * ratio(means["peers_after_kwh"], means["peers_before_kwh"])
+    return means.assign(visits=judged.size(), gain_kwh=means["after_kwh"] - expected)
 
 
 def _change(levels: pd.DataFrame) -> pd.Series:

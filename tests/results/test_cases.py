@@ -14,7 +14,7 @@ from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
 from metersift.results.back_billing import Account, back_billing
 from metersift.results.billed_days import BilledDays
-from metersift.settings.results import CaseSettings
+from metersift.settings import load_settings
 from metersift.stages.cases import gather_case, write_case
 from metersift.stages.job import reading
 from tests import helpers
@@ -29,7 +29,9 @@ def billing_of(bills, *earlier, found=FOUND, start=None, similar=NO_ONE, **setti
     days = BilledDays.of(periods_of(ledger_of(bills).bills).rows)
     visits = visits_of(*(("a", *each) for each in earlier), ("a", str(found), "fraud"))
     account = Account(days, visits, similar, lambda days: ["home"] * len(days))
-    return back_billing(account, found, CaseSettings(**settings), 0.2, start)
+    return back_billing(
+        account, found, load_settings().changed({"case": settings}).case, 0.2, start
+    )
 
 
 def test_each_method_on_the_bills_as_they_stood_at_the_visit(street):

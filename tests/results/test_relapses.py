@@ -25,6 +25,11 @@ def test_use_after_a_visit_takes_one_course(after, course):
     assert aftermath(np.array(STOLEN + after, float), PEERS, 12).course == course
 
 
+def test_a_small_home_whose_bills_were_reissued_is_no_relapse():
+    assert aftermath(np.full(24, 100.0), PEERS, 12).course == "unchanged"
+    assert aftermath(np.array([100.0] * 20 + [40] * 4), PEERS, 12).course == "fell_again"
+
+
 def test_a_fall_that_similar_customers_share_is_no_relapse():
     season = np.array([1] * 20 + [0.35] * 4)
     assert (
@@ -48,6 +53,6 @@ def test_a_relapse_has_a_reason_until_the_next_visit_reaches_the_meter():
     assert found["customer_id"].to_dict() == {5: "again", 8: "locked"}
     assert found.loc[5, "reason"] == (
         "Fraud was found in July 2024. "
-        "Use came back to 300 kWh a month, and has fallen again to 110."
+        "Use was 300 kWh a month after the visit, and has fallen again to 110."
     )
     assert relapses(visits[:0], ids, inputs, Language()).empty

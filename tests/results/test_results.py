@@ -47,7 +47,8 @@ def test_every_breakdown_adds_up_to_the_visits_made(piloted, tmp_path):
     sums = rows.groupby("by")[["visits", "frauds", "billed_amount", "cost"]].sum()
     assert set(sums.index) == {"all", "month", "zone", "crew", "campaign", "source"}
     assert (sums == [60, frauds, 100 * frauds, 50 * frauds + 30 * (60 - frauds)]).all(axis=None)
-    assert rows[["recovered_kwh", "collected_amount"]].isna().all(axis=None)
+    for left_blank in ("recovered_kwh", "collected_amount"):
+        assert (rows[left_blank].isna() == (rows["frauds"] > 0)).all()
 
     rows = rows.set_index(["by", "group"])
     assert rows.loc["source", "visits"].to_dict() == sent["source"].value_counts().to_dict()
