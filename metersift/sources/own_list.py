@@ -9,9 +9,11 @@ import pandas as pd
 from metersift.common.errors import DataRefusedError
 from metersift.common.months import Month
 from metersift.settings.sources import Limits, Source, require_file
-from metersift.sources.dates import date_order, parse_month
+from metersift.sources.date_order import BILLS, date_order
+from metersift.sources.dates import parse_month
 from metersift.sources.export import Export
 from metersift.sources.numbers import decimal_mark, parse_numbers
+from metersift.sources.problems import Problem, UnreadableFileError
 
 _MONTH_HEADERS = ("month", "mes", "period", "periodo", "date", "fecha", "data")
 _RANK_HEADERS = (
@@ -37,15 +39,20 @@ def read_own_list(path: Path, source: Source, limits: Limits) -> pd.DataFrame:
     if listed.empty:
         raise DataRefusedError(f"{path.name} names no customer.", "Export it again.")
 
+    def settled(spelling: str | Problem | None, usual: str) -> str:
+        if isinstance(spelling, Problem):
+            raise UnreadableFileError([spelling], file_name=path.name)
+        return spelling or usual
+
     def months(cells: pd.Series) -> list[float]:
-        order = source.date_order or date_order({str(cells.name): cells}, is_monthly=True)
-        days = (parse_month(text, order or "dmy") for text in cells.cat.categories)
+        order = settled(source.date_order or date_order({str(cells.name): cells}, {}, BILLS), "dmy")
+        days = (parse_month(text, order) for text in cells.cat.categories)
         return [Month.of(day) if day else np.nan for day in days]
 
     def ranks(cells: pd.Series) -> list[float]:
         texts = cells.cat.categories
         decimal = source.decimal or decimal_mark({str(cells.name): texts}, path.suffix == ".csv")
-        return list(parse_numbers(texts, decimal or "point"))
+        return list(parse_numbers(texts, settled(decimal, "point")))
 
     columns = {
         "customer_id": listed["customer_id"].astype("str"),

@@ -88,9 +88,16 @@ def test_a_list_is_read_from_a_workbook_of_numbers_and_dates(tmp_path, settings)
     assert own_list_in(tmp_path / "list.xlsx", settings).iloc[0].tolist() == ["7", MONTH, 1.5]
 
 
-def test_a_rank_that_is_no_number_names_its_line(tmp_path, settings):
-    (tmp_path / "list.csv").write_text("customer_id,rank\n1,1\n2,high\n")
-    with pytest.raises(DataRefusedError, match="line 3: 'high' in column 'rank'"):
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("customer_id,rank\n1,1\n2,high\n", "line 3: 'high' in column 'rank'"),
+        ("customer_id,month\n1,01/05/2025\n", "the day or the month first"),
+    ],
+)
+def test_a_doubtful_list_is_refused_with_its_cause(tmp_path, settings, text, complaint):
+    (tmp_path / "list.csv").write_text(text)
+    with pytest.raises(DataRefusedError, match=complaint):
         own_list_in(tmp_path / "list.csv", settings)
 
 
