@@ -31,7 +31,7 @@ def make_queue(job: Job, inputs: QueueInputs) -> Manifest:
         scoring.validate_queue(planned)
         manifest = publishing.write_files(job, inputs, scored, planned, scratch / "queue")
         if inputs.original:
-            publishing.require_same_queue(inputs.original, scratch / "queue")
+            publishing.require_same_queue(job, inputs.original, scratch / "queue")
         publishing.publish(job, manifest, scratch / "queue")
     publishing.record_queue(job, manifest)
     return manifest

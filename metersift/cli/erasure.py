@@ -1,5 +1,44 @@
 """The command that removes a customer."""
 
+import sys
+from typing import Annotated
+
 import typer
 
+from metersift.common.errors import UsageError
+from metersift.common.loading import loading_libraries
+
 commands = typer.Typer()
+
+
+@commands.command()
+def erase(
+    context: typer.Context,
+    customer_id: str,
+    reason: Annotated[
+        str, typer.Option(help="Why, such as a request's number; kept in the receipt.")
+    ],
+    is_confirmed: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Remove a customer from the whole workspace, and keep them out of later deliveries."""
+    from metersift.cli.terminal import progress, say, show_table
+
+    if not reason.strip():
+        raise UsageError("An erasure needs a reason.", "Add --reason 'why'.")
+    with loading_libraries():
+        from metersift.stages import erasure
+        from metersift.stages.job import writing
+
+    customer_id = customer_id.strip()
+    with writing(context.obj.root, context.obj.overrides) as job:
+        traces = erasure.traces_of(job, customer_id)
+        if sys.stdin.isatty() and not is_confirmed:
+            known_as = "; ".join(sorted(traces.others)) or "no name on record"
+            say(f"Customer {customer_id}: {known_as}.")
+            say("This edits deliveries, and earlier queues can then no longer be reproduced.")
+            typer.confirm("Erase this customer for good?", abort=True)
+        with progress("Erasing"):
+            receipt, path = erasure.erase(job, customer_id, reason)
+    show_table(["removed", "how many"], receipt.removed.items())
+    say("What remains:\n" + "\n".join(f"- {each}" for each in receipt.remains))
+    say(f"Receipt: {path}")

@@ -3,6 +3,8 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import pandas as pd
+
 from metersift.common.errors import MetersiftError
 from metersift.dispatch.eligibility import EXCLUSIONS
 from metersift.dispatch.routes import with_routes
@@ -20,6 +22,13 @@ class Planned:
     plan: Plan
     candidates: Candidates
     listing: Listing
+
+    @property
+    def frames(self) -> dict[str, pd.DataFrame]:
+        """All that the queue's pages show of customers."""
+        listing = self.listing
+        of_the_listed = {"bills": listing.bills, "visits": listing.visits, "events": listing.events}
+        return {**vars(self.plan), "outlook": self.candidates.outlook, **of_the_listed}
 
 
 def plan_visits(scored: Scored) -> Planned:

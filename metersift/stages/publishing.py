@@ -5,19 +5,19 @@ from pathlib import Path
 
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
-from metersift.language import Language
 from metersift.reports.pages import render
-from metersift.reports.queue_contents import QueueContents
 from metersift.reports.queue_files import queue_csv, write_queue_files
 from metersift.stages.job import Job, log
 from metersift.stages.links import link_to
 from metersift.stages.losses import write_losses
 from metersift.stages.manifests import manifest_for
 from metersift.stages.planning import Planned
+from metersift.stages.queue_contents import contents_of, keep_frames
 from metersift.stages.queue_inputs import QueueInputs
 from metersift.stages.ranking import write_scores
 from metersift.stages.scoring import Scored
 from metersift.store import queues
+from metersift.store.erased import Erased
 from metersift.store.files import write_record
 from metersift.store.queues import Manifest, entries_in, manifest_in
 from metersift.tracking.tracker import QUEUES
@@ -40,27 +40,13 @@ def write_files(
     manifest = manifest_for(job, inputs, scored, planned, queue_sha256)
     # A reproduction shows the original's revision and date, so that its files are the same.
     shown = manifest_in(inputs.original) if inputs.original else manifest
-    write_queue_files(_contents(inputs, planned, shown), folder)
+    keep_frames(planned.frames, folder)
+    contents = contents_of(planned.frames, shown, inputs.settings, inputs.dataset.deliveries)
+    write_queue_files(contents, folder)
     if scored.balance and manifest.has_losses:
         write_losses(scored.balance, scored.shares, inputs.settings, folder / queues.LOSSES)
     write_record(folder / queues.MANIFEST, manifest)
     return manifest
-
-
-def _contents(inputs: QueueInputs, planned: Planned, manifest: Manifest) -> QueueContents:
-    latest_of_each_table = {each.table: each for each in inputs.dataset.deliveries}
-    return QueueContents(
-        plan=planned.plan,
-        manifest=manifest,
-        language=Language(inputs.settings.readers_language),
-        field=inputs.settings.field,
-        outlook=planned.candidates.outlook,
-        deliveries=list(latest_of_each_table.values()),
-        bills=planned.listing.bills,
-        visits=planned.listing.visits,
-        events=planned.listing.events,
-        has_losses=manifest.has_losses,
-    )
 
 
 def published_as(job: Job, inputs: QueueInputs) -> Manifest | None:
@@ -72,7 +58,7 @@ def published_as(job: Job, inputs: QueueInputs) -> Manifest | None:
     return None
 
 
-def require_same_queue(original_folder: Path, staged: Path) -> None:
+def require_same_queue(job: Job, original_folder: Path, staged: Path) -> None:
     """The same customers in the same order. Only another release may word them differently."""
     original, again = manifest_in(original_folder), manifest_in(staged)
     which = f"Revision {original.revision} of {original.month}"
@@ -80,6 +66,12 @@ def require_same_queue(original_folder: Path, staged: Path) -> None:
     is_same_order = _visit_order(original_folder) == _visit_order(staged)
     if original.queue_sha256 == again.queue_sha256:
         log.info("%s is reproduced exactly.", which)
+    elif any(each.asked.at >= original.published_at for each in Erased.of(job.workspace).receipts):
+        raise MetersiftError(
+            f"{which} cannot be reproduced, because a customer has been erased since. Their bills "
+            "counted towards their peers' and their area's figures.",
+            "The queue stays as published, less that customer. Score afresh for a new revision.",
+        )
     elif is_same_order and original.code_version != again.code_version:
         log.warning(
             "%s is reproduced with the same customers in the same order, but the wording or "

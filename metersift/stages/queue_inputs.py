@@ -18,7 +18,14 @@ from metersift.stages.schedule import require_export
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import find_delivery
 from metersift.store.files import digest_of
-from metersift.store.queues import HELD_BACK, PILOT_LIST, frame_in, manifest_in, revision_folder
+from metersift.store.queues import (
+    HELD_BACK,
+    PILOT_LIST,
+    Manifest,
+    frame_in,
+    manifest_in,
+    revision_folder,
+)
 from metersift.store.workspace import FORMAT_VERSION
 
 # What shapes a queue. The other settings stay out of the manifest: some are secrets.
@@ -87,14 +94,11 @@ def recall_inputs(
     """What a published queue was made from."""
     folder = revision_folder(job.workspace, month, revision, campaign)
     manifest = manifest_in(folder)
-    # From the defaults: a zone's quota that was added since must not reach the old queue.
-    defaults = {name: getattr(default_settings(), name) for name in _RECORDED}
-    unrecorded = _NOT_IN_FORMAT_1 if manifest.format_version == 1 else {}
     spared = frame_in(folder, HELD_BACK).reindex(columns=list(held_back.COLUMNS))
     return QueueInputs(
         month,
         Dataset([find_delivery(job.workspace, name) for name in manifest.deliveries]),
-        job.settings.model_copy(update=defaults).changed(unrecorded, manifest.settings),
+        settings_recorded_in(manifest, job.settings),
         manifest.model_version,
         spared.astype(held_back.COLUMNS),
         Campaign(manifest.campaign, tuple(manifest.where)) if manifest.campaign else None,
@@ -102,3 +106,10 @@ def recall_inputs(
         manifest.format_version,
         folder,
     )
+
+
+def settings_recorded_in(manifest: Manifest, current: Settings) -> Settings:
+    # From the defaults: a zone's quota that was added since must not reach the old queue.
+    defaults = {name: getattr(default_settings(), name) for name in _RECORDED}
+    unrecorded = _NOT_IN_FORMAT_1 if manifest.format_version == 1 else {}
+    return current.model_copy(update=defaults).changed(unrecorded, manifest.settings)

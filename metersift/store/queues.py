@@ -126,6 +126,12 @@ def published_queues(workspace: Workspace) -> list[PublishedQueue]:
     return sorted(queues, key=lambda queue: queue.month)
 
 
+def every_revision(workspace: Workspace) -> list[Path]:
+    """The folder of each queue, current or replaced."""
+    shelves = (_shelf(workspace, campaign) for campaign in _campaigns(workspace))
+    return sorted(path.parent for shelf in shelves for path in shelf.rglob(MANIFEST))
+
+
 def manifest_in(folder: Path) -> Manifest:
     return read_record(folder / MANIFEST, Manifest)
 
@@ -147,15 +153,15 @@ def entries_in(folder: Path) -> "pd.DataFrame":
     return entries.fillna({"source": usual_source})
 
 
-def queue_as_published(folder: Path) -> "pd.DataFrame":
+def queue_as_published(folder: Path, name: str = "queue") -> "pd.DataFrame":
     """queue.csv with its text as text, and without the marks that guard it in a spreadsheet."""
     import pandas as pd
 
     texts = ["customer_id", "zone", "reasons", "flags", "name", "address"]
     kinds = dict.fromkeys(texts, "str")
-    rows = pd.read_csv(folder / "queue.csv", dtype=kinds, keep_default_na=False, na_values=[""])
+    rows = pd.read_csv(folder / f"{name}.csv", dtype=kinds, keep_default_na=False, na_values=[""])
     guard = r"^'([=+\-@\t\r])"
-    return rows.assign(**{name: rows[name].str.replace(guard, r"\1", regex=True) for name in texts})
+    return rows.assign(**{each: rows[each].str.replace(guard, r"\1", regex=True) for each in texts})
 
 
 def _revisions(current: Path) -> Path:
