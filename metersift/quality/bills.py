@@ -49,8 +49,7 @@ def bill_evidence(
     shown = [name for name in (id_column, *_SHOWN) if name in rows]
     quotable = rows[[SHEET, "line", *shown]]
     for code, found in lines.items():
-        if len(positions := found[found > 0] - 1):
-            evidence.findings += about_rows(bill_finding(code), quotable.iloc[positions], shown)
+        evidence.findings += about_rows(bill_finding(code), quotable, found[found > 0] - 1, shown)
     return evidence
 
 

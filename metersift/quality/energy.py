@@ -63,7 +63,7 @@ class EnergyAccount:
 
 def account_of(rows: pd.DataFrame, ledger: Ledger, periods: Periods) -> EnergyAccount:
     """The fate of new rows, whose `line` counts from 1. Earlier rows in the ledger have line 0."""
-    spread = periods.rows[periods.rows["line"] > 0]
+    spread = periods.rows.loc[periods.rows["line"] > 0, ["line", "kwh"]]
     account = EnergyAccount(float(spread["kwh"].sum()), len(spread))
 
     def leave_out(code: str, kwh: Array) -> None:
@@ -71,14 +71,15 @@ def account_of(rows: pd.DataFrame, ledger: Ledger, periods: Periods) -> EnergyAc
             why = bill_finding(code).message
             account.leave_out(LeftOut(code, why, len(kwh), float(np.nansum(kwh)), code in LOSSES))
 
-    stated, bills = _stated_kwh(rows), ledger.bills[ledger.bills["line"] > 0]
+    stated = _stated_kwh(rows)
+    bills = ledger.bills.loc[ledger.bills["line"] > 0, ["line", "kwh", "is_export", "is_estimated"]]
     for code, positions in _set_aside(ledger, len(rows)):
         leave_out(code, stated[positions])
     # A register's use is known only along its chain, so there the bills say what the rows hold.
     along_chain = bills["kwh"].sum() + sum(each.kwh for each in account.left_out)
     in_rows = along_chain if "register_end" in rows else np.nansum(stated)
 
-    unspread = bills[~bills["line"].isin(spread["line"])]
+    unspread = bills[~np.isin(bills["line"], spread["line"], kind="table")]
     for code, is_cause in _causes(unspread, periods):
         leave_out(code, unspread.loc[is_cause, "kwh"].to_numpy())
     if abs(remainder := in_rows - account.in_file) > 1e-9 * abs(in_rows) + 1e-3:

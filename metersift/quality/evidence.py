@@ -66,9 +66,9 @@ def id_evidence(rows: pd.DataFrame, known_ids: pd.Series, names_strangers: bool)
     absent_without_zeros = absent.str.lstrip("0").unique()
     lost_zeros = absent_without_zeros.get_indexer(strangers[column].str.lstrip("0")) >= 0
     counts = Counter(ids=len(firsts), strangers=len(strangers), lost_zeros=int(lost_zeros.sum()))
-    findings = about_rows(_LEADING_ZEROS, strangers[lost_zeros], [column])
+    findings = about_rows(_LEADING_ZEROS, strangers, lost_zeros, [column])
     if names_strangers:
-        findings += about_rows(_UNKNOWN_IDS, strangers[~lost_zeros], [column])
+        findings += about_rows(_UNKNOWN_IDS, strangers, ~lost_zeros, [column])
     return Evidence(counts, findings)
 
 
@@ -76,8 +76,8 @@ def customer_evidence(rows: pd.DataFrame) -> Evidence:
     key = [name for name in DECLARATIONS["customers"].key if name in rows]
     content = [name for name in rows if name not in (*BOOKKEEPING, SHEET)]
     distinct = rows[rows.duplicated(key, keep=False)].drop_duplicates(content)
-    conflicting = distinct[distinct.duplicated(key, keep=False)]
-    return Evidence(findings=about_rows(_CONFLICTING_CUSTOMER, conflicting, key))
+    conflicts = distinct.duplicated(key, keep=False).to_numpy()
+    return Evidence(findings=about_rows(_CONFLICTING_CUSTOMER, distinct, conflicts, key))
 
 
 def identifier_evidence(rows: pd.DataFrame) -> Evidence:
@@ -96,5 +96,5 @@ def identifier_evidence(rows: pd.DataFrame) -> Evidence:
 
 def asset_evidence(rows: pd.DataFrame) -> Evidence:
     key = [name for name in DECLARATIONS["network"].key if name in rows]
-    repeated = rows[rows.duplicated(key, keep=False)]
-    return Evidence(findings=about_rows(_REPEATED_ASSET, repeated, [*key, "parent_id"]))
+    repeats = rows.duplicated(key, keep=False).to_numpy()
+    return Evidence(findings=about_rows(_REPEATED_ASSET, rows, repeats, [*key, "parent_id"]))

@@ -1,11 +1,12 @@
 """Findings about rows, with a few of them as examples, that add up across batches and parts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from metersift.common.arrays import Array
 from metersift.common.findings import EXAMPLE_LINES, Example, Finding
 
 # Staged rows carry their sheet's name until they are written.
@@ -36,20 +37,27 @@ def with_examples(finding: Finding, count: int, examples: Sequence[Example]) -> 
     return replace(finding, count=count, lines=lines, examples=shown)
 
 
-def about_rows(finding: Finding, rows: pd.DataFrame, shown: Sequence[str]) -> list[Finding]:
-    """The finding, if there are rows, with them as its evidence. Examples give `shown` columns."""
-    if rows.empty:
+def about_rows(
+    finding: Finding, rows: pd.DataFrame, meant: Array, shown: Sequence[str]
+) -> list[Finding]:
+    """The finding, if any staged rows are `meant`, by a mask or by their positions.
+
+    The first of them become its examples, each given by the `shown` columns.
+    """
+    positions = np.flatnonzero(meant) if meant.dtype == bool else meant
+    if not len(positions):
         return []
-    columns = [name for name in shown if name in rows]
+    firsts = pd.Series(rows["line"].to_numpy()[positions], positions).nsmallest(EXAMPLE_LINES)
     examples = [
-        Example(row[SHEET], int(row["line"]), _described(row[columns]))
-        for _, row in rows.nsmallest(EXAMPLE_LINES, "line").iterrows()
+        Example(row[SHEET], row["line"], _described({name: row.get(name) for name in shown}))
+        for row in rows.iloc[firsts.index].to_dict("records")
     ]
-    return [with_examples(finding, len(rows), examples)]
+    return [with_examples(finding, len(positions), examples)]
 
 
-def _described(row: pd.Series) -> str:
-    return ", ".join(f"{name} {_written(value)}" for name, value in row.dropna().items())
+def _described(cells: Mapping[str, object]) -> str:
+    filled = {name: value for name, value in cells.items() if pd.notna(value)}
+    return ", ".join(f"{name} {_written(value)}" for name, value in filled.items())
 
 
 def _written(value: object) -> str:

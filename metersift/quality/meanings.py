@@ -34,7 +34,7 @@ _ABOUT_BILLS: dict[str, tuple[Severity, str]] = {
     "split_bill": ("info", "Several rows add up to one bill."),
     # These two explain kWh, and are never findings.
     "no_advance": ("info", "Not spread: a read with no usable read before it."),
-    "settled": ("info", "Settled together with other bills, such as estimates and credits."),
+    "settled": ("info", "Settled against other bills: reissues, estimates and credits."),
 }
 
 _NAME_THE_METER = "If these are different meters, name the column: --column meter_id=NAME."

@@ -12,8 +12,8 @@ from metersift.quality.energy import LOSSES, EnergyAccount, LeftOut
 from metersift.quality.examples import SHEET, Tally, with_examples
 from metersift.quality.meanings import remedy_for
 from metersift.quality.suites import row_failures
-from metersift.sources.cells import Verdict
-from metersift.sources.export import Rows
+from metersift.sources.grid import as_written
+from metersift.sources.rows import Rows, Verdict
 from metersift.store.spreadsheet_text import write_csv
 from metersift.tables import Declaration
 
@@ -89,10 +89,16 @@ class RowAccount:
 
 
 def _about(finding: Finding, rows: Rows, positions: Array, shown: Verdict | str) -> Finding:
+    """Examples give the cell that a verdict or one of our columns names, or else the whole row."""
     firsts = positions[:EXAMPLE_LINES]
+    if isinstance(shown, Verdict) and not shown.column:
+        columns = [as_written(cells) for _, cells in rows.batch.cells.iloc[firsts].items()]
+        values = [", ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+    else:
+        values = rows.values(shown, firsts)
     examples = [
         Example(rows.batch.sheet, int(line), value or "(empty)")
-        for line, value in zip(rows.batch.lines[firsts], rows.values(shown, firsts), strict=True)
+        for line, value in zip(rows.batch.lines[firsts], values or [""] * len(firsts), strict=True)
     ]
     return with_examples(finding, len(positions), examples)
 

@@ -20,6 +20,7 @@ from metersift.tables import Declaration
 
 # The library's context is global to the process, and threads that share it mix up their frames.
 _CONTEXT_LOCK = threading.Lock()
+_BOUNDS = ("expect_column_values_to_be_between", "expect_column_values_to_not_be_null")
 
 
 @dataclass(frozen=True)
@@ -85,20 +86,31 @@ def _failed_once(
     return _validated[key]
 
 
+def _passes_by_its_extremes(
+    table: Declaration, expectations: list[dict[str, Any]], values: pd.Series
+) -> bool:
+    if values.dtype.kind not in "if" or any(each["type"] not in _BOUNDS for each in expectations):
+        return False
+    extremes = [values.min(), values.max(), *[np.nan] * values.hasnans]
+    return not _failed_once(table, expectations, pd.Series(extremes, name=values.name))
+
+
 def row_failures(table: Declaration, columns: Mapping[str, Array]) -> list[Failure]:
     """Each failed expectation with a mask of its rows, in the suite's order.
 
-    Dates and amounts repeat heavily, so only a column's distinct values are validated.
+    Most columns pass on their extremes. Of the others, only the distinct values are validated.
     """
     suite = _row_expectations(table)
     failures = []
     for name, values in columns.items():
-        if expectations := [each for each in suite if each["kwargs"]["column"] == name]:
-            codes, distinct = pd.factorize(values, use_na_sentinel=False)
-            for failure in _failed_once(
-                table, expectations, pd.Series(np.asarray(distinct), name=name)
-            ):
-                failures.append(replace(failure, rows=np.isin(codes, failure.rows)))
+        expectations = [each for each in suite if each["kwargs"]["column"] == name]
+        if not expectations:
+            continue
+        if _passes_by_its_extremes(table, expectations, pd.Series(values, name=name, copy=False)):
+            continue
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        for each in _failed_once(table, expectations, pd.Series(np.asarray(distinct), name=name)):
+            failures.append(replace(each, rows=np.isin(codes, each.rows)))
     order = [each["description"] for each in suite]
     return sorted(failures, key=lambda failure: order.index(failure.reason))
 

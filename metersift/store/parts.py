@@ -64,7 +64,7 @@ class Spool:
         ids = rows[self._id_column].cat
         bucket = buckets_of(ids.categories)[ids.codes]
         order = np.argsort(bucket, kind="stable")
-        table = as_arrow(rows.assign(bucket=bucket)).take(order)
+        table = as_arrow(rows.assign(bucket=bucket).take(order))
         if not self._writers:
             options = pa.ipc.IpcWriteOptions(compression="lz4")
             self._writers = [

@@ -6,7 +6,7 @@ import pandas as pd
 
 from metersift.common.findings import Example, Finding
 from metersift.quality.examples import with_examples
-from metersift.sources.export import Rows
+from metersift.sources.rows import Rows
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import Delivery
 from metersift.store.files import digest_of

@@ -7,6 +7,7 @@ from pathlib import Path
 from metersift.common.errors import DataRefusedError
 from metersift.common.findings import Finding
 from metersift.quality.energy import EnergyAccount
+from metersift.sources.problems import UnreadableFileError
 from metersift.store.deliveries import Delivery, Note
 
 # There is nothing for an operator to accept: nothing to store, or a network that cannot balance.
@@ -41,7 +42,7 @@ class Unreadable:
 
     @classmethod
     def of(cls, path: Path, error: DataRefusedError) -> "Unreadable":
-        if not hasattr(error, "problems"):
+        if not isinstance(error, UnreadableFileError):
             cause = error.cause.removeprefix(f"{path.name}: ")
             finding = Finding("unreadable_file", "critical", cause, remedy=error.remedy)
             return cls(path.name, [finding], header=[])
