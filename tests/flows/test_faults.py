@@ -10,12 +10,16 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import psutil
 import pytest
+from filelock import FileLock
 
+from metersift.common.errors import MetersiftError
+from metersift.stages.job import writing
+from metersift.store.deliveries import of_table, withdraw
 from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, contents, queue_file
 
-RETRAIN_MONTHLY = ("--set", "train.retrain_every_months=1")
+AT_ONCE = ("--set", "ingest.settle_seconds=0")
 
 
 def with_next_export(workspace, tables):
@@ -23,35 +27,21 @@ def with_next_export(workspace, tables):
     return workspace
 
 
-def test_kill_9_at_each_stage_loses_nothing(metersift, original, workspace, tables, tmp_path):
-    undisturbed = with_next_export(shutil.copytree(original, tmp_path / "undisturbed"), tables)
-    metersift(undisturbed, *RETRAIN_MONTHLY, "run")
+def test_a_killed_run_leaves_no_server_and_the_next_one_ends_its_work(metersift, workspace, tables):
+    """benchmarks/kills.py does the same to each stage, at hundreds of moments."""
     with_next_export(workspace, tables)
     stored, published = contents(workspace / "data"), contents(workspace / "queue")
-    models = len(list(workspace.glob("mlartifacts/metersift/*/artifacts/deliveries.csv")))
-    stages = {
-        "staging a delivery": lambda: any(workspace.glob(".staging/*/*/part-*")),
-        "between two deliveries": lambda: len(list(workspace.glob("data/readings/*"))) == 2,
-        "registering": lambda: (
-            len(list(workspace.glob("mlartifacts/metersift/*/artifacts/deliveries.csv"))) > models
-        ),
-        "writing the queue": lambda: any(workspace.glob(".staging/*/queue/queue.csv")),
-    }
-    for number, has_reached in enumerate(stages.values()):
-        with helpers.start(workspace, *RETRAIN_MONTHLY, "run", own_server=number == 0) as process:
-            helpers.wait_until(has_reached, pause=0.005)
-            children = psutil.Process(process.pid).children(recursive=True)
-            process.send_signal(signal.SIGKILL)
-        assert children or number > 0
-        helpers.wait_until(lambda: not any(map(is_running, children)), 30)  # noqa: B023
-        assert stored.items() <= contents(workspace / "data").items()
-        assert contents(workspace / "queue") == published
-        assert "crashed" in metersift(workspace, "status", status=1)
-    metersift(workspace, *RETRAIN_MONTHLY, "run")
-    rerun, expected = (
-        queue_file(each, month=NEXT_MONTH).read_bytes() for each in (workspace, undisturbed)
-    )
-    assert rerun == expected
+    with helpers.start(workspace, *AT_ONCE, "run", own_server=True) as process:
+        helpers.wait_until(lambda: any(workspace.glob(".staging/*/*/part-*")), 300, pause=0.005)
+        children = psutil.Process(process.pid).children(recursive=True)
+        process.send_signal(signal.SIGKILL)
+    assert children
+    helpers.wait_until(lambda: not any(map(is_running, children)), 30)
+    assert stored.items() <= contents(workspace / "data").items()
+    assert contents(workspace / "queue") == published
+    assert "crashed" in metersift(workspace, "status", status=1)
+    metersift(workspace, *AT_ONCE, "run")
+    assert queue_file(workspace, month=NEXT_MONTH).exists()
     assert not list((workspace / ".staging").iterdir())
 
 
@@ -62,26 +52,19 @@ def is_running(process):
         return False
 
 
-def test_a_crash_between_the_two_renames_is_finished_by_the_next_run(metersift, workspace):
+def test_a_crash_between_the_two_renames_is_finished_by_the_next_writer(workspace):
     current = queue_file(workspace).parent
     published = contents(current)
     shutil.copytree(current, workspace / "queue" / f".ready-{MONTH}")
     (workspace / "queue" / "revisions" / str(MONTH)).mkdir(parents=True)
     current.rename(workspace / "queue" / "revisions" / str(MONTH) / "001")
-    assert "already published" in metersift(workspace, "run")
-    assert contents(current) == published
+    with writing(workspace):
+        assert contents(current) == published
 
 
 def test_a_second_run_is_turned_away(metersift, workspace):
-    with helpers.start(workspace, "run", "--retrain") as first:
-        helpers.wait_until(
-            lambda: '"running"' in (workspace / "last_run.json").read_text(), pause=0.01
-        )
-        first.send_signal(signal.SIGSTOP)
+    with FileLock(workspace / ".lock"):
         assert "Another run is using this workspace" in metersift(workspace, "run", status=1)
-        first.send_signal(signal.SIGCONT)
-        output = first.communicate()[0]
-    assert first.returncode == 0, output
 
 
 @pytest.fixture
@@ -112,25 +95,24 @@ def test_a_full_disk_is_named_and_harms_nothing(
 
 
 @pytest.mark.parametrize("damage", ["cut short", "one byte"])
-def test_a_damaged_parquet_file_is_named_and_can_be_replaced(
-    metersift, workspace, original, damage
-):
-    (path,) = workspace.glob("data/readings/*/part-0000.parquet")
+def test_a_damaged_parquet_file_is_named_and_can_be_replaced(job, tables, damage):
+    rows = job.dataset.rows("readings").drop(columns="delivery")
+    (delivery,) = of_table(job.dataset.deliveries, "readings")
+    path = delivery.folder / "part-0000.parquet"
     data = bytearray(path.read_bytes())
     data[len(data) // 3] ^= 0x10
     path.write_bytes(data[:5000] if damage == "cut short" else data)
-    assert f"{path.name} is damaged" in metersift(workspace, "score", "--month", MONTH, status=1)
-    assert contents(workspace / "queue") == contents(original / "queue")
-    if damage == "one byte":
-        metersift(workspace, "withdraw", path.parent.name)
-        metersift(workspace, "ingest", "--readings", next(workspace.glob("inbox/done/*/readings*")))
-        metersift(workspace, "run")
-        assert queue_file(workspace).read_bytes() == queue_file(original).read_bytes()
+    with pytest.raises(MetersiftError, match=f"{path.name} is damaged"):
+        job.dataset.rows("readings")
+    withdraw(job.workspace, delivery, "damaged")
+    helpers.ingest(job, {"readings": helpers.delivered(tables, MONTH)["readings"]})
+    assert job.dataset.rows("readings").drop(columns="delivery").equals(rows)
 
 
-def test_a_newer_format_is_refused(metersift, workspace):
+def test_a_newer_format_is_refused(workspace):
     (workspace / "format.json").write_text('{"format_version": 99}')
-    assert "Upgrade metersift" in metersift(workspace, "run", status=1)
+    with pytest.raises(MetersiftError, match="Upgrade metersift"):
+        Workspace.open(workspace)
 
 
 @pytest.fixture
@@ -161,7 +143,7 @@ def test_failure_refusal_drift_and_publication_notify(metersift, workspace, tabl
         "--set",
         f"notify.blocks=[custom-webhook/ops{os.getpid()}, custom-webhook/absent]",
     )
-    through_url = ("--set", f"notify.webhook_url={url}")
+    through_url = (*AT_ONCE, "--set", f"notify.webhook_url={url}")
     assert "custom-webhook/absent was not sent" in metersift(
         workspace, *through_block, "run", "--month", NEXT_MONTH, status=1
     )

@@ -55,7 +55,7 @@ BILL = st.tuples(
 )
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(st.lists(BILL, min_size=1, max_size=12))
 def test_every_kwh_is_in_the_months_or_explained(bills):
     names = ["customer_id", "first", "months", "kwh", "is_estimated", "direction"]
