@@ -42,6 +42,13 @@ class RowAccount:
         sheet = pd.Categorical.from_codes(np.zeros(len(kept), np.int8), [rows.batch.sheet])
         return kept.assign(**{SHEET: sheet})
 
+    def count_erased(self, rows: int) -> None:
+        """They get no lines or examples, which would point to the customer."""
+        if rows:
+            message = "Left out: rows of a customer who was erased."
+            self.tally.add(Finding("erased_customer", "info", message, rows))
+            self.filtered += rows
+
     def _run_suites(self, rows: Rows) -> dict[str, str]:
         """Pass a verdict on the rows that fail. Returns the column behind each reason."""
         columns = {}

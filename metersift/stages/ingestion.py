@@ -6,12 +6,14 @@ from pathlib import Path
 from metersift.common.errors import DataRefusedError
 from metersift.settings.sources import Upload, require_file
 from metersift.stages import inbox
+from metersift.stages.erased_rows import erase_from_copies
 from metersift.stages.intake import Intake, Review, Unreadable
 from metersift.stages.intake.parts import register_of
 from metersift.stages.intake.report import new_report_path, write_report
 from metersift.stages.intake.resends import fingerprint, twin_in_force
 from metersift.stages.job import Job, log
 from metersift.store.deliveries import Delivery, all_deliveries, store_together
+from metersift.store.erased import Erased
 from metersift.store.files import sha256_of
 from metersift.store.inbox import FileState, put_away
 from metersift.tables import DECLARATIONS, TABLES, Table
@@ -36,7 +38,7 @@ def ingest_inbox(
     paths = inbox.settled_files(job)
     uploads = [inbox.upload_for(path, job.settings.sources) for path in paths]
     review = ingest(job, [*uploads, *also], accepted, listener, skips_empty=True)
-    put_away(job.workspace, paths)
+    erase_from_copies(job, put_away(job.workspace, paths))
     return review
 
 
@@ -66,7 +68,8 @@ def check_files(job: Job, uploads: Sequence[Upload], scratch: Path, skips_empty:
     uploads = sorted(uploads, key=lambda each: TABLES.index(each.table))
     review = Review()
     number = max((each.number for each in all_deliveries(job.workspace)), default=0) + 1
-    intake = Intake(job.settings, job.dataset.deliveries, scratch, number, job.run_here, log.debug)
+    stored, erased = job.dataset.deliveries, Erased.of(job.workspace)
+    intake = Intake(job.settings, stored, scratch, number, job.run_here, log.debug, erased)
     for upload in uploads:
         require_file(upload.path, job.settings.limits)
     states = [FileState.of(each.path) for each in uploads]

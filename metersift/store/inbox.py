@@ -65,10 +65,12 @@ def open_for_writing(paths: Sequence[Path]) -> list[Path]:
     return [path for path in paths if str(path.resolve()) in written]
 
 
-def put_away(workspace: Workspace, paths: Sequence[Path]) -> None:
+def put_away(workspace: Workspace, paths: Sequence[Path]) -> list[Path]:
+    """Returns where the files are now."""
     inbox = workspace / "inbox"
     folder = unused(inbox / DONE / f"{now():%Y%m%d-%H%M%S}")
-    for path in paths:
-        target = folder / path.relative_to(inbox)
+    targets = [folder / path.relative_to(inbox) for path in paths]
+    for path, target in zip(paths, targets, strict=True):
         target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         path.rename(target)
+    return targets

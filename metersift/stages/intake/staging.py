@@ -13,6 +13,7 @@ from metersift.quality.rows import RowAccount
 from metersift.settings import Settings
 from metersift.settings.sources import Upload, require_file
 from metersift.sources.export import Export
+from metersift.stages.erased_rows import without_erased
 from metersift.stages.intake.crew_sheets import CrewSheets
 from metersift.stages.intake.parts import PartFinisher, part_count, register_of
 from metersift.stages.intake.resends import fingerprint
@@ -25,6 +26,7 @@ from metersift.store.deliveries import (
     of_table,
     staged_bad_rows,
 )
+from metersift.store.erased import Erased
 from metersift.store.files import sha256_of
 from metersift.store.parts import Spool
 from metersift.store.workspace import Workspace
@@ -39,6 +41,7 @@ class Intake:
     first_number: int = 1
     run: Mapper = in_turn
     progress: Callable[[str], None] = lambda _: None
+    erased: Erased = field(default_factory=Erased)
     staged: list[Staged] = field(default_factory=list)
 
     @property
@@ -62,7 +65,9 @@ class Intake:
         sheets = CrewSheets(table, export.layout.header)
         columns: list[str] = []
         for rows in read_ahead(export):
-            kept = sheets.noted(rows, account.admit(rows))
+            others = without_erased(rows, self.erased)
+            account.count_erased(len(rows.typed) - len(others.typed))
+            kept = sheets.noted(others, account.admit(others))
             columns = [name for name in kept.columns if name not in ("line", SHEET)]
             if len(kept):
                 spool.add(kept)
@@ -133,9 +138,12 @@ def dry_run(upload: Upload, settings: Settings, root: Path, scratch: Path) -> St
     """Stage one file as `ingest` would; against the workspace's deliveries, if there is one."""
     require_file(upload.path, settings.limits)
     sha256 = sha256_of(upload.path)
-    stored = deliveries_in_use(Workspace.open(root)) if Workspace.exists(root) else []
+    stored, erased = [], Erased()
+    if Workspace.exists(root):
+        workspace = Workspace.open(root)
+        stored, erased = deliveries_in_use(workspace), Erased.of(workspace)
     others = [each for each in stored if each.sha256 != sha256]
     number = max((each.number for each in stored), default=0) + 1
-    intake = Intake(settings, others, scratch, number)
+    intake = Intake(settings, others, scratch, number, erased=erased)
     intake.stage(upload, sha256)
     return intake.close()[0]
