@@ -51,7 +51,7 @@ def redirected(folder: Path) -> Path:
 
 
 def _signature(model: TheftModel) -> ModelSignature:
-    columns = [
+    columns: list[ColSpec | TensorSpec] = [
         ColSpec("string" if isinstance(usual, str) else "double", name, stand_in_for(name) is None)
         for name, usual in model.typical.items()
     ]

@@ -73,12 +73,13 @@ def champion_version(workspace: Workspace) -> int | None:
 def _champion_over_http(server: str) -> int | None:
     """With the certificates and credentials that MLflow's own client would use."""
     import requests
+    from requests.auth import HTTPBasicAuth
 
     login, token = _login(), _setting("TOKEN")
     response = requests.get(
         f"{server.rstrip('/')}/api/2.0/mlflow/registered-models/alias",
         {"name": MODEL_NAME, "alias": CHAMPION},
-        auth=login,
+        auth=HTTPBasicAuth(*login) if login else None,
         headers={"Authorization": f"Bearer {token}"} if token and not login else None,
         verify=_setting("SERVER_CERT_PATH") or not _is_on("INSECURE_TLS"),
         cert=_setting("CLIENT_CERT_PATH") or None,
@@ -114,6 +115,7 @@ def _is_on(name: str) -> bool:
 
 
 def _login() -> tuple[bytes, bytes] | None:
+    """In UTF-8, as MLflow sends them. From text, requests would send Latin-1."""
     saved = ConfigParser()
     saved.read(Path.home() / ".mlflow" / "credentials")
     user, password = (
