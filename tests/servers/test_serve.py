@@ -154,7 +154,9 @@ def test_a_late_scheduled_run_publishes_its_month_and_links_to_it(served, tables
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(120_000)
-        page.goto(f"{served.address('prefect')}/runs/flow-run/{run['id']}")
+        # The printed address leads to Prefect's default UI, which has a path of its own.
+        home = page.goto(served.address("prefect")).url.rstrip("/")
+        page.goto(f"{home}/runs/flow-run/{run['id']}")
         with page.expect_download() as download:
             page.get_by_role("link", name="2025-06/queue.xlsx").click()
         workbook = queue_file(served.workspace, "queue.xlsx", NEXT_MONTH)
