@@ -1,109 +1,103 @@
-"""Whole commands, start-up included, on real and on large simulated utilities."""
+"""The monthly run, start-up included, on large simulated utilities.
+
+A utility is loaded through the stages, and given the model of a small one. The run that is measured
+ingests the last month's bills and publishes the queue, as `metersift run` does.
+"""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet as pq
+import pandas as pd
 
-from benchmarks.harness import Cost, command, ingest, python
-from benchmarks.solvers import Row
+from benchmarks.harness import Cost, Row, command, ingest, python
 from metersift.common.months import Month
+from metersift.simulation.utility import districts
+from metersift.stages.simulating import write_tables
 
-LAST_MONTH = Month.parse("2025-06")
-CSV_ROWS = 10_000_000
+LAST_MONTH = Month.parse("2025-04")
+WITHOUT_NETWORK = ("customers", "readings", "inspections")
+WITH_NETWORK = (*WITHOUT_NETWORK, "network", "supply")
+_READ_EVERYTHING = """
+import sys, pathlib, pyarrow.parquet
+for path in pathlib.Path(sys.argv[1]).glob("data/*/*/*.parquet"):
+    pyarrow.parquet.read_table(path, use_threads=False)
+"""
 
 
-def simulate(folder: Path, customers: int) -> Path:
-    command(
-        folder,
-        "simulate",
-        "--customers",
-        customers,
-        "--months",
-        24,
-        "--end",
-        LAST_MONTH,
-        "--out",
-        folder,
-    )
+def simulate(folder: Path, customers: int, months: int, tables: Sequence[str]) -> Path:
+    """Writes the tables, with the last month's bills apart in last/."""
+    cut = pd.Timestamp(LAST_MONTH.first_day)
+
+    def lots() -> Iterator[dict[str, pd.DataFrame]]:
+        for district in districts(customers, months, LAST_MONTH, seed=0):
+            is_last = district["readings"]["period_end"] > cut
+            split = {
+                "readings": district["readings"][~is_last],
+                "last": district["readings"][is_last],
+            }
+            yield {name: district[name] for name in tables} | split
+
+    write_tables(lots(), folder)
     return folder
+
+
+def loaded(scratch: Path, customers: int, months: int, tables: Sequence[str]) -> Path:
+    """A workspace as last month's run left it, with the new bills in its inbox."""
+    trained = scratch / "trained"
+    if not trained.exists():
+        ingest(trained, simulate(scratch / "small", 20_000, 24, WITHOUT_NETWORK))
+        command(trained, "train")
+    workspace = scratch / f"utility-{customers}-{months}-{len(tables)}"
+    if not workspace.exists():
+        files = simulate(scratch / "files", customers, months, tables)
+        command(workspace, "init")
+        shutil.copy(trained / "mlflow.db", workspace)
+        shutil.copytree(trained / "mlartifacts", workspace / "mlartifacts")
+        ingest(workspace, files)
+        if months > 24:  # Its old bills are settled by then.
+            command(workspace, "score")
+        (files / "last.parquet").rename(workspace / "inbox" / "readings.parquet")
+        shutil.rmtree(files)
+    return workspace
+
+
+def monthly_run(
+    scratch: Path, customers: int, months: int = 24, tables: Sequence[str] = WITHOUT_NETWORK
+) -> tuple[Cost, Path]:
+    workspace = loaded(scratch, customers, months, tables)
+    cost = command(workspace, "--set", "ingest.settle_seconds=0", "run", "--model-version", 1)
+    return cost, workspace
+
+
+def _times(cost: Cost, baseline: Cost) -> str:
+    return f"{cost.cpu_seconds / baseline.cpu_seconds:.2f} times the CPU"
 
 
 def training_rows(data: Path, scratch: Path) -> Iterator[Row]:
     ingest(scratch / "idb", data / "idb")
-    cost = command(scratch / "idb", "train")
-    yield "`train` on the IDB data", cost, "", f"{cost.cpu_seconds:.0f} CPU seconds"
-    cost = command(scratch / "demo", "demo")
-    yield "`demo`", cost, "", f"{cost.seconds:.0f} seconds"
+    yield "`train` on the IDB data", command(scratch / "idb", "train"), "", ""
+    yield "`demo`", command(scratch / "demo", "demo"), "", ""
 
 
-def csv_rows(scratch: Path) -> Iterator[Row]:
-    readings = pq.read_table(simulate(scratch / "csv", 520_000) / "readings.parquet")
-    pa.csv.write_csv(
-        readings.slice(0, CSV_ROWS),
-        path := scratch / "readings.csv",
-        pa.csv.WriteOptions(quoting_style="none"),
-    )
-    del readings
-    baseline = python("-c", f"import pandas; pandas.read_csv({str(path)!r})")
-    with path.open() as whole:
-        (one_row := scratch / "one-row.csv").write_text(whole.readline() + whole.readline())
-    cost = command(scratch / "from-one-row", "ingest", "--readings", one_row)
-    yield "Ingesting one row into a new workspace", cost, "", "the fixed cost of the next line"
-    cost = command(scratch / "from-csv", "ingest", "--readings", path)
+def history_rows(scratch: Path) -> Iterator[Row]:
+    two_years, ten_years = (monthly_run(scratch, 200_000, months)[0] for months in (24, 120))
     yield (
-        "Ingesting a 10M-row CSV",
-        cost,
-        baseline,
-        f"{cost.seconds / baseline.seconds:.1f} times as long",
+        "200,000 customers, ten years against two",
+        ten_years,
+        two_years,
+        _times(ten_years, two_years),
     )
 
 
-def _split_off_last_month(folder: Path, inbox: Path) -> None:
-    cut = pa.scalar(LAST_MONTH.first_day)
-    whole = pq.ParquetFile((folder / "readings.parquet").rename(folder / "whole.parquet"))
-    with (
-        pq.ParquetWriter(folder / "readings.parquet", whole.schema_arrow) as history,
-        pq.ParquetWriter(inbox / "readings.parquet", whole.schema_arrow) as last,
-    ):
-        for batch in whole.iter_batches(1_000_000):
-            is_last = pc.greater(batch["period_end"], cut)
-            history.write(batch.filter(pc.invert(is_last)))
-            last.write(batch.filter(is_last))
-
-
-def monthly_run(scratch: Path, customers: int) -> tuple[Cost, Cost]:
-    """(first load of 23 months, the next month's run) with a model from 100,000 customers."""
-    trained = scratch / "trained"
-    if not trained.exists():
-        ingest(trained, simulate(scratch / "small", 100_000))
-        command(trained, "train")
-    workspace = scratch / f"utility-{customers}"
-    command(workspace, "init")
-    shutil.copy(trained / "mlflow.db", workspace)
-    shutil.copytree(trained / "mlartifacts", workspace / "mlartifacts")
-    folder = simulate(scratch / f"files-{customers}", customers)
-    _split_off_last_month(folder, workspace / "inbox")
-    return ingest(workspace, folder), command(workspace, "run", "--model-version", 1)
-
-
-def monthly_rows(scratch: Path) -> Iterator[Row]:
-    (_, baseline), (_, cost) = (
-        monthly_run(scratch, customers) for customers in (100_000, 1_000_000)
-    )
-    yield (
-        "Monthly run, 1M customers",
-        cost,
-        baseline,
-        f"{cost.seconds / baseline.seconds:.1f} times 100,000",
-    )
-
-
-def national_rows(scratch: Path) -> Iterator[Row]:
-    load, run = monthly_run(scratch, 5_000_000)
-    yield "First load, 5M customers", load, "", f"{load.peak_gib:.2f} GiB"
-    yield "Monthly run, 5M customers", run, "", f"{run.peak_gib:.2f} GiB"
+def million_rows(scratch: Path, parts: Sequence[str]) -> Iterator[Row]:
+    """The parts share their baseline, the plain run for a million customers."""
+    million, workspace = monthly_run(scratch, 1_000_000)
+    reading = python("-c", _READ_EVERYTHING, workspace)
+    yield "1M customers, against reading their Parquet", million, reading, _times(million, reading)
+    if "balance" in parts:
+        cost, _ = monthly_run(scratch, 1_000_000, tables=WITH_NETWORK)
+        yield "The same with 25,000 transformers", cost, million, _times(cost, million)
+    if "national" in parts:
+        cost, _ = monthly_run(scratch, 10_000_000)
+        yield "10M customers, against 1M", cost, million, _times(cost, million)

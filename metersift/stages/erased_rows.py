@@ -1,4 +1,4 @@
-"""Erased customers in exports: as they are read, while they wait in the inbox, and once put away."""
+"""Erased customers in exports: as they are read, in the inbox, and once put away."""
 
 import os
 from collections.abc import Iterable, Iterator
