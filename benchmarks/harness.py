@@ -22,6 +22,8 @@ from metersift.features.partition import Partition
 from metersift.settings import load_settings
 from metersift.tables import TABLES
 
+# A line of a table: the work, its cost, the baseline's, and the result.
+Row = tuple[object, object, object, object]
 SETTINGS = load_settings()
 SPEC = InputSpec(SETTINGS.features.window_months, SETTINGS.features.history_months)
 
