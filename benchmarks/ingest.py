@@ -1,17 +1,20 @@
-"""Ingesting large CSV files: `python -m benchmarks.ingest [bills] [intervals]`."""
+"""Ingesting large CSV files: `python -m benchmarks.ingest [bills] [intervals] [overlaps]`."""
 
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from benchmarks.harness import Cost, command, print_heading, print_row, python
 from metersift.common.months import Month
+from metersift.consumption.overlaps import without_overlaps
 from metersift.simulation.utility import districts
 
 BILL_ROWS, INTERVAL_ROWS = 10_000_000, 50_000_000
@@ -74,8 +77,21 @@ def measure_intervals(scratch: Path) -> None:
     print_row(f"{INTERVAL_ROWS:,} intervals", cost, "", f"{cost.peak_gib:.2f} GiB at most")
 
 
+def measure_overlaps(_: Path) -> None:
+    """One meter whose every bill holds all those before it, each delivered later than the last."""
+    seconds = []
+    for count in (7_300, 73_000):
+        number = np.arange(count)
+        rows = {"meter": 0, "start": -number, "end": number + 1, "version": number, "line": number}
+        before = time.process_time()
+        without_overlaps(pd.DataFrame(rows))
+        seconds.append(time.process_time() - before)
+    result = f"ten times the bills take {seconds[1] / seconds[0]:.1f} times the CPU"
+    print_row("7,300 overlapping bills of one meter", f"{seconds[0]:.2g} CPU s", "", result)
+
+
 if __name__ == "__main__":
-    parts = {"bills": measure_bills, "intervals": measure_intervals}
+    parts = {"bills": measure_bills, "intervals": measure_intervals, "overlaps": measure_overlaps}
     print_heading("Ingesting", "metersift", "`pandas.read_csv`", "Result")
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder:

@@ -15,8 +15,9 @@ from metersift.consumption.registers import follow_chain
 from metersift.consumption.repeats import one_row_a_read
 
 _DAY_SLOTS = 2**17
+_NUMBERS = ("kwh", "register_start", "register_end", "payment_rating")
 _FLAGS = (
-    *("is_estimated", "is_cancelled", "is_part"),
+    *("is_estimated", "is_cancelled", "is_part", "is_split"),
     *("is_end_inclusive", "is_whole_day", "may_lack_opening"),
 )
 _NORMAL_STATUSES = ["0", "0.0", "ok", "normal", "active", "activo", "ativo", "correcto", "good"]
@@ -80,18 +81,18 @@ def numbered(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, 
         "status": status,
         "remark": remark,
         "is_export": is_export,
-        "is_split": np.zeros(len(end), bool),
     }
-    for name in ("kwh", "register_start", "register_end", "payment_rating"):
-        columns[name] = numbers(readings, name)
-    for name in _FLAGS:
-        columns[name] = flags(readings, name)
+    columns |= {name: numbers(readings, name) for name in _NUMBERS if name in readings}
+    columns |= {name: flags(readings, name) for name in _FLAGS if name in readings}
     if len(bands):
         columns["band"] = band + 1
         columns["whole_meter"], columns["whole_slot"] = whole_meter, _slot(whole_meter, end)
     order = np.argsort(columns["slot"], kind="stable")
-    rows = pd.DataFrame({name: values[order] for name, values in columns.items()}, copy=False)
-    return rows, customer_ids, statuses, remarks
+    columns = {name: values.take(order) for name, values in columns.items()}
+    # A column that is the same throughout needs no sorting.
+    columns |= {name: np.full(len(end), np.nan) for name in _NUMBERS if name not in columns}
+    columns |= {name: np.zeros(len(end), bool) for name in _FLAGS if name not in columns}
+    return pd.DataFrame(columns, copy=False), customer_ids, statuses, remarks
 
 
 def _slot(meter: Array, day: Array) -> Array:
@@ -111,8 +112,9 @@ def _versions(readings: pd.DataFrame) -> Array:
 def _codes(readings: pd.DataFrame, column: str) -> tuple[Array, pd.Index]:
     if column not in readings:
         return np.full(len(readings), -1, np.int32), pd.Index([], dtype="str")
-    codes, words = pd.factorize(texts(readings, column).str.lower(), sort=True)
-    return codes.astype(np.int32), words
+    spelling, spellings = pd.factorize(texts(readings, column))
+    codes, words = pd.factorize(spellings.str.lower(), sort=True)
+    return np.append(codes, -1).astype(np.int32)[spelling], words
 
 
 def _meter_numbers(readings: pd.DataFrame, customer: Array, end: Array) -> Array:
@@ -128,7 +130,8 @@ def _meter_numbers(readings: pd.DataFrame, customer: Array, end: Array) -> Array
 
 def _is_new_meter(bills: pd.DataFrame) -> Array:
     """A meter's first read, where the customer was read on another meter before."""
-    firsts = bills[~continues(bills["meter"].to_numpy()) & ~bills["is_export"]]
+    is_first = ~continues(bills["meter"].to_numpy()) & ~bills["is_export"]
+    firsts = bills.loc[is_first, ["customer", "end"]]
     is_later = firsts["end"] > firsts.groupby("customer")["end"].transform("min")
     is_new = np.zeros(len(bills), bool)
     is_new[firsts.index[is_later]] = True

@@ -22,6 +22,14 @@ def follow_chain(rows: pd.DataFrame) -> pd.DataFrame:
     stated_start = rows["start"].to_numpy()
     start = np.where(stated_start == NO_DAY, last_read, stated_start)
 
+    has_only_kwh = rows["register_end"].isna().all() and not np.isnan(billed).any()
+    if has_only_kwh:
+        return rows.assign(
+            start=start,
+            **dict.fromkeys(("is_rollover", "is_backward", "is_bridge"), False),
+            follows_gap=follows & (start > last_read + 1),
+        )
+
     closing, stated_opening = rows["register_end"].to_numpy(), _stated_openings(rows, start)
     last_closing = np.where(follows, previous(closing), np.nan)
     opening = np.where(np.isnan(stated_opening), last_closing, stated_opening)

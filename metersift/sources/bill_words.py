@@ -41,6 +41,11 @@ _CREDIT = any_of(
 )
 # A 'cancelada' bill is void in Portuguese, and paid in much of Spanish.
 _UNCLEAR = any_of("cancelad[oa], solar, pv, net, neto, generation, generated, generacion, geracao")
+# These undo the ordinary word beside them, as in 'Corrective invoice'.
+_IRREGULAR = any_of(
+    r"""(?:not|no|nao) valid\w*, correct(?:ive|ion), rectificativa, duplicate, copy, pro ?forma,
+    draft, test, adjustment, ajuste, rejected"""
+)
 _NEGATED = any_of("not, non, no, nao, sin, sem")
 _ORDINARY = any_of(
     """paid, unpaid, open, closed, due, overdue, outstanding, issued, sent, posted, printed, billed,
@@ -92,6 +97,8 @@ def meaning_of(value: str) -> str | None:
         return "use"
     if meaning:
         return None if meaning == "unclear" else meaning
+    if _IRREGULAR.search(words):
+        return None
     is_ordinary = words in NO_VALUE or _ORDINARY.search(words) or is_band_or_total(value)
     return "use" if is_ordinary else None
 
@@ -101,8 +108,17 @@ def is_telling(value: str) -> bool:
     if OBIS.fullmatch(value) or value.lower() in _QUADRANTS:
         return True
     words = plain(value)
+    if words in ("demand", "demanda"):  # As often a tariff as a register.
+        return False
     patterns = (found for _, found in _IN_ORDER if found.search(words))
     return any(not _FILLERS.sub("", found.sub("", words)).strip() for found in patterns)
+
+
+def is_telling_anywhere(value: str) -> bool:
+    """'Gas' or 'Export' may describe a customer. These values can only describe a row."""
+    words = plain(value)
+    is_of_a_row = any(found.search(words) for found in (_CANCELLED, _CREDIT, ELECTRICITY, IMPORT))
+    return is_telling(value) and (is_of_a_row or bool(OBIS.fullmatch(value)))
 
 
 def is_total(value: str) -> bool:

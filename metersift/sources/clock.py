@@ -9,8 +9,8 @@ from metersift.common.arrays import Array
 from metersift.settings.sources import Source
 from metersift.sources.bill_words import any_of
 from metersift.sources.cells import Cells
-from metersift.sources.dates import without_times
-from metersift.sources.grid import as_text
+from metersift.sources.dates import with_clock_times, without_times
+from metersift.sources.grid import as_text, each_spelling
 from metersift.sources.stamps import MINUTES_A_DAY, Times, in_zone, times_of
 from metersift.sources.words import plain
 
@@ -113,8 +113,9 @@ def _where_stamps_are(cells: Cells) -> Clock | None:
 def _lacks_a_time(column: pd.Series) -> Array:
     if column.dtype.kind == "M":
         return np.full(len(column), times_of(column) is None)
-    column = as_text(column)
-    return np.append(~column.cat.categories.str.contains(":"), False)[column.cat.codes]
+    return each_spelling(
+        as_text(column), lambda texts: ~with_clock_times(texts).str.contains(":"), False
+    )
 
 
 def is_a_row_a_day(cells: Cells, id_column: str) -> bool:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 
 from metersift.settings.sources import setting
-from metersift.sources.dates import as_days, parse_date
+from metersift.sources.dates import as_days, parse_date, parse_month
 from metersift.sources.problems import Problem
 
 # The least and most days from one of a file's dates to the next.
 Rhythm = tuple[int, int]
 BILLS: Rhythm = (15, 400)
 DAYS: Rhythm = (1, 1)
+_UNTIL_ISSUED: Rhythm = (0, 75)
 _YEAR_LAST = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ](\d{4}|\d\d)")
 _ORDERS = f"{setting('date_order', 'dmy')} or {setting('date_order', 'mdy')}"
 
@@ -45,7 +46,12 @@ def date_order(
     if not doubtful:
         return None
     if rhythm and periods:
-        fits = [order for order in ("dmy", "mdy") if _keeps_rhythm(periods, order, rhythm)]
+        timed = dict(periods)
+        if doubtful[0][0] in others:
+            # The periods are clear, and a bill is issued soon after its own.
+            timed = dict([timed.popitem(), (doubtful[0][0], others[doubtful[0][0]])])
+            rhythm = _UNTIL_ISSUED
+        fits = [order for order in ("dmy", "mdy") if _keeps_rhythm(timed, order, rhythm)]
         if len(fits) == 1:
             return fits[0]
     header, text = doubtful[0]
@@ -63,10 +69,10 @@ def _keeps_rhythm(columns: Mapping[str, pd.Series], order: str, rhythm: Rhythm) 
     """Bills run for weeks or months. Read the wrong way round, they run for days, or backwards."""
     dates = []
     for cells in columns.values():
-        distinct = as_days([*(parse_date(text, order) for text in cells.cat.categories), None])
-        dates.append(distinct[cells.cat.codes])
+        days = [parse_date(text, order) or parse_month(text) for text in cells.cat.categories]
+        dates.append(as_days([*days, None])[cells.cat.codes])
     has_both_ends = len(dates) > 1 and rhythm != DAYS
     gaps = dates[1] - dates[0] if has_both_ends else np.diff(np.unique(dates[0]))
-    days = gaps[~np.isnat(gaps)].astype(int)
+    lengths = gaps[~np.isnat(gaps)].astype(int)
     least, most = rhythm
-    return bool(len(days) and np.mean((days >= least) & (days <= most)) >= 0.9)
+    return bool(len(lengths) and np.mean((lengths >= least) & (lengths <= most)) >= 0.9)

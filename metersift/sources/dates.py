@@ -14,6 +14,7 @@ from metersift.sources.words import MONTH_NUMBERS, plain
 
 _TIME = re.compile(r",?[ T]\d{1,2}:\d\d.*$")
 _SERIAL = re.compile(r"([1-7]\d{4})([.,]\d+(e0)?)?")
+_SERIAL_WITH_TIME = r"([1-7]\d{4})[.,](\d+)(?:e0)?"
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 
 
@@ -82,9 +83,21 @@ def january_of(year: Array) -> Array:
     return ((np.where(year < 100, year + 2000, year) - 1970) * 12).astype("datetime64[M]")
 
 
+def with_clock_times(spellings: pd.Index) -> pd.Index:
+    """A spreadsheet's 45671.5, which is noon, as '45671 12:00'."""
+
+    def written_out(serial: re.Match[str]) -> str:
+        minutes = round(float(f"0.{serial[2]}") * 24 * 60)
+        return f"{serial[1]} {minutes // 60}:{minutes % 60:02d}"
+
+    if not spellings.str.fullmatch(_SERIAL_WITH_TIME).any():
+        return spellings
+    return spellings.str.replace(f"^{_SERIAL_WITH_TIME}$", written_out, regex=True)
+
+
 def without_times(column: pd.Series) -> pd.Series:
     """A text column's dates alone, of which there are far fewer to parse than stamps."""
-    spellings = column.cat.categories
+    spellings = with_clock_times(column.cat.categories)
     if not spellings.str.contains(":", regex=False).any():
         return column
     return respelt(column, spellings.str.replace(_TIME.pattern, "", regex=True))

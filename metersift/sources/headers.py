@@ -31,8 +31,8 @@ def recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
             positions_of.setdefault(key, []).append(at)
     found = {}
     for ours, column in DECLARATIONS[table].readable.items():
-        for synonym in HEADERS[table][ours]:
-            offered = positions_of.get(synonym, [])
+        for synonym in filter(positions_of.__contains__, HEADERS[table][ours]):
+            offered = positions_of[synonym]
             if fitting := [at for at in offered if _may_hold(header[at], column.quantity)]:
                 found[ours] = fitting
                 break

@@ -100,16 +100,18 @@ class Markers:
             return True
         if not has_few_values(column):
             return False
-        if any(map(bill_words.is_telling, as_text(column).cat.categories)):
+        values = as_text(column).cat.categories
+        if any(map(bill_words.is_telling_anywhere, values)):
             return True
+        is_telling = any(map(bill_words.is_telling, values))
         if bill_words.DESCRIBES_A_READ.search(words):
-            return False
+            return is_telling
         if bill_words.MARKS_ROWS.search(words):
             return True
-        if bill_words.MAY_MARK_ROWS.fullmatch(words):
-            meanings = map(bill_words.meaning_of, as_text(column).cat.categories)
-            return "skip" in meanings or self._changes_within_a_customer(cells, column)
-        return False
+        may_mark = bool(bill_words.MAY_MARK_ROWS.fullmatch(words))
+        if may_mark and (is_telling or "skip" in map(bill_words.meaning_of, values)):
+            return True
+        return (may_mark or is_telling) and self._changes_within_a_customer(cells, column)
 
     def _changes_within_a_customer(self, cells: Cells, column: pd.Series) -> bool:
         if not cells.layout.has(self.id_column):

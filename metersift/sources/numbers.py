@@ -22,8 +22,15 @@ _PATTERNS = {
 _CURRENCY = r"(?:[A-Z]{0,3}[$€£]|USD|EUR|BRL|ARS|COP|MXN|S/\.?)"
 
 
+def _are_plain(texts: pd.Index) -> bool:
+    """Most files hold nothing but digits and marks, and are spared the slow rewriting."""
+    return not texts.str.contains(r"[^0-9.,-]|.-").any()
+
+
 def _tidy(texts: pd.Index) -> pd.Index:
     """Accounting's minus signs, '(12)' and '12-', become '-12'."""
+    if _are_plain(texts):
+        return texts
     texts = texts.str.normalize("NFKC").str.replace("−", "-")
     return texts.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(
         r"^(.*\d)-$", r"-\1", regex=True
@@ -32,10 +39,14 @@ def _tidy(texts: pd.Index) -> pd.Index:
 
 def without_unit(cells: pd.Index, unit: str) -> pd.Index:
     """'150 kWh' as '150'. Any other unit stays on, so that its cell is not a number."""
+    if _are_plain(cells):
+        return cells
     return cells.str.replace(rf"(?i)(\d)[\s\xa0]*{unit}$", r"\1", regex=True)
 
 
 def without_currency(cells: pd.Index) -> pd.Index:
+    if _are_plain(cells):
+        return cells
     return cells.str.replace(f"[ \xa0]*{_CURRENCY}[ \xa0]*", "", regex=True)
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from metersift.common.arrays import Array
+from metersift.sources.dates import with_clock_times
 from metersift.sources.grid import as_text
 
 MINUTES_A_DAY = 1440
@@ -41,23 +42,27 @@ def times_of(column: pd.Series) -> Times | None:
     """None if no cell has a time."""
     if column.dtype.kind == "M":
         return _of_timestamps(column)
-    spellings = as_text(column).cat.categories
+    column = as_text(column)
+    spellings = with_clock_times(column.cat.categories)
     if not spellings.str.contains(":", regex=False).any():
         return None
-    parts = pc.extract_regex(pa.array(spellings), _TIME)
+    parts = pc.extract_regex(pa.array(spellings, pa.large_string()), _TIME)
 
-    def text(name: str) -> pd.Series:
-        return pc.struct_field(parts, name).to_pandas().replace("", None)
+    def says(name: str, *texts: str) -> Array:
+        lower_case = pc.ascii_lower(pc.struct_field(parts, name))
+        return pc.is_in(lower_case, pa.array(texts, lower_case.type)).to_numpy(zero_copy_only=False)
 
     def number(name: str) -> Array:
-        return text(name).astype(float).to_numpy()
+        digits = pc.struct_field(parts, name)
+        present = pc.if_else(pc.equal(digits, ""), None, digits)
+        return present.cast(pa.float64()).to_numpy(zero_copy_only=False)
 
-    half = text("half").str.lower()
-    hour = np.where(half.isna(), number("hour"), number("hour") % 12 + 12 * (half == "p"))
+    hour = number("hour")
+    hour = np.where(says("half", "a", "p"), hour % 12 + 12 * says("half", "p"), hour)
     minutes = hour * 60 + number("minute") + (number("second") >= 30)
     ahead = number("zone_hour") * 60 + np.nan_to_num(number("zone_minute"))
-    offsets = np.where(text("sign") == "-", -ahead, ahead)
-    offsets[text("utc").notna() & text("sign").isna()] = 0
+    offsets = np.where(says("sign", "-"), -ahead, ahead)
+    offsets[says("utc", "z", "utc", "gmt") & says("sign", "")] = 0
     minutes[minutes > MINUTES_A_DAY] = np.nan
     codes = column.cat.codes
     return Times(np.append(minutes, np.nan).take(codes), np.append(offsets, np.nan).take(codes))

@@ -27,6 +27,7 @@ SHAPES = {
     "one stamp, from midnight": csv(timestamp=STARTS, kwh=KWH),
     "one stamp, to midnight": csv(timestamp=STARTS + QUARTER, kwh=KWH),
     "newest first": csv(timestamp=STARTS[::-1], kwh=KWH[::-1]),
+    "spreadsheet days": csv(timestamp=(45687 + np.arange(384) / 96).round(6), kwh=KWH),
     "twelve hours": csv(datetime=STARTS.strftime("%m/%d/%Y %I:%M %p"), kwh=KWH),
     "date and times": csv(
         date=STARTS.date,

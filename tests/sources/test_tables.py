@@ -38,6 +38,11 @@ def test_an_invoices_date_is_when_a_bill_was_known_unless_it_is_its_only_date(
     assert (row["period_end"], row.get("known_on")) == (period_end, known_on)
 
 
+def test_an_invoices_date_is_read_in_the_order_that_follows_its_period(read):
+    (row,) = read("id,month,invoice date,kwh\nA,2025-01,09/02/2025,9")
+    assert row["known_on"] == "2025-02-09"
+
+
 def test_an_unknown_outcome_is_named_and_shown(opened):
     (rows,) = opened("id,date,result\nA,2025-01-20,ok\nB,2025-01-20,Dog", "inspections")
     (verdict,) = rows.verdicts.kinds

@@ -69,6 +69,8 @@ def test_adding_repeated_rows_does_not_count_a_total_twice(months, name):
     [
         ("Status", "Paid", "Z9", False),
         ("Status", "", "X", False),
+        ("Status", "Valid", "Not valid", False),
+        ("Meter type", "Consumption", "Solar generation", True),
         ("Situación", "Emitida", "Cancelada", False),
         ("Doc. Type", "Invoice", "G2", False),
         ("Commodity", "Electricity", "Peat", True),
@@ -110,6 +112,7 @@ def test_a_total_under_an_unknown_name_is_found_by_its_sums(months, options):
         ("Status", "Paid", "Overdue"),
         ("Bill type", "Regular", "Final"),
         ("Tarifa", "T1", "T2"),
+        ("Rate class", "General", "Demand"),
         ("Meter type", "Analog", "Zx200"),
         ("Invoice no", "1001", "1002"),
         ("Route", "Water Street", "Gas Lane"),
@@ -122,6 +125,10 @@ def test_a_harmless_column_changes_nothing(months, title, first, second):
 @pytest.mark.parametrize("title", ["Location", "Meter name", "Tariff"])
 def test_two_meters_may_differ_in_what_describes_them(months, title):
     assert months(file_of(title, ("House", 300, 200), ("Barn", 10, 80), meters=True)) == RIGHT
+
+
+def test_a_customers_trade_is_not_a_fuel(months):
+    assert months("id,category,month,kwh\n1,Water,2025-01,310\n2,Export,2025-02,280") == RIGHT
 
 
 def test_a_state_is_where_a_customer_lives(months):
