@@ -70,7 +70,7 @@ class Rivals:
             return problems, findings
         for at, rows, share in self._telling_columns():
             problem = self._problem(at, rows)
-            if share >= _REFUSED_SHARE:
+            if share >= _REFUSED_SHARE or any(map(bill_words.is_telling, problem.values)):
                 return [problem], []
             lines = tuple(rows["line"].nsmallest(EXAMPLE_LINES))
             sampled = " The count is of a sample of the customers." * (self._one_in > 1)
@@ -148,13 +148,14 @@ class Rivals:
 
     def _problem(self, at: int, rows: pd.DataFrame) -> Problem:
         title, values = self._layout.header[at], tuple(sorted(rows[at].unique()))
+        example = max(values, key=lambda value: (bill_words.is_telling(value), value))
         ours = "meter_id" if self._has_intervals else "band"
         return Problem(
             "unread_column",
             f"Column '{title}' is not read, but it tells apart rows of one customer and period "
             f"({quoted(values)}).",
             f"If they are all use, and add up: {column_option(ours, title)}. Otherwise say what "
-            f"a value means, as in {meaning_option(title, values[-1], 'export')}; the others are "
+            f"a value means, as in {meaning_option(title, example, 'export')}; the others are "
             f"use, total, credit, cancelled and skip. {or_ignore(title)}",
             title,
             "meanings",

@@ -191,10 +191,10 @@ def test_marks_and_rivals_far_down_a_large_file_are_not_missed(months, small_bat
 
     with pytest.raises(UnreadableFileError, match="'ZZ' is not read"):
         months(content("b"))
-    with pytest.raises(UnreadableFileError, match="starts to mark rows as 'Export'") as refusal:
-        months(content("Export"))
+    with pytest.raises(UnreadableFileError, match="starts to mark rows as 'Void'") as refusal:
+        months(content("Void"))
     meanings = {"zz": {"a": "use", **advice(refusal)["meanings"]["zz"]}}
-    assert months(content("Export"), meanings=meanings) == {"2025-01": 600}
+    assert months(content("Void"), meanings=meanings) == {"2025-01": 600}
 
 
 def test_every_problem_of_a_file_is_named_at_once(opened):
