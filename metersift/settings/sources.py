@@ -38,9 +38,9 @@ class Source(BaseModel):
     allow_full_sheet: bool = False
     timezone: str | None = None
     stamps: Literal["start", "end"] | None = None
-    interval_minutes: int | None = Field(None, ge=1, le=720)
+    interval_minutes: int | None = Field(default=None, ge=1, le=720)
     # It may hold a password, so it is left out of every dump, and so of every manifest.
-    url: str | None = Field(None, exclude=True, repr=False)
+    url: str | None = Field(default=None, exclude=True, repr=False)
     query: str | None = None
     new_by: str | None = None
 

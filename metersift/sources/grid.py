@@ -17,7 +17,8 @@ from metersift.settings.sources import Limits
 BATCH_CELLS = 4_000_000
 # A workbook's true numbers reach us as text with this ending, which no local spelling has.
 TYPED_NUMBER = "e0"
-_EXACT_BELOW = {4: 2**24, 8: 1e15}
+# By a float's size in bytes.
+_EXACT_BELOW = {4: 2.0**24, 8: 1e15}
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def as_text(column: pd.Series) -> pd.Series:
 
 def number_text(value: float | np.floating) -> str:
     """Past the digits that a float holds, it is written as a spreadsheet shows a rounded id."""
-    if abs(value) >= _EXACT_BELOW[np.asarray(value).itemsize]:
+    if abs(float(value)) >= _EXACT_BELOW[np.asarray(value).itemsize]:
         return f"{value:.14E}"
     return np.format_float_positional(value, trim="-")
 

@@ -65,9 +65,10 @@ class Rivals:
         return None
 
     def judgement(self) -> tuple[list[Problem], list[Finding]]:
-        problems, findings = list(self._unnamed_totals()), []
+        problems = list(self._unnamed_totals())
         if problems or self._source.repeated_rows == "sum":
-            return problems, findings
+            return problems, []
+        findings = []
         for at, rows, share in self._telling_columns():
             problem = self._problem(at, rows)
             if share >= _REFUSED_SHARE or any(map(bill_words.is_telling, problem.values)):
@@ -105,7 +106,7 @@ class Rivals:
         }
         positions = (*self._suspects, *self._layout.columns.get("band", ()))
         texts = {at: as_text(cells.batch.cells[at]).astype("str").fillna("") for at in positions}
-        sample = pd.DataFrame({**rows, **texts})
+        sample = pd.DataFrame(rows).join(pd.DataFrame(texts))
         # A bill, its credit and its reissue differ in anything, and are settled as bills.
         return sample[~sample["period"].isin(sample.loc[sample["kwh"] < 0, "period"])]
 

@@ -118,7 +118,8 @@ def _from_parts(cells: Cells, columns: Typed) -> Typed:
 def _in_kwh(columns: Typed, kwh_a_unit: Array | float) -> Typed:
     if np.ndim(kwh_a_unit) == 0 and kwh_a_unit == 1:
         return {}
-    converted = {n: columns[n] * kwh_a_unit for n in ("kwh", "unmetered_kwh") if n in columns}
+    energies = columns.keys() & {"kwh", "unmetered_kwh"}
+    converted: Typed = {name: columns[name] * kwh_a_unit for name in energies}
     if "register_end" in columns:
         # Registers keep their digits, which rollovers are judged by.
         multiplier = np.nan_to_num(columns.get("multiplier", 1), nan=1) * kwh_a_unit
