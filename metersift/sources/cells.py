@@ -27,7 +27,6 @@ from metersift.sources.grid import (
 )
 from metersift.sources.layout import Layout
 from metersift.sources.numbers import parse_numbers, without_currency, without_unit
-from metersift.sources.rows import Verdict as Verdict
 from metersift.sources.rows import Verdicts
 from metersift.sources.stamps import in_zone, times_of
 from metersift.sources.words import ERROR_TEXT, NO_VALUE, NULL_TEXT, plain
