@@ -57,7 +57,7 @@ def _first_verdict(visits: np.ndarray, frauds: np.ndarray, lift: float = LIFT) -
     return winner
 
 
-def pilot_errors_with_shared_picks(pilots: int = 200, months: int = 12) -> None:
+def pilot_errors_with_shared_picks(pilots: int = 200, months: int = 6) -> None:
     """Through the real split, between two equally good rankings that often pick the same people."""
     rng = np.random.default_rng(SEED)
     candidates = pd.DataFrame({"customer_id": np.arange(1, 1001).astype(str)})
