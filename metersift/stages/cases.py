@@ -77,7 +77,7 @@ def gather_case(
         events=now.events.sort_values("occurred_on"),
         visits=now.inspections,
         choices=list(_choices(job, customer_id)),
-        billing=found_on and back_billing(account, found_on, settings.case, price, start),
+        billing=back_billing(account, found_on, settings.case, price, start) if found_on else None,
         settings=settings.case,
         deliveries={int(n) for rows in (*tables, past.customers) for n in rows.get("delivery", ())},
     )
