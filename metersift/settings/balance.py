@@ -12,17 +12,17 @@ Months = Annotated[int, Field(ge=1, le=60)]
 class WireLosses(Section):
     """The share of its energy that an asset's own wires lose, where the network states none."""
 
-    transformer: Share = 0.025
-    feeder: Share = 0.02
-    substation: Share = 0.005
+    transformer: Share
+    feeder: Share
+    substation: Share
 
 
 class BalanceSettings(Section):
-    history_months: Months = 24
-    window_months: Months = 12
-    transformer_meter_side: Literal["low_voltage", "high_voltage"] = "low_voltage"
-    meter_error: Annotated[float, Field(gt=0, le=0.2)] = 0.01
-    wire_loss_share: WireLosses = WireLosses()
+    history_months: Months
+    window_months: Months
+    transformer_meter_side: Literal["low_voltage", "high_voltage"]
+    meter_error: Annotated[float, Field(gt=0, le=0.2)]
+    wire_loss_share: WireLosses
 
     @model_validator(mode="after")
     def _window_is_within_history(self) -> Self:

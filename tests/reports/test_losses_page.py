@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from metersift.language import Language
+from metersift.reports.losses_report import losses_page
+from tests.balance.town import Balanced, Town
+
+MARKUP = "<img src=x>T2"
+
+
+def page_of(found, folder, language="en"):
+    text = losses_page(found.balance, found.ranked, found.parts, Language(language))
+    (folder / "report.html").write_text(text, encoding="utf-8")
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def found():
+    town = Town()
+    town.billed.loc["T1-01", "2024-07":] *= 0.3
+    town.hooked.loc["T2"], town.recorded.loc["T3", "2024-09":] = 5000, 0
+    return Balanced({name: rows.replace("T2", MARKUP) for name, rows in town.tables().items()})
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_an_area_opens_from_the_table_and_from_the_map(found, tmp_path, open_page, width):
+    page = open_page(page_of(found, tmp_path), width)
+    assert page.locator("h2").all_inner_texts()[:3] == [
+        "Losses as a share of the supply",
+        "Where the energy goes",
+        "Areas, worst first",
+    ]
+    worst, second = page.locator("#area-1"), page.locator("#area-2")
+    assert not worst.locator(".chart").is_visible()
+    worst.get_by_role("button", name=MARKUP).click()
+    assert "account for this loss: patrol the line" in worst.inner_text()
+    page.locator(".map a[href='#area-2'] circle").click()
+    assert second.locator(".suspects li").first.inner_text().startswith("T1-01")
+    assert "September 2024" in page.locator("section", has_text="1 supply meter to").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_on_paper_the_worst_areas_are_open_and_in_the_readers_language(found, tmp_path, open_page):
+    page = open_page(page_of(found, tmp_path, "es"))
+    page.emulate_media(media="print")
+    assert "Una pérdida empezó en julio de 2024" in page.locator("#area-2").inner_text()
+
+
+def test_with_no_sound_month_the_page_says_so(tmp_path):
+    town = Town()
+    town.recorded.loc[["F1", "T1"]], town.recorded.loc[["T2", "T3"]] = np.nan, 0
+    text = page_of(town.balanced(), tmp_path).read_text(encoding="utf-8")
+    assert "nothing can be balanced" in text
+    assert "2 assets have no supply meter" in text
