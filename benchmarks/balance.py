@@ -1,6 +1,6 @@
 """The network's balance against known answers: `python -m benchmarks.balance DATA [PART ...]`.
 
-The parts are `feeders`, `theft`, `simulator` and, only when it is named, `monthly`.
+The parts are `feeders`, `theft` and `simulator`. The balance's cost is in benchmarks.speed.
 """
 
 import sys
@@ -13,7 +13,6 @@ import pandas as pd
 
 import metersift
 from benchmarks.harness import print_heading, print_row
-from benchmarks.scale import monthly_run
 from metersift.balance.areas import FAULTS, LOSSES
 from metersift.common.months import Month
 from metersift.settings.recipes import load_recipe
@@ -24,7 +23,7 @@ from metersift.stages.job import Job, writing
 from metersift.stages.losses import report_losses
 from metersift.stages.training import train_and_register
 from metersift.store.workspace import Workspace
-from metersift.tables import TABLES, Table
+from metersift.tables import Table
 
 MONTH = Month.parse("2024-12")
 # Supply and export, less use and street lights, summed straight from the regulator's files.
@@ -138,16 +137,7 @@ def simulator(data: Path) -> None:
         print_row(name, f"{outcome.sum():,} of {len(outcome):,}")
 
 
-def monthly(data: Path) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        without_grid = [table for table in TABLES if table not in GRID]
-        _, baseline = monthly_run(Path(scratch), 1_000_000, without_grid)
-        _, cost = monthly_run(Path(scratch), 1_000_000, TABLES)
-    print_heading("Monthly run, 1M customers", "Without a network", "The balance adds")
-    print_row(cost, baseline, f"{cost.cpu_seconds / baseline.cpu_seconds - 1:.0%} of the CPU time")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (feeders, theft, simulator, monthly)}
-    for name in sys.argv[2:] or ["feeders", "theft", "simulator"]:
+    parts = {part.__name__: part for part in (feeders, theft, simulator)}
+    for name in sys.argv[2:] or parts:
         parts[name](Path(sys.argv[1]))
