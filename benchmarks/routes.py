@@ -13,11 +13,10 @@ from metersift.dispatch.tours import routing_problem, tour_km
 from metersift.settings.field import FieldSettings
 
 DEPOT = (-31.4, -64.2)
-# Stops, neighbourhoods (0 for an even spread), visits a day, and the baseline's iterations.
-TOWNS = [(150, 0, 15, 50_000), (150, 6, 12, 50_000), (5000, 40, 15, 25_000)]
 
 
 def town(stops, neighbourhoods):
+    """With no neighbourhoods, the stops are spread evenly."""
     random = np.random.default_rng(stops + neighbourhoods)
     offsets = random.uniform(-0.1, 0.1, (stops, 2))
     if neighbourhoods:
@@ -31,29 +30,36 @@ def points_km(visits):
     return km_from(DEPOT, visits["latitude"], visits["longitude"])
 
 
-def compare(stops, neighbourhoods, visits_per_day, iterations):
-    visits = town(stops, neighbourhoods)
+def planned_km(visits, visits_per_day):
     field = FieldSettings(crews=4, visits_per_day=visits_per_day, depot=DEPOT)
-    with measured() as ours:
-        queue = with_routes(Plan(visits, visits[:0], visits[:0]), field, seed=0).queue
+    queue = with_routes(Plan(visits, visits[:0], visits[:0]), field, seed=0).queue
     days = queue.sort_values(ROUTE).groupby(["crew", "day"])
-    km = sum(tour_km(points_km(day)) for _, day in days)
+    return sum(tour_km(points_km(day)) for _, day in days)
 
-    with measured() as theirs:
-        problem = routing_problem(points_km(visits), visits_per_day)
-        result = pyvrp.solve(problem, MaxIterations(iterations), collect_stats=False)
-    long_km = result.cost() / 1000
-    print_row(
-        f"{stops:,} stops, {neighbourhoods or 'no'} neighbourhoods, {visits_per_day} a day",
-        *(
-            f"{distance:,.1f} km, {cost.cpu_seconds:.1f} CPU s, {cost.peak_gib:.2f} GiB"
-            for distance, cost in ((km, ours), (long_km, theirs))
-        ),
-        f"{km / long_km - 1:+.1%}",
-    )
+
+def long_run_km(visits, visits_per_day):
+    """PyVRP with its own defaults."""
+    problem = routing_problem(points_km(visits), visits_per_day)
+    return pyvrp.solve(problem, MaxIterations(50_000), collect_stats=False).cost() / 1000
+
+
+def bound_km(visits, visits_per_day):
+    """No plan is shorter: a day is at least twice its stops' mean distance from the depot."""
+    return 2 * np.linalg.norm(points_km(visits), axis=1).sum() / visits_per_day
+
+
+def compare(stops, neighbourhoods, visits_per_day, baseline):
+    visits, cells, distances = town(stops, neighbourhoods), [], []
+    for method in (planned_km, baseline):
+        with measured() as cost:
+            distances.append(km := method(visits, visits_per_day))
+        cells.append(f"{km:,.1f} km, {cost.cpu_seconds:.1f} CPU s, {cost.peak_gib:.2f} GiB")
+    name = f"{stops:,} stops, {neighbourhoods or 'no'} neighbourhoods, {visits_per_day} a day"
+    print_row(name, *cells, f"{distances[0] / distances[1] - 1:+.1%} on {baseline.__name__}")
 
 
 if __name__ == "__main__":
-    print_heading("Town", "metersift", "PyVRP's defaults", "Distance")
-    for each in TOWNS:
-        compare(*each)
+    print_heading("Town", "metersift", "Baseline", "Distance")
+    compare(150, 0, 15, long_run_km)
+    compare(150, 6, 12, long_run_km)
+    compare(5000, 40, 15, bound_km)

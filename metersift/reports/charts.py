@@ -4,7 +4,6 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -69,17 +68,4 @@ def ranking_curves(is_fraud: Array, scores: Mapping[str, Array], probability: Ar
     calibration.plot([0, top], [0, top], ":", color=GREY)
     calibration.plot(predicted, observed, "o-", color=TEAL)
     calibration.set(title="Calibration, by tenth", xlabel="Mean probability", ylabel="Fraud rate")
-    return _png(figure)
-
-
-def class_profiles(profiles: Mapping[str, tuple[Array, Array]]) -> bytes:
-    figure, panels = _figure(len(profiles), 2.8, 2 if len(profiles) == 4 else 3)
-    for axes, (name, (clean, fraud)) in zip(panels, profiles.items(), strict=True):
-        months = np.arange(-len(clean), 0)
-        axes.plot(months, clean, color=TEAL, label="no fraud")
-        axes.plot(months, fraud, color=AMBER, label="fraud")
-        axes.set_title(name, parse_math=False, size=10)
-        axes.set(xlabel="Months before the inspection")
-    panels[0].set(ylabel="Use, scaled to [0, 1]")
-    panels[0].legend(frameon=False)
     return _png(figure)
