@@ -23,7 +23,7 @@ RANKINGS = {
     "boosting": (message("Gradient boosting"), "blue"),
     OWN_LIST: (message("Your list"), "red"),
 }
-_SHARES = np.linspace(0, 1, 51)
+_SHARES = np.linspace(0.02, 1, 50)
 _TENTHS = 10
 
 
@@ -129,11 +129,9 @@ def _charts(predictions: pd.DataFrame, language: Language) -> dict[str, LineChar
     hit_rates, rocs = [], []
     for name, score in scores_in(predictions).items():
         title, style = RANKINGS[name]
-        tops = {str(share): share for share in _SHARES[1:]}
+        tops = {str(share): share for share in _SHARES}
         metrics = Ranking(is_fraud, score).metrics(tops=tops)
-        hit_rates.append(
-            Line(language.say(title), [np.nan, *map(metrics.__getitem__, tops)], style)
-        )
+        hit_rates.append(Line(language.say(title), [metrics[top] for top in tops], style))
         others_visited, frauds_found, _ = roc_curve(is_fraud, score)
         found = np.interp(_SHARES, others_visited, frauds_found)
         rocs.append(Line(language.say(title), found, style))

@@ -47,7 +47,9 @@ def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
     }
     sums = {by: counted.groupby(group).sum(min_count=1) for by, group in groups.items()}
     rows = pd.concat(sums, names=["by", "group"]).round(2).reset_index()
-    rows.loc[rows["frauds"] + rows["faults"] == 0, _PROCEEDS] = rows[_PROCEEDS].fillna(0)
+    found_nothing = rows["frauds"] + rows["faults"] == 0
+    for name in _PROCEEDS:
+        rows[name] = rows[name].mask(found_nothing & rows[name].isna(), 0)
     for name, values in reversed(rate_columns("hit_rate", rows["frauds"], rows["reached"]).items()):
         rows.insert(rows.columns.get_loc("no_access") + 1, name, values)
     return rows
