@@ -1,4 +1,4 @@
-"""Two simulated years of queue, visits, back-billing and retraining, under four policies."""
+"""Two simulated years of queue, visits, back-billing and retraining, under three policies."""
 
 from dataclasses import dataclass, field, replace
 
@@ -29,7 +29,6 @@ POLICIES = {
     "retrained": "metersift, retrained",
     "never": "metersift, never retrained",
     "drop_rule": "The drop rule",
-    "random": "Random visits",
 }
 NOBODY = pd.DataFrame({"list": [], "customer_id": []}, dtype="str").assign(answers_until=pd.NaT)
 
@@ -75,10 +74,9 @@ def trained(known: Partition, champion: Trained | None) -> Trained:
 
 def queue_of(known: Partition, model: TheftModel, month: Month, policy: str) -> pd.DataFrame:
     """Every policy obeys the same exclusions."""
-    queue = {"capacity": CAPACITY, "revisit_relapses": policy in ("retrained", "never")}
-    if not queue["revisit_relapses"]:
-        queue["random_share"] = float(policy == "random")
-    settings = SETTINGS.changed({"queue": queue})
+    settings = SETTINGS.changed({"queue": {"capacity": CAPACITY}})
+    if policy == "drop_rule":
+        settings = settings.changed({"queue": {"random_share": 0, "revisit_relapses": False}})
     months = model.spec.months(month + 1, month + 1)
     context = context_of([context_share(known, months)], months)
     context = replace(context, event_kinds=kinds_among(model.typical))
@@ -155,7 +153,7 @@ def show_returns(campaigns: dict[str, list[Campaign]]) -> None:
             f"{visits.loc[visits['year'] == 2, 'recovered_kwh'].mean():,.0f}",
             f"{is_fraud.mean():.2f}",
             f"{is_fraud.sum():,}",
-            f"{reached['probability'].sum():,.0f}" if policy in ("retrained", "never") else "",
+            f"{reached['probability'].sum():,.0f}" if policy != "drop_rule" else "",
         )
 
 
