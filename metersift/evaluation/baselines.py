@@ -27,7 +27,7 @@ def drop_rule(inputs: pd.DataFrame) -> Array:
     return (before - use[-recent:].mean(axis=0)) / (before + 0.5)
 
 
-def baseline_scores(training: Examples, test: Examples, seed: int = 0) -> dict[str, Array]:
+def baseline_scores(training: Examples, test: Examples) -> dict[str, Array]:
     """Random visits tie every row, so their figures are chance's expectation and not one draw."""
     by_attributes = make_pipeline(Attributes(), RidgeClassifier(1000, class_weight="balanced"))
     by_attributes.fit(training.inputs, training.is_fraud.astype(int))

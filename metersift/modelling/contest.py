@@ -31,16 +31,18 @@ def contest(
     rows: Examples,
     champions_alarms: Sequence[str] | None,
 ) -> Contest:
-    """Twin against twin, on the held-out visits that neither was fitted on.
+    """Twin against twin, on the held-out visits to customers whom neither was fitted on.
 
     The challenger itself has seen every visit, so only its twin can play. The champion itself
     would be no fair match for that: it has seen more visits than the twin, and later ones.
+    Queues return to the same customers, and the challenger's twin was denied their earlier visits.
     `rows` holds the inputs that the champion takes.
     """
     held_out, twin = training.held_out, replace(champion, ranker=champion.held_out_ranker)
     position = {key: at for at, key in enumerate(rows.keys.tolist())}
     inputs = rows.inputs.iloc[[position[key] for key in held_out.keys.tolist()]]
-    is_new = ~np.isin(held_out.keys, twin.ranker.fitted_on)
+    seen = rows.visits.loc[np.isin(rows.keys, twin.ranker.fitted_on), "customer_id"]
+    is_new = ~held_out.visits["customer_id"].isin(seen).to_numpy()
     return Contest(
         champion_version=version,
         is_fraud=held_out.is_fraud[is_new],

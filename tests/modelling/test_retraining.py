@@ -79,11 +79,13 @@ def test_a_model_ties_with_itself(quarters):
     np.testing.assert_array_equal(played.champion, latest.held_out_score)
 
 
-def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters, examples):
+def test_a_contest_leaves_out_customers_whom_the_champions_twin_saw(quarters, examples):
     older, champion = quarters[-2:]
     played = contest(older, champion.model, 1, examples, [])
-    is_unseen = ~np.isin(older.held_out.keys, champion.earlier.keys)
-    assert 0 < is_unseen.mean() < 1
+    customers = older.held_out.visits["customer_id"]
+    is_unseen = ~customers.isin(champion.earlier.visits["customer_id"]).to_numpy()
+    is_new_visit = ~np.isin(older.held_out.keys, champion.earlier.keys)
+    assert 0 < is_unseen.sum() < is_new_visit.sum()
     np.testing.assert_array_equal(played.challenger, older.held_out_score[is_unseen])
 
 
