@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
@@ -13,7 +13,7 @@ from metersift.cli.invocation import Invocation
 from metersift.cli.reading_options import Columns, Named, Options, ReadingOptions, Sheet, Where
 from metersift.common.errors import DataRefusedError, UsageError
 from metersift.common.loading import loading_libraries
-from metersift.tables import TABLES
+from metersift.tables import TABLES, Table
 
 if TYPE_CHECKING:
     from metersift.settings.sources import Upload
@@ -49,7 +49,7 @@ def check(
 
     invocation: Invocation = context.obj
     options = ReadingOptions(source, column, where, sheet, option)
-    upload = Upload(file, table.value, options.source_for(file, invocation.settings()))
+    upload = Upload(file, cast(Table, table.value), options.source_for(file, invocation.settings()))
     _require_writable(out, report, never=file)
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):

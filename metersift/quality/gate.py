@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from metersift.common.findings import Finding
 from metersift.settings.sources import setting
 from metersift.store.deliveries import Delivery, of_table
+from metersift.store.standing import SHEET_CODE
 from metersift.tables import DECLARATIONS, Table
 
 FEWEST_IDS = 10
@@ -80,6 +81,8 @@ def chain_findings(counts: Counter[str]) -> Iterator[Finding]:
 
 def column_findings(delivery: Delivery, stored: Sequence[Delivery]) -> Iterator[Finding]:
     for last in of_table(stored, delivery.table)[-1:]:
-        if lost := [name for name in last.columns if name not in delivery.columns]:
+        # Only a crews' workbook has a sheet code, and other inspections need none.
+        present = [*delivery.columns, SHEET_CODE]
+        if lost := [name for name in last.columns if name not in present]:
             message = f"The last delivery had columns that this one lacks: {', '.join(lost)}."
             yield Finding("missing_columns", "warning", message)
