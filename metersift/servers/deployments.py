@@ -10,22 +10,28 @@ from metersift.flows.campaign import campaign
 from metersift.flows.monthly import monthly
 from metersift.flows.train import train
 from metersift.servers.prefect_client import schedule_state
+from metersift.settings.operations import ScheduleSettings
 from metersift.tasks.endings import root_of, settings_of
 
 
-def serve_deployments() -> None:
-    """The workspace reaches runs through the environment, so a copy never names its original."""
-    settings = settings_of(root_of(None), ()).schedule
+def deployments(settings: ScheduleSettings) -> list[Any]:
     # A restart must not undo an operator's pause.
     is_active = schedule_state().state != "paused"
     schedule = Cron(settings.cron, timezone=settings.timezone, active=is_active)
-    serve(
+    return [
         _deployed(monthly, "run-a-month", "by hand"),
         _deployed(train, "train-a-model", "by hand"),
         _deployed(campaign, "start-a-campaign", "by hand"),
         _deployed(train, "metersift", "older name"),
         # Last, since `serve` takes it as the sign that all are there.
         _deployed(monthly, "metersift", "on schedule", schedules=[schedule]),
+    ]
+
+
+def serve_deployments() -> None:
+    """The workspace reaches runs through the environment, so a copy never names its original."""
+    serve(
+        *deployments(settings_of(root_of(None), ()).schedule),
         limit=1,
         # Pausing would delete the scheduled runs, and with them any month missed while stopped.
         pause_on_shutdown=False,

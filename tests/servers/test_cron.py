@@ -36,3 +36,20 @@ def test_an_accepted_schedule_runs_when_prefect_runs_it(cron):
 def test_a_schedule_that_would_not_run_as_meant_is_refused(cron, message):
     with pytest.raises(UsageError, match=message):
         load_settings(None, [f"schedule.cron={cron}"])
+
+
+@pytest.mark.usefixtures("prefect_server")
+def test_a_restart_keeps_a_pause(settings):
+    from prefect import get_client
+
+    from metersift.servers.deployments import deployments
+    from metersift.servers.prefect_client import schedule_state, scheduled_deployment
+
+    def state_after_start():
+        deployments(settings.schedule)[-1].apply()
+        return schedule_state().state
+
+    assert state_after_start() == "active"
+    deployed, client = scheduled_deployment(), get_client(sync_client=True)
+    client.update_deployment_schedule(deployed.id, deployed.schedules[0].id, active=False)
+    assert state_after_start() == "paused"
