@@ -58,7 +58,7 @@ def share_out(
 
 def recoverable_kwh(shares: pd.DataFrame, from_bills_kwh: Array) -> Array:
     """Between the bills' estimate and the balance's, nearer the second as the chance grows."""
-    trust = 0.5 + 0.5 * shares["chance"].to_numpy()
+    trust = shares["chance"].to_numpy()
     accountable = shares["accountable_kwh"].to_numpy(float)
     blended = (1 - trust) * from_bills_kwh + trust * accountable
     return np.where(np.isnan(accountable), from_bills_kwh, blended)

@@ -143,7 +143,7 @@ def test_partitioning_changes_no_figure(whole, partitions):
 
 def test_nothing_dated_after_the_month_changes_it(whole):
     end = pd.Timestamp(LAST.shifted(1).first_day)
-    changed = {name: SMALL[n][SMALL[n]["period_end"] <= end] for n in ("readings", "supply")}
+    changed = {n: SMALL[n][SMALL[n]["period_end"] <= end] for n in ("readings", "supply")}
     later = {"customers": {"transformer": "T1"}, "network": {"rated_kva": 5.0, "parent_id": None}}
     for name, values in later.items():
         versions = [SMALL[name], SMALL[name].assign(valid_from=end, **values)]
