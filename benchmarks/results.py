@@ -11,7 +11,6 @@ from metersift.dispatch.pilot import pilot_visits
 from metersift.dispatch.relapses import relapses
 from metersift.features.inputs import build_inputs, context_of, context_share
 from metersift.features.partition import Partition
-from metersift.language import Language
 from metersift.results.back_billing import Account, back_billing
 from metersift.results.billed_days import BilledDays
 from metersift.results.similar import most_alike, similar_use
@@ -128,7 +127,7 @@ def relapse_hits(bills: str, utility: Utility, partition: Partition) -> None:
     months = SPEC.months(cutoff[0], cutoff[0])
     context = context_of([context_share(partition, months)], months)
     inputs = build_inputs(partition, context, ids, cutoff, SPEC)
-    is_named = ids.index.isin(relapses(partition.inspections, ids, inputs, Language()).index)
+    is_named = ids.index.isin(relapses(partition.inspections, ids, inputs).index)
     steals = utility.truth().set_index("customer_id").loc[ids, "is_stealing"].to_numpy()
     print_row(bills, len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum())
 

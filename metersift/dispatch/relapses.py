@@ -5,7 +5,6 @@ multiple of similar customers' in the same months, so that a season is not taken
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,6 @@ from metersift.features import columns
 from metersift.language import Language, message
 from metersift.tables import LABELLED_OUTCOMES
 
-Course = Literal["unknown", "recovered", "unchanged", "never_recovered", "fell_again"]
 RELAPSES = {
     "never_recovered": message(
         "Fraud was found in {month}, and use has not recovered: "
@@ -39,64 +37,89 @@ _TRICKLE = 0.05
 
 
 @dataclass(frozen=True)
-class Level:
-    kwh_a_month: float
-    peers_kwh_a_month: float
+class Levels:
+    """A row for each visit, and a column for each run of its known months, oldest first.
+
+    The columns that a visit does not fill are NaN, and the last one always is.
+    """
+
+    kwh_a_month: Array
+    peers_kwh_a_month: Array
+
+    @classmethod
+    def of(cls, use: Array, peer_use: Array, is_wanted: Array) -> "Levels":
+        is_known = is_wanted & ~np.isnan(use + peer_use)
+        known_first = np.argsort(~is_known, axis=1, kind="stable")
+
+        def means(kwh_a_day: Array) -> Array:
+            months = np.take_along_axis(np.where(is_known, kwh_a_day, np.nan), known_first, axis=1)
+            months = np.pad(months, [(0, 0), (0, LEVEL_MONTHS)], constant_values=np.nan)
+            runs = sliding_window_view(months, LEVEL_MONTHS, axis=1)
+            return np.asarray(runs.mean(axis=2) * DAYS_A_MONTH)
+
+        return cls(means(use), means(peer_use))
 
     @property
-    def relative(self) -> float:
-        return float(ratio(self.kwh_a_month, self.peers_kwh_a_month)) + _TRICKLE
+    def relative(self) -> Array:
+        return ratio(self.kwh_a_month, self.peers_kwh_a_month) + _TRICKLE
+
+    def first(self) -> "Levels":
+        return self._at(0)
+
+    def last(self) -> "Levels":
+        return self._at((~np.isnan(self.kwh_a_month)).sum(axis=1) - 1)
+
+    def best(self) -> "Levels":
+        return self._at(np.nan_to_num(self.relative).argmax(axis=1))
+
+    def _at(self, column: Array | int) -> "Levels":
+        cell = (np.arange(len(self.kwh_a_month)), column)
+        return Levels(self.kwh_a_month[cell], self.peers_kwh_a_month[cell])
 
 
-@dataclass(frozen=True)
-class Aftermath:
-    """Levels just before a visit and just after it, at their best since, and most recently."""
+def aftermath(use: Array, peer_use: Array, visit: Array) -> pd.DataFrame:
+    """Each visit's `course`, and its levels in kWh a month.
 
-    course: Course
-    before: Level
-    after: Level
-    best: Level
-    recent: Level
+    The arrays hold kWh a day, NaN where unknown, with a row for each visit and a column for each
+    month. `visit` is the column of the visit's month.
+    """
+    months_since = np.arange(use.shape[1]) - visit[:, None]
+    earlier = Levels.of(use, peer_use, months_since < 0)
+    later = Levels.of(use, peer_use, months_since > _SETTLING_MONTHS)
+    before, after, best, recent = earlier.last(), later.first(), later.best(), later.last()
 
-
-def aftermath(use: Array, peer_use: Array, visit: int) -> Aftermath:
-    """From kWh a day by month, NaN where unknown. `visit` is the position of the visit's month."""
-    earlier = _levels(use[:visit], peer_use[:visit])
-    settled = visit + 1 + _SETTLING_MONTHS
-    later = _levels(use[settled:], peer_use[settled:])
-    unknown = Level(np.nan, np.nan)
-    before = earlier[-1] if earlier else unknown
-    if not later:
-        return Aftermath("unknown", before, unknown, unknown, unknown)
-
-    best, recent = max(later, key=lambda level: level.relative), later[-1]
     # Bills reissued for the theft make `before` look sound, so a relapse must also be well below
     # a level of the customer's own.
-    usual = max((level.relative for level in earlier), default=np.nan)
-    has_risen = best.relative >= _CLEAR_RISE * before.relative
-    course: Course = "unchanged" if earlier else "unknown"
-    if recent.relative >= _CLEAR_RISE * before.relative:
-        course = "recovered"
-    elif recent.relative < _CLEAR_FALL * best.relative and recent.kwh_a_month < best.kwh_a_month:
-        course = "fell_again"
-    elif recent.relative < _CLEAR_FALL * usual and not has_risen:
-        course = "never_recovered"
-    return Aftermath(course, before, later[0], best, recent)
-
-
-def _levels(use: Array, peer_use: Array) -> list[Level]:
-    """One for each run of known months, oldest first."""
-    months = np.array([use, peer_use])[:, ~np.isnan(use + peer_use)] * DAYS_A_MONTH
-    if months.shape[1] < LEVEL_MONTHS:
-        return []
-    means = sliding_window_view(months, LEVEL_MONTHS, axis=1).mean(axis=2)
-    return [Level(own, peers) for own, peers in means.T]
+    is_below_usual = recent.relative < _CLEAR_FALL * earlier.best().relative
+    is_below_best = recent.relative < _CLEAR_FALL * best.relative
+    risen = _CLEAR_RISE * before.relative
+    first_that_holds = {
+        "recovered": recent.relative >= risen,
+        "fell_again": is_below_best & (recent.kwh_a_month < best.kwh_a_month),
+        "never_recovered": is_below_usual & (best.relative < risen),
+        "unknown": np.isnan(before.relative + recent.relative),
+    }
+    course = np.select(list(first_that_holds.values()), list(first_that_holds), "unchanged")
+    return pd.DataFrame(
+        {
+            "before_kwh": before.kwh_a_month,
+            "after_kwh": after.kwh_a_month,
+            "best_kwh": best.kwh_a_month,
+            "recent_kwh": recent.kwh_a_month,
+            "peers_before_kwh": before.peers_kwh_a_month,
+            "peers_after_kwh": after.peers_kwh_a_month,
+            "course": pd.array(course, dtype="str"),
+        }
+    )
 
 
 def relapses(
-    inspections: pd.DataFrame, ids: pd.Series, inputs: pd.DataFrame, language: Language
+    inspections: pd.DataFrame,
+    ids: pd.Series,
+    inputs: pd.DataFrame,
+    language: Language | None = None,
 ) -> pd.DataFrame:
-    """`customer_id`, `found_on`, `course` and `reason`, under the labels of their rows in `inputs`.
+    """`customer_id`, `found_on`, `course` and, given a language, `reason`; indexed as `inputs` is.
 
     `ids` names the customer of each row of the model's `inputs`. Only a customer's last visit that
     reached the meter counts, so the visit that follows a relapse closes it.
@@ -111,24 +134,25 @@ def relapses(
     latest = latest.assign(position=latest["month"] - first_month)
     frauds = latest[(latest["outcome"] == "fraud") & (latest["position"] >= 0)]
 
-    use, peer_use = columns.series(inputs), columns.series(inputs, columns.PEER_USE)
-    found = {}
-    for fraud in frauds.sort_values("row").itertuples():
-        since = aftermath(use[fraud.row], peer_use[fraud.row], fraud.position)
-        if since.course in RELAPSES:
-            reason = relapse_in_words(since, fraud.month, language)
-            label = inputs.index[fraud.row]
-            found[label] = (fraud.customer_id, fraud.inspected_on, since.course, reason)
-    names = ["customer_id", "found_on", "course", "reason"]
-    relapsed = pd.DataFrame(list(found.values()), list(found), names)
-    return relapsed.astype({"customer_id": "str", "course": "str", "reason": "str"})
+    frauds = frauds.sort_values("row", ignore_index=True)
+    own = inputs.iloc[frauds["row"]]
+    use, peer_use = columns.series(own), columns.series(own, columns.PEER_USE)
+    since = frauds.join(aftermath(use, peer_use, frauds["position"].to_numpy())).set_axis(own.index)
+    since = since[since["course"].isin(list(RELAPSES))]
+    found = since[["customer_id", "inspected_on", "course"]]
+    found = found.rename(columns={"inspected_on": "found_on"})
+    return found.assign(reason=_reasons(since, language)) if language else found
 
 
-def relapse_in_words(since: Aftermath, visit_month: int, language: Language) -> str:
-    return language.say(
-        RELAPSES[since.course],
-        month=language.month(visit_month),
-        before=language.number(since.before.kwh_a_month),
-        best=language.number(since.best.kwh_a_month),
-        recent=language.number(since.recent.kwh_a_month),
-    )
+def _reasons(relapsed: pd.DataFrame, language: Language) -> pd.Series:
+    sentences = [
+        language.say(
+            RELAPSES[each.course],
+            month=language.month(each.month),
+            before=language.number(each.before_kwh),
+            best=language.number(each.best_kwh),
+            recent=language.number(each.recent_kwh),
+        )
+        for each in relapsed.itertuples()
+    ]
+    return pd.Series(sentences, relapsed.index, "str")

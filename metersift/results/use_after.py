@@ -15,14 +15,8 @@ def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -
     The arrays hold kWh a day, with a row for each visit and a column for each month from `first`.
     `change` is after over before, less 1, once the peers' own change is taken out.
     """
-    rows = []
-    for own, peers, position in zip(use, peer_use, visits["month"] - first, strict=True):
-        since = aftermath(own, peers, position)
-        levels = [level.kwh_a_month for level in (since.before, since.after, since.recent)]
-        peer_levels = [level.peers_kwh_a_month for level in (since.before, since.after)]
-        rows.append([*levels, *peer_levels, since.course])
-    found = pd.DataFrame(rows, visits.index, [*_LEVELS, "course"])
-    found = found.astype(dict.fromkeys(_LEVELS, float))
+    since = aftermath(use, peer_use, visits["month"].to_numpy() - first)
+    found = since[[*_LEVELS, "course"]].set_axis(visits.index)
     found = found.assign(change=_change(found).round(3)).round(dict.fromkeys(_LEVELS, 1))
     return visits[["customer_id", "inspected_on", "outcome", "is_latest"]].join(found)
 

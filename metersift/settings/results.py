@@ -11,9 +11,9 @@ Method = Literal["mean_before", "highest_before", "after_repair", "similar_custo
 
 
 class PilotSettings(Section):
-    against: str | None = None
-    lift: Annotated[float, Field(gt=1, allow_inf_nan=False)] = 1.5
-    hit_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    against: str | None
+    lift: Annotated[float, Field(gt=1, allow_inf_nan=False)]
+    hit_rate: Annotated[float, Field(gt=0, lt=1)] | None
 
 
 class Price(Section):
@@ -25,14 +25,14 @@ class Price(Section):
 
 
 class CaseSettings(Section):
-    method: Method = "mean_before"
-    look_back_months: PositiveInt = 12
-    months_before: PositiveInt = 12
-    highest_months: PositiveInt = 3
-    months_after: PositiveInt = 3
-    prices: list[Price] = []
-    currency: str = ""
+    method: Method
+    look_back_months: PositiveInt
+    months_before: PositiveInt
+    highest_months: PositiveInt
+    months_after: PositiveInt
+    prices: list[Price]
+    currency: str
 
 
 class ResultsSettings(Section):
-    fairness_by: list[str] = ["zone", "tariff"]
+    fairness_by: list[str]

@@ -11,6 +11,10 @@ STOLEN = [300] * 6 + [100] * 6
 PEERS = np.full(24, 300.0)
 
 
+def course_of(use, peer_use):
+    return aftermath(use[None], peer_use[None], np.array([12]))["course"].item()
+
+
 @pytest.mark.parametrize(
     ("after", "course"),
     [
@@ -22,19 +26,17 @@ PEERS = np.full(24, 300.0)
     ],
 )
 def test_use_after_a_visit_takes_one_course(after, course):
-    assert aftermath(np.array(STOLEN + after, float), PEERS, 12).course == course
+    assert course_of(np.array(STOLEN + after, float), PEERS) == course
 
 
 def test_a_small_home_whose_bills_were_reissued_is_no_relapse():
-    assert aftermath(np.full(24, 100.0), PEERS, 12).course == "unchanged"
-    assert aftermath(np.array([100.0] * 20 + [40] * 4), PEERS, 12).course == "fell_again"
+    assert course_of(np.full(24, 100.0), PEERS) == "unchanged"
+    assert course_of(np.array([100.0] * 20 + [40] * 4), PEERS) == "fell_again"
 
 
 def test_a_fall_that_similar_customers_share_is_no_relapse():
     season = np.array([1] * 20 + [0.35] * 4)
-    assert (
-        aftermath(np.array(STOLEN + [300] * 12) * season, PEERS * season, 12).course == "recovered"
-    )
+    assert course_of(np.array(STOLEN + [300] * 12) * season, PEERS * season) == "recovered"
 
 
 def test_a_relapse_has_a_reason_until_the_next_visit_reaches_the_meter():
