@@ -1,7 +1,7 @@
 """A customer's case as one printable page."""
 
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -101,8 +101,8 @@ def case_in_words(case: CaseFile, language: Language) -> str:
     claim = language.say(
         "From {first} to {last}, an estimated {kwh} kWh went unbilled, worth {amount} "
         "(method: {method}).",
-        first=language.day(case.billing.start),
-        last=language.day(case.billing.visited_on - timedelta(1)),
+        first=language.day(case.claim.lines["first_day"].min()),
+        last=language.day(case.claim.lines["last_day"].max()),
         kwh=language.number(case.claim.unbilled_kwh, 1),
         amount=amount,
         method=method,
@@ -120,7 +120,7 @@ def _chosen_by(choice: Choice, language: Language) -> str:
     for key in (choice.pilot_arm, choice.selected_as, choice.source):
         if key in _CHOSEN_BY:
             return language.say(_CHOSEN_BY[key])
-    return language.say("Called for by an event: {kind}.", kind=choice.source)
+    return language.say("Called for by an event: {kind}.", kind=choice.source.replace("_", " "))
 
 
 def _chart(case: CaseFile, language: Language) -> LineChart:

@@ -75,7 +75,9 @@ def _page(results: Results, language: Language, currency: str) -> str:
         if by == "month":
             return language.month(Month.parse(group))
         ours = _OUR_GROUPS | (SOURCES if by == "source" else {})
-        return language.say(ours[group]) if group in ours else group
+        if group in ours:
+            return language.say(ours[group])
+        return group.replace("_", " ") if by == "source" else group
 
     frauds = results.use_after[results.use_after["outcome"] == "fraud"]
     return render(

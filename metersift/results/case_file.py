@@ -32,7 +32,7 @@ class Choice:
     recipe: str
     model_version: int | None
     code_version: str
-    deliveries: list[str]
+    deliveries: list[int]
 
 
 @dataclass(frozen=True)

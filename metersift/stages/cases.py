@@ -159,5 +159,5 @@ def _choices(job: Job, customer_id: str) -> Iterator[Choice]:
                 recipe=manifest.recipe,
                 model_version=manifest.model_version,
                 code_version=manifest.code_version,
-                deliveries=manifest.deliveries,
+                deliveries=[int(each.partition("-")[0]) for each in manifest.deliveries],
             )
