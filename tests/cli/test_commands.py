@@ -82,7 +82,7 @@ def test_a_named_source_is_found_by_its_file_pattern(metersift, tmp_path):
         (["score", "--month", "March"], "YYYY-MM"),
         (["train", "--recipe", "nagi"], "Did you mean 'nagi200"),
         (["ingest", "--readings", "absent.csv"], "There is no file"),
-        (["ingest", "--readings", "a.csv", "--override", "unit_shift"], "needs a reason"),
+        (["ingest", "--readings", __file__, "--override", "unit_shift"], "needs a reason"),
         (["withdraw", "77"], "no delivery '77'"),
         (["demo"], "holds data"),
     ],
@@ -123,18 +123,8 @@ def test_a_librarys_warning_is_not_hidden():
 
 
 def test_simulate_writes_the_tables_and_the_truth(metersift, tmp_path):
-    metersift(
-        tmp_path,
-        "simulate",
-        "--customers",
-        40,
-        "--months",
-        12,
-        "--end",
-        "2024-12",
-        "--out",
-        tmp_path,
-    )
+    size = ("--customers", 40, "--months", 12, "--end", "2024-12")
+    metersift(tmp_path, "simulate", *size, "--out", tmp_path)
     assert len(pd.read_parquet(tmp_path / "truth.parquet")) == 40
     read_on = pd.to_datetime(pd.read_parquet(tmp_path / "readings.parquet")["period_end"])
     assert set(read_on.dt.strftime("%Y-%m")) == {f"2024-{month:02d}" for month in range(1, 13)}
