@@ -23,6 +23,7 @@ from metersift.common.arrays import Array, ratio
 _ROUNDS = 5
 # A customer whose own asset would lose this much log-likelihood without them stays there.
 _HOPELESS = -8
+_LEAST_GAIN = 2
 # For a group, the neighbour must lose at least this much of the shortfall.
 _LEAST_MATCH = 0.6
 
@@ -86,7 +87,7 @@ def _likeliest(
     log_odds = gain + neighbours.log_odds[customer, rank]
 
     # The balance must speak for a move: distance alone makes none.
-    likely = np.flatnonzero((log_odds > 0) & (gain > 0))
+    likely = np.flatnonzero((log_odds > 0) & (gain > _LEAST_GAIN))
     chosen, is_taken = [], np.zeros(len(residue.kwh), bool)
     for pair in likely[np.argsort(-log_odds[likely], kind="stable")]:
         ends = [customers.asset[customer[pair]], fed_by[pair]]

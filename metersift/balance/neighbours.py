@@ -14,8 +14,9 @@ _NEAREST = 6
 _KM_A_DEGREE = 111.2
 # The odds that a customer is fed by a given near asset, when it is no nearer than their own.
 _MISFILED_ODDS = 0.008
-# Customers thin out with this power of the distance from their transformer, beyond this reach.
-_THINNING, _REACH_KM = 6, 0.1
+# Customers thin out with this power of the distance from their transformer, beyond a reach that
+# is this many times the utility's median distance.
+_THINNING, _REACH, _LEAST_REACH_KM = 6, 1.5, 0.05
 # Coordinates are often wrong, so they move the odds by no more than these factors.
 _LEAST_FACTOR, _MOST_FACTOR = 0.05, 200
 
@@ -47,9 +48,9 @@ def neighbours_of(
     An asset with no coordinates gets the siblings that are next to it in the order of ids.
     """
     site = places_of(assets)
-    is_sited = ~np.isnan(site).any(axis=1)
+    is_sited = ~np.isnan(site[:, 1])
     place = site[filed_under] if place is None else place
-    is_placed = ~np.isnan(place).any(axis=1)
+    is_placed = ~np.isnan(place[:, 1])
     place = np.where(is_placed[:, None], place, site[filed_under])
 
     nearest = _siblings(assets)[filed_under]
@@ -62,9 +63,12 @@ def neighbours_of(
     own_last = np.argsort(nearest == filed_under[:, None], axis=1, kind="stable")
     nearest = np.take_along_axis(nearest, own_last[:, :_NEAREST], axis=1)
 
+    own_km = np.linalg.norm(site[filed_under] - place, axis=1)[is_placed & is_sited[filed_under]]
+    reach_km = max(_REACH * np.median(own_km) if len(own_km) else 0, _LEAST_REACH_KM)
+
     def crowding(asset: Array) -> Array:
         squared_km = ((site[asset] - place[:, None]) ** 2).sum(axis=2)
-        return (squared_km + _REACH_KM**2) ** (-_THINNING / 2)
+        return (squared_km + reach_km**2) ** (-_THINNING / 2)
 
     factor = (crowding(nearest) / crowding(filed_under[:, None])).clip(_LEAST_FACTOR, _MOST_FACTOR)
     by_rank = 1 / np.arange(1, _NEAREST + 1)
