@@ -27,10 +27,10 @@ def accounts(outcome: Array, recovered_kwh: Array, rng: np.random.Generator) -> 
 
 def case_files(visits: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """Each found fraud, with the day that the office posts it and whether it changes the tariff."""
-    frauds = visits.loc[visits["outcome"] == "fraud", ["customer_id", "inspected_on"]]
+    columns = ["customer_id", "inspected_on", "recovered_kwh"]
+    frauds = visits.loc[visits["outcome"] == "fraud", columns]
     delay, choice = rng.random((len(frauds), 2)).T
     return frauds.assign(
-        recovered_kwh=visits["recovered_kwh"],
         known_on=frauds["inspected_on"] + (5 + 35 * delay).astype("timedelta64[D]"),
         is_made_prepaid=choice < 0.7,
     )

@@ -74,3 +74,9 @@ def test_the_truths_by_month_and_by_area_agree():
     by_area = last_year.groupby(last_year["customer_id"].map(transformer))["stolen_kwh"].sum()
     areas = utility.area_truth().set_index("asset_id")["stolen_kwh_last_year"]
     assert areas[areas > 0].to_dict() == pytest.approx(by_area.to_dict())
+
+
+def test_with_no_fraud_found_nothing_is_reissued():
+    utility = Utility(40, MONTH.shifted(-12).through(MONTH), 0)
+    visits = utility.visit(utility.customers["customer_id"], MONTH).assign(outcome="clean")
+    assert utility.tables(visits, back_billing=True)["readings"]["known_on"].isna().all()
