@@ -40,7 +40,8 @@ class Plan:
     def joined(self, details: pd.DataFrame) -> "Plan":
         """With more columns, from a frame that is indexed by customer id."""
         lists = (self.queue, self.reserve, self.desk_review)
-        return Plan(*(rows.join(details, on="customer_id") for rows in lists))
+        # A copy gathers the many columns into a few blocks, which pandas otherwise warns of.
+        return Plan(*(rows.join(details, on="customer_id").copy() for rows in lists))
 
 
 @dataclass(frozen=True)

@@ -47,4 +47,4 @@ def kept_frames(folder: Path) -> dict[str, pd.DataFrame] | None:
     """None for a queue of format 1, which kept none."""
     if not (folder / CONTENTS).is_dir():
         return None
-    return {name: frame_in(folder / CONTENTS, f"{name}.parquet") for name in FRAMES}
+    return {name: frame_in(folder / CONTENTS, f"{name}.parquet").copy() for name in FRAMES}

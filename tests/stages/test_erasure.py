@@ -159,7 +159,9 @@ def test_a_workspace_of_format_1_is_erased_too_and_an_unknown_id_is_refused(tmp_
         erasure.erase(job, top, "asked")
         assert publish_queue(job, MONTH).model_version == 1
     assert files_naming(root, f"'{top}'", f'"{top}"', f">{top}<", f",{top},") == []
-    sheets = pd.read_excel(root / f"queue/revisions/{MONTH}/002/queue.xlsx", None, dtype="str")
+    sheets = pd.read_excel(
+        root / f"queue/revisions/{MONTH}/002/queue.xlsx", None, dtype="str", engine="calamine"
+    )
     assert set(others) < set(pd.concat(sheets.values())["customer_id"])
 
 
