@@ -86,17 +86,24 @@ def _best_first(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values(_ORDER, ascending=[False, False, False, True])
 
 
+def _has_quotas(settings: QueueSettings) -> bool:
+    return bool(settings.zone_quotas or settings.zone_quota)
+
+
 def _quota(rows: pd.DataFrame, settings: QueueSettings) -> pd.Series:
     quotas = {zone.lower(): visits for zone, visits in settings.zone_quotas.items()}
     return category(rows, "zone").map(quotas).astype(float).fillna(settings.zone_quota or np.inf)
 
 
 def _within_quota(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
+    if not _has_quotas(settings):
+        return rows
     return rows[rows.groupby(category(rows, "zone")).cumcount() < _quota(rows, settings)]
 
 
 def _visitable(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
-    return _best_first(rows[rows["excluded_because"].isna() & (_quota(rows, settings) > 0)])
+    is_open = _quota(rows, settings) > 0 if _has_quotas(settings) else True
+    return _best_first(rows[rows["excluded_because"].isna() & is_open])
 
 
 def _drawn(visitable: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
@@ -121,6 +128,21 @@ def _called(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     """Events come before relapses, and within each the likeliest first."""
     called = _best_first(rows[rows["called_for"].notna()])
     return called.sort_values("called_for", key=lambda source: source == RELAPSE, kind="stable")
+
+
+def contenders(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
+    """Without the rows that plainly cannot be shortlisted, which spares sorting them."""
+    is_free = rows["excluded_because"].isna().to_numpy()
+    is_likely = is_free & rows["is_likely"].to_numpy()
+    most = _OUTLOOK_CAPACITIES * settings.capacity + settings.reserve
+    # With a quota, a zone's best may come anywhere in the order.
+    if _has_quotas(settings) or is_likely.sum() <= most:
+        return rows
+    merit, ticket = rows["merit"].to_numpy(), rows["ticket"].to_numpy()
+    is_best = is_likely & (merit >= np.sort(merit[is_likely])[-most])
+    is_lucky = is_free & (ticket <= np.sort(ticket[is_free])[random_visits(settings)])
+    is_wanted = rows["called_for"].notna() | rows["is_on_pilot_list"]
+    return rows[is_best | is_lucky | is_wanted | rows["excluded_because"].isin(FOR_DESK_REVIEW)]
 
 
 def shortlist(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:

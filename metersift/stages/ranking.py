@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 from pathlib import Path
 
 import pandas as pd
@@ -11,11 +10,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from metersift.dispatch.areas import AREA_COLUMNS
-from metersift.dispatch.selection import outlook, shortlist, valued
+from metersift.dispatch.selection import contenders, outlook, shortlist, valued
 from metersift.settings.sections import QueueSettings
 from metersift.stages.scoring import Scored
 from metersift.store.queues import VISITS
 
+_ROWS_AT_ONCE = 100_000
 SCORE_COLUMNS = [
     "customer_id",
     "score",
@@ -31,25 +31,11 @@ SCORE_COLUMNS = [
 
 @dataclass(frozen=True)
 class Candidates:
-    """All that the queue needs from some customers. Its size does not grow with their number."""
+    """All that the queue needs from all the customers. Its size does not grow with their number."""
 
     shortlist: pd.DataFrame
     outlook: pd.DataFrame
     counts: Counter[str]
-
-    @classmethod
-    def among(cls, rows: pd.DataFrame, settings: QueueSettings) -> "Candidates":
-        counts = Counter(rows["excluded_because"].value_counts().to_dict())
-        counts.update(customers=len(rows), scored=int(rows["score"].count()))
-        counts += Counter(must_visit=int(rows["called_for"].count()))
-        return cls(shortlist(rows, settings), outlook(rows, settings), counts)
-
-    def add(self, other: "Candidates", settings: QueueSettings) -> "Candidates":
-        return Candidates(
-            shortlist(pd.concat([self.shortlist, other.shortlist], ignore_index=True), settings),
-            outlook(pd.concat([self.outlook, other.outlook], ignore_index=True), settings),
-            self.counts + other.counts,
-        )
 
 
 def valued_rows(scored: Scored) -> Iterator[pd.DataFrame]:
@@ -65,9 +51,21 @@ def area_columns(scored: Scored) -> list[str]:
 
 
 def rank_customers(scored: Scored) -> Candidates:
-    settings = scored.scorer.settings.queue
-    of_partitions = (Candidates.among(rows, settings) for rows in valued_rows(scored))
-    return reduce(lambda total, each: total.add(each, settings), of_partitions)
+    settings, counts = scored.scorer.settings.queue, Counter[str]()
+    kept: list[pd.DataFrame] = []
+    for rows in valued_rows(scored):
+        counts.update(rows["excluded_because"].value_counts().to_dict())
+        counts.update(customers=len(rows), scored=int(rows["score"].count()))
+        counts += Counter(must_visit=int(rows["called_for"].count()))
+        kept.append(contenders(rows, settings))
+        if sum(map(len, kept[1:])) > _ROWS_AT_ONCE:
+            kept = [_still_in_the_running(pd.concat(kept, ignore_index=True), settings)]
+    rows = pd.concat(kept, ignore_index=True)
+    return Candidates(shortlist(rows, settings), outlook(rows, settings), counts)
+
+
+def _still_in_the_running(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
+    return rows.loc[shortlist(rows, settings).index.union(outlook(rows, settings).index)]
 
 
 def write_scores(scored: Scored, entries: pd.DataFrame, path: Path) -> None:

@@ -6,7 +6,14 @@ from hypothesis import strategies as st
 
 from metersift.common.months import Month
 from metersift.dispatch.eligibility import first_of, hindrances, look_alike_flags
-from metersift.dispatch.selection import lottery_tickets, select, shortlist, valued
+from metersift.dispatch.selection import (
+    contenders,
+    lottery_tickets,
+    outlook,
+    select,
+    shortlist,
+    valued,
+)
 from metersift.features import columns
 from metersift.settings import load_settings
 from tests.helpers import MONTH
@@ -69,6 +76,16 @@ def test_a_huge_unlikely_customer_does_not_swamp_the_list(rank_by, order):
     queue = select(rows, settings).queue.set_index("customer_id")
     assert " ".join(queue.index) == order
     assert queue.loc["c1", "expected_value"] == 0.3 * 9000 * 0.15 - 30
+
+
+@given(st.integers(1, 20), st.sampled_from([0, 0.05, 1]), st.integers(0, 9))
+def test_leaving_out_the_hopeless_changes_no_choice(capacity, share, seed):
+    settings = queue_settings(capacity=capacity, random_share=share)
+    rows = candidates(settings, seed=seed)
+    fewer = contenders(rows, settings)
+    assert len(fewer) < len(rows)
+    pd.testing.assert_frame_equal(select(fewer, settings).listed, select(rows, settings).listed)
+    pd.testing.assert_frame_equal(outlook(fewer, settings), outlook(rows, settings))
 
 
 def test_the_random_share_changes_with_month_and_seed_only():
