@@ -13,7 +13,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
-def test_the_walkthrough_runs_and_writes_what_it_says(prefect_server, tmp_path, monkeypatch, capsys):
+def test_the_walkthrough_runs_and_writes_what_it_says(
+    prefect_server, tmp_path, monkeypatch, capsys
+):
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "walkthrough.md").read_text()
     steps = re.findall(r"^\$ (.+)$|^```yaml\n([^`]+)", page, re.MULTILINE)

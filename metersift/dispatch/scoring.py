@@ -96,11 +96,17 @@ class Scorer:
         )
 
     def open_relapses(
-        self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame
+        self,
+        partition: Partition,
+        ids: pd.Series,
+        inputs: pd.DataFrame,
+        language: Language | None = None,
     ) -> pd.DataFrame:
-        """Indexed by customer id. `ids` has the index of `inputs`, or more."""
+        """Indexed by customer id, and with a `reason` if there is a language.
+
+        `ids` has the index of `inputs`, or more.
+        """
         rows = inputs if self.settings.queue.revisit_relapses else inputs[:0]
-        language = Language(self.settings.readers_language)
         found = relapses(partition.inspections, ids[rows.index], rows, language)
         # The queue that led to the fraud must not count as having answered its relapse.
         since = found["found_on"] + pd.Timedelta(days=31)

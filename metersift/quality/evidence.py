@@ -73,7 +73,7 @@ def id_evidence(rows: pd.DataFrame, known_ids: pd.Series, names_strangers: bool)
 
 
 def customer_evidence(rows: pd.DataFrame) -> Evidence:
-    key = [name for name in DECLARATIONS["customers"].key if name in rows]
+    key = [name for name in (*DECLARATIONS["customers"].key, "known_on") if name in rows]
     content = [name for name in rows if name not in (*BOOKKEEPING, SHEET)]
     distinct = rows[rows.duplicated(key, keep=False)].drop_duplicates(content)
     conflicts = distinct.duplicated(key, keep=False).to_numpy()

@@ -51,10 +51,12 @@ def _reasons(
     language, ids = Language(scorer.settings.readers_language), scored.rows["customer_id"]
     scorable = scored.inputs[scored.rows["score"].notna()]
     in_a_balance = listed.dropna(subset="evidence") if "evidence" in listed else listed[:0]
-    of_areas = {row.customer_id: area_reason(row, language) for row in in_a_balance.itertuples()}
+    of_areas = {
+        row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
+    }
     sentences = [
         event_reasons(scorer.open_events(partition), language),
-        scorer.open_relapses(partition, ids, scorable)["reason"],
+        scorer.open_relapses(partition, ids, scorable, language)["reason"],
         pd.Series(of_areas, dtype="str"),
     ]
     first = _in_one_line(sentences, pd.Index(ids))
