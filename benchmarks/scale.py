@@ -12,7 +12,7 @@ import pandas as pd
 
 from benchmarks.harness import Cost, Row, command, ingest, python
 from metersift.common.months import Month
-from metersift.simulation.utility import districts
+from metersift.simulation.utility import DISTRICT_CUSTOMERS, districts
 from metersift.stages.simulating import write_tables
 
 LAST_MONTH = Month.parse("2025-04")
@@ -25,12 +25,32 @@ for path in pathlib.Path(sys.argv[1]).glob("data/*/*/*.parquet"):
 """
 
 
+def _districts(
+    customers: int, months: int, tables: Sequence[str]
+) -> Iterator[dict[str, pd.DataFrame]]:
+    simulated = districts(customers, months, LAST_MONTH, seed=0)
+    if customers <= 1_000_000:
+        yield from simulated
+        return
+    first = next(simulated)
+    for copy in range(customers // DISTRICT_CUSTOMERS):
+        yield {
+            name: first[name].assign(
+                customer_id=f"{copy:03d}" + first[name]["customer_id"].str[-5:]
+            )
+            for name in tables
+        }
+
+
 def simulate(folder: Path, customers: int, months: int, tables: Sequence[str]) -> Path:
-    """Writes the tables, with the last month's bills apart in last/."""
+    """Writes the tables, with the last month's bills apart in last.parquet.
+
+    Past a million customers, the first district is repeated under new ids.
+    """
     cut = pd.Timestamp(LAST_MONTH.first_day)
 
     def lots() -> Iterator[dict[str, pd.DataFrame]]:
-        for district in districts(customers, months, LAST_MONTH, seed=0):
+        for district in _districts(customers, months, tables):
             is_last = district["readings"]["period_end"] > cut
             split = {
                 "readings": district["readings"][~is_last],

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from metersift.common.months import Month
 from metersift.store.deliveries import CARRIED, Delivery, of_table
@@ -100,7 +99,7 @@ class Dataset:
             part
             for each in deliveries[base : base + 1]
             if each.rows_carried and each.carries == ids[:base]
-            for part in read_parts(each.folder / CARRIED, each.parts, buckets)
+            for part in read_parts(each.folder / CARRIED, each.parts, buckets, only=self.only)
         ]
         return records_in_force(
             self._stacked("customers", deliveries[base:], buckets, None, carried)
@@ -114,18 +113,13 @@ class Dataset:
         columns: list[str] | None = None,
         carried: Sequence[pa.Table] = (),
     ) -> pd.DataFrame:
-        pieces = [_least_schema(table).empty_table(), *map(self._narrowed, carried)]
+        pieces = [_least_schema(table).empty_table(), *carried]
+        only = self.only if DECLARATIONS[table].id_column == "customer_id" else None
         for delivery in deliveries:
             number = pa.scalar(delivery.number, pa.int32())
-            parts = rows_standing(delivery, deliveries, buckets, columns)
-            for part in map(self._narrowed, parts):
+            for part in rows_standing(delivery, deliveries, buckets, columns, only):
                 pieces.append(part.append_column("delivery", pa.repeat(number, len(part))))
         return as_frame(pa.concat_tables(pieces, promote_options="permissive"))
-
-    def _narrowed(self, rows: pa.Table) -> pa.Table:
-        if self.only is None or "customer_id" not in rows.column_names:
-            return rows
-        return rows.filter(pc.is_in(rows["customer_id"], self.only))
 
 
 def _least_schema(table: Table) -> pa.Schema:

@@ -93,31 +93,40 @@ def write_part(folder: Path, part: int, table: pa.Table) -> None:
 
 
 def read_parts(
-    folder: Path, parts: int, buckets: range, columns: list[str] | None = None
+    folder: Path,
+    parts: int,
+    buckets: range,
+    columns: list[str] | None = None,
+    only: pa.Array | None = None,
 ) -> Iterator[pa.Table]:
+    """`only` narrows the rows to those of some customers, and skips what cannot hold them."""
+    wanted = np.arange(buckets.start, buckets.stop)
+    if only is not None:
+        wanted = np.intersect1d(wanted, buckets_of(pd.Index(only, dtype="str")))
     for part, held in enumerate(bucket_ranges(parts)):
         if held.start < buckets.stop and buckets.start < held.stop:
             with naming_damage(_path(folder, part)) as path:
-                table = _read_buckets(path, buckets, columns)
-            yield table
+                table = _read_buckets(path, wanted, columns)
+            yield table if only is None else table.filter(pc.is_in(table["customer_id"], only))
 
 
-def _read_buckets(path: Path, buckets: range, columns: list[str] | None) -> pa.Table:
+def _read_buckets(path: Path, wanted: Array, columns: list[str] | None) -> pa.Table:
+    """From the first wanted bucket to the last. A part's rows are in order of bucket."""
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         at = file.schema_arrow.get_field_index("bucket")
         spans = (
             file.metadata.row_group(g).column(at).statistics for g in range(file.num_row_groups)
         )
-        wanted = [
+        groups = [
             group
             for group, span in enumerate(spans)
-            if span and span.min < buckets.stop and span.max >= buckets.start
+            if span and span.has_min_max and ((wanted >= span.min) & (wanted <= span.max)).any()
         ]
-        table = file.read_row_groups(wanted, columns and [*columns, "bucket"], use_threads=False)
-    bucket = table["bucket"]
-    return table.filter(
-        pc.and_(pc.greater_equal(bucket, buckets.start), pc.less(bucket, buckets.stop))
-    )
+        table = file.read_row_groups(groups, columns and [*columns, "bucket"], use_threads=False)
+    if not groups:
+        return table
+    first, last = np.searchsorted(table["bucket"].to_numpy(), [wanted[0], wanted[-1] + 1])
+    return table.slice(first, last - first)
 
 
 def _path(folder: Path, part: int) -> Path:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from pydantic import BaseModel, Field
 
 from metersift.common.errors import MetersiftError
@@ -30,9 +29,7 @@ class SettledHistory(BaseModel):
     folder: Path = Field(Path(), exclude=True)
 
     def read(self, name: str, buckets: range, only: pa.Array | None) -> pd.DataFrame:
-        parts = read_parts(self.folder / name, self.parts, buckets)
-        if only is not None:
-            parts = (part.filter(pc.is_in(part["customer_id"], only)) for part in parts)
+        parts = read_parts(self.folder / name, self.parts, buckets, only=only)
         return as_frame(pa.concat_tables(parts, promote_options="permissive"))
 
 
