@@ -82,7 +82,9 @@ def queue_of(known: Partition, model: TheftModel, month: Month, policy: str) -> 
     context = replace(context, event_kinds=kinds_among(model.typical))
     scorer = Scorer(model, context, month, settings, NOBODY, needs_location=True)
     scored = scorer.score(known, billed_inputs(known, month, model.spec))
-    estimates = (scored.rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh"))
+    estimates = (
+        scored.rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh")
+    )
     rows = scored.rows.assign(**valued(*estimates, settings.queue))
     if policy == "drop_rule":
         rows = rows.assign(is_likely=True, merit=drop_rule(scored.inputs))

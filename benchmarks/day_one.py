@@ -26,7 +26,9 @@ VISITS = 200
 def show(name: str, is_theft: Array, score: Array) -> None:
     figures = Ranking(is_theft, score).metrics(tops={"top": VISITS / len(score)})
     rate, found = is_theft.mean(), figures["top"]
-    print_row(name, f"{figures['roc_auc']:.3f}", f"{rate:.3f}", f"{found:.3f}", f"{found / rate:.1f}")
+    print_row(
+        name, f"{figures['roc_auc']:.3f}", f"{rate:.3f}", f"{found:.3f}", f"{found / rate:.1f}"
+    )
 
 
 def idb(folder: Path) -> None:

@@ -7,10 +7,13 @@ import numpy as np
 
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.leaks import input_leaks
-from metersift.evaluation.promotion import Challenger, Contest
+from metersift.evaluation.promotion import Challenger, Contest, can_compare
 from metersift.modelling.assessment import Assessment
 from metersift.modelling.model import TheftModel
-from metersift.modelling.training import Training, scores_as_in_a_queue
+from metersift.modelling.training import Training, scores_as_in_a_queue, stand_in_scores
+
+# With fewer of the held-out visits new to the champion, the twins give the sharper test.
+_LEAST_NEW_SHARE = 0.2
 
 
 def challenger_of(training: Training, assessment: Assessment) -> Challenger:
@@ -31,23 +34,27 @@ def contest(
     rows: Examples,
     champions_alarms: Sequence[str] | None,
 ) -> Contest:
-    """Twin against twin, on the held-out visits to customers whom neither was fitted on.
+    """Like with like, on held-out visits that neither side was fitted on.
 
-    The challenger itself has seen every visit, so only its twin can play. The champion itself
-    would be no fair match for that: it has seen more visits than the twin, and later ones.
-    Queues return to the same customers, and the challenger's twin was denied their earlier visits.
-    `rows` holds the inputs that the champion takes.
+    The challenger has seen every visit, so a stand-in plays for it, fitted on all but those that
+    are new to the champion. If few are, as when two recipes train on the same data, the two twins
+    play instead. `rows` holds the inputs that the champion takes.
     """
-    held_out, twin = training.held_out, replace(champion, ranker=champion.held_out_ranker)
+    held_out = training.held_out
+    is_new = ~np.isin(held_out.keys, champion.ranker.fitted_on)
+    if is_new.mean() >= _LEAST_NEW_SHARE and can_compare(held_out.is_fraud[is_new]):
+        opponent, score = champion, stand_in_scores(training, held_out[is_new])
+    else:
+        opponent = replace(champion, ranker=champion.held_out_ranker)
+        is_new = ~np.isin(held_out.keys, opponent.ranker.fitted_on)
+        score = training.held_out_score[is_new]
     position = {key: at for at, key in enumerate(rows.keys.tolist())}
-    inputs = rows.inputs.iloc[[position[key] for key in held_out.keys.tolist()]]
-    seen = rows.visits.loc[np.isin(rows.keys, twin.ranker.fitted_on), "customer_id"]
-    is_new = ~held_out.visits["customer_id"].isin(seen).to_numpy()
+    inputs = rows.inputs.iloc[[position[key] for key in held_out.keys[is_new].tolist()]]
     return Contest(
         champion_version=version,
         is_fraud=held_out.is_fraud[is_new],
-        challenger=training.held_out_score[is_new],
-        champion=scores_as_in_a_queue(twin, inputs)[is_new],
+        challenger=score,
+        champion=scores_as_in_a_queue(opponent, inputs),
         champions_alarms=_alarms(champion, rows) if champions_alarms is None else champions_alarms,
     )
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, numbers
@@ -37,6 +38,7 @@ class Training:
     """`held_out_score` is by the model's twin, which was fitted on `earlier` alone."""
 
     recipe: Recipe
+    seed: int
     model: TheftModel
     trials: list[Trial]
     best: Trial
@@ -85,8 +87,15 @@ def train(
             "Few frauds have recovered_kwh, so recoverable energy is the shortfall in use."
         )
     return Training(
-        recipe, model, found.trials, found.best, examples, earlier, held_out, score, notes
+        recipe, seed, model, found.trials, found.best, examples, earlier, held_out, score, notes
     )
+
+
+def stand_in_scores(training: Training, withheld: Examples) -> Array:
+    """How the model would score these examples, had it been fitted on all the others."""
+    others = training.examples[~np.isin(training.examples.keys, withheld.keys)]
+    ranker, _ = fit_ranker(training.recipe, training.best.candidate, training.seed, others)
+    return scores_as_in_a_queue(_uncalibrated(ranker, others), withheld.inputs)
 
 
 def _uncalibrated(ranker: Ranker, fitted_on: Examples) -> TheftModel:

@@ -79,13 +79,25 @@ def test_a_model_ties_with_itself(quarters):
     np.testing.assert_array_equal(played.champion, latest.held_out_score)
 
 
-def test_a_contest_leaves_out_customers_whom_the_champions_twin_saw(quarters, examples):
+def test_a_routine_contest_is_between_models_fitted_on_the_same_visits(quarters):
+    champion, challenger = quarters[-2:]
+    played = contest(challenger, champion.model, 1, challenger.examples, [])
+    is_new = challenger.held_out.month > LAST - 3
+    inputs = challenger.held_out.inputs[is_new]
+    np.testing.assert_allclose(played.champion, champion.model.decision_function(inputs))
+
+    def distance_to(score):
+        return np.abs(played.challenger - score).mean()
+
+    assert distance_to(played.champion) < distance_to(challenger.held_out_score[is_new])
+    assert distance_to(played.champion) < distance_to(challenger.model.decision_function(inputs))
+
+
+def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters, examples):
     older, champion = quarters[-2:]
     played = contest(older, champion.model, 1, examples, [])
-    customers = older.held_out.visits["customer_id"]
-    is_unseen = ~customers.isin(champion.earlier.visits["customer_id"]).to_numpy()
-    is_new_visit = ~np.isin(older.held_out.keys, champion.earlier.keys)
-    assert 0 < is_unseen.sum() < is_new_visit.sum()
+    is_unseen = ~np.isin(older.held_out.keys, champion.earlier.keys)
+    assert 0 < is_unseen.mean() < 1
     np.testing.assert_array_equal(played.challenger, older.held_out_score[is_unseen])
 
 
