@@ -25,9 +25,11 @@ def test_dask_gives_the_threaded_queue_also_when_a_worker_is_killed(metersift, w
         client.wait_for_workers(2, 60)
         on_dask = ("--set", f"compute.dask_address={address}")
         with helpers.start(workspace, *partitioned, *on_dask, "run", "--retrain") as job:
-            wait_until(
-                lambda: job.poll() or any(workspace.glob(".staging/*/parts/*.parquet")), pause=0.01
-            )
+
+            def is_scoring_or_over():
+                return job.poll() is not None or any(workspace.glob(".staging/*/scored-*.arrow"))
+
+            wait_until(is_scoring_or_over, seconds=400, pause=0.01)
             was_busy = sum(map(bool, client.processing().values()))
             workers[0].kill()
             output = job.communicate()[0]
