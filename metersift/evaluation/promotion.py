@@ -120,6 +120,7 @@ def decide(challenger: Challenger, contest: Contest | None, tolerance: float) ->
         objections = [
             *_reversed_outcomes(contest),
             *objections,
+            *_meaningless_outcomes(challenger, contest),
             *_clearly_worse(rivals, tolerance),
             *_new_alarms(challenger, contest),
         ]
@@ -167,6 +168,17 @@ def _reversed_outcomes(contest: Contest) -> Iterator[str]:
         yield (
             f"The latest outcomes run against all that version {contest.champion_version} learned "
             f"(ROC AUC {auc:.3f}). Check that fraud and clean are not swapped in the export."
+        )
+
+
+def _meaningless_outcomes(challenger: Challenger, contest: Contest) -> Iterator[str]:
+    """Shuffled outcomes make any contest a tie, and sound ones beside them can hide that."""
+    auc, luck = _auc(contest.is_fraud, contest.challenger), _luck(contest.is_fraud)
+    half_its_skill = (0.5 + challenger.earlier_auc) / 2
+    if auc - luck < 0.5 and auc + luck < half_its_skill:
+        yield (
+            f"It cannot predict the latest outcomes (ROC AUC {auc:.3f}, against "
+            f"{challenger.earlier_auc:.3f} before). Check that they are on the right customers."
         )
 
 

@@ -21,8 +21,6 @@ _RECENT_MONTHS = 6
 _OLD_THEFT_ODDS = 0.15
 # A fall in a home that exports is nearly always its solar panels.
 _SOLAR_WEIGHT = 0.1
-# An empty home's use has no noise, so its fall looks far clearer than it deserves.
-_EMPTY_SHARE, _EMPTY_WEIGHT = 0.05, 0.2
 
 
 class Suspicion:
@@ -46,10 +44,7 @@ class Suspicion:
         exports = inputs[columns.EVENTS + "exports_last_year"].to_numpy() > 0
         # A fall to far below the peers' level says more than a fall to it.
         new_theft = falls.theft_odds * lasting * (0.5 + lowness)
-        new_theft *= np.where(exports, _SOLAR_WEIGHT, 1)
-        new_theft *= np.where(falls.after < _EMPTY_SHARE * falls.before, _EMPTY_WEIGHT, 1)
-
-        odds = old_theft + new_theft
+        odds = old_theft + new_theft * np.where(exports, _SOLAR_WEIGHT, 1)
         return np.asarray(odds / (1 + odds))
 
 

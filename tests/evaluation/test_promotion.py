@@ -71,6 +71,13 @@ def test_winning_on_outcomes_that_contradict_the_champion_is_no_win():
     assert "swapped" in decision.reason
 
 
+def test_a_tie_on_outcomes_that_nobody_can_predict_is_no_pass():
+    latest = np.random.default_rng(0).permutation(IS_FRAUD)
+    decision = decide(challenger(GOOD), Contest(1, latest, GOOD, GOOD), 0.005)
+    assert not decision.is_promoted
+    assert "cannot predict the latest outcomes" in decision.reason
+
+
 def test_only_a_new_leak_alarm_holds_a_model_back():
     alarms = ["leak_missing_months", "leak_rare_value (tariff 'cut')"]
     held = against(FAIR, GOOD, alarms=alarms, champions_alarms=alarms[:1])
