@@ -50,7 +50,7 @@ _REASONS = {
         "{area} is missing {area_kwh} kWh, and that loss fits this customer's size and monthly use"
     ),
     "lossy_area": message(
-        "{area} is missing {area_kwh} kWh, and this customer could account for {kwh} kWh a year"
+        "{area} is missing {area_kwh} kWh, and this customer could account for {kwh} kWh of it"
     ),
 }
 
@@ -63,7 +63,7 @@ def area_reason(share: Any, language: Language) -> str | None:
         _REASONS[share.evidence],
         area=share.area,
         area_kwh=language.number(share.area_kwh),
-        kwh=language.number(share.accountable_kwh),
+        kwh=language.number(min(share.accountable_kwh, share.area_kwh)),
         month=_month(share.since, language),
     )
 

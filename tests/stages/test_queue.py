@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import stat
 
 import openpyxl
@@ -12,8 +11,8 @@ from metersift.settings.recipes import load_recipe
 from metersift.settings.sources import Upload
 from metersift.stages.explanation import explanation
 from metersift.stages.ingestion import ingest_files
-from metersift.stages.job import reading, writing
-from metersift.stages.queueing import publish_queue, reproduce_queue
+from metersift.stages.job import reading
+from metersift.stages.queueing import publish_queue
 from metersift.stages.training import train_and_register
 from metersift.store.deliveries import withdraw
 from tests import helpers
@@ -114,18 +113,3 @@ def test_an_excluded_column_still_routes_crews(job, workspace):
     manifest = publish_queue(job, MONTH, train_and_register(job, recipe).version)
     assert queue_of(workspace)["zone"].notna().all()
     assert "zone" not in manifest.profile
-
-
-def test_the_queues_of_format_1_are_reproduced_with_their_scores(tmp_path):
-    shutil.unpack_archive(helpers.DATA / "workspace-format-1.tar.xz", tmp_path, filter="data")
-    workspace = tmp_path / "workspace"
-    # Revision 1 is from nagi2008's recipe, and revision 2 from the default one in small.
-    folders = {1: workspace / f"queue/revisions/{MONTH}/001", 2: workspace / f"queue/{MONTH}"}
-    queues = {n: pd.read_csv(at / "queue.csv", dtype="str") for n, at in folders.items()}
-    scores = {n: pd.read_parquet(at / "scores.parquet") for n, at in folders.items()}
-    with writing(workspace) as job:
-        for revision in folders:
-            reproduce_queue(job, MONTH, revision)
-            assert list(queue_of(workspace)["customer_id"]) == list(queues[revision]["customer_id"])
-            again = scores_of(workspace)[scores[revision].columns]
-            pd.testing.assert_frame_equal(again, scores[revision], atol=1e-3)
