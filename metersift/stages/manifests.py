@@ -34,7 +34,8 @@ def manifest_for(
     earlier = [queue for queue in series if queue.month < month]
     replaced = [queue for queue in series if queue.month == month]
     last_profile = earlier[-1].manifest.profile if earlier else {}
-    drift = shifts(scored.profile, model.training_profile, last_profile)
+    # A campaign's customers are meant to differ from the rest, so that is no drift.
+    drift = shifts(scored.profile, {} if inputs.campaign else model.training_profile, last_profile)
     tags = job.registry.version(version).tags if version else {}
     return Manifest(
         month=str(month),

@@ -18,7 +18,9 @@ def sent_to(queue):
 def test_a_campaign_has_its_own_queue_and_nobody_is_sent_to_twice(job, tables):
     monthly = contents(job.workspace / "queue")
     usual, job.settings = job.settings, job.settings.changed({"queue": {"capacity": 25}})
-    publish_queue(job, MONTH, campaign=Campaign("Norte 1", ("Zone=NORTH", "zone = east")))
+    two_zones = Campaign("Norte 1", ("Zone=NORTH", "zone = east"))
+    findings = publish_queue(job, MONTH, campaign=two_zones).findings
+    assert "far_from_training" not in [each.code for each in findings]
     publish_queue(job, MONTH, campaign=Campaign("everyone"))
     assert contents(job.workspace / "queue") == monthly
     folder = job.workspace / "campaigns" / "Norte 1" / str(MONTH)
