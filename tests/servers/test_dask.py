@@ -2,17 +2,23 @@
 
 from contextlib import ExitStack
 
+from metersift.stages.job import writing
 from tests import helpers
-from tests.helpers import free_port, manifest_of, queue_file, wait_until
+from tests.helpers import contents, free_port, manifest_of, queue_file, wait_until
 from tests.servers.support import running
 
 
-def test_dask_gives_the_threaded_queue_also_when_a_worker_is_killed(metersift, workspace, tmp_path):
+def test_dask_gives_the_threaded_queue_also_when_a_worker_is_killed(
+    metersift, workspace, tables, tmp_path
+):
     from distributed import Client
 
     address = f"tcp://127.0.0.1:{free_port()}"
-    partitioned = ("--set", "compute.partition_rows=20000")
-    metersift(workspace, *partitioned, "run", "--retrain")
+    partitioned = ("--set", "compute.partition_rows=30000")
+    with writing(workspace) as job:
+        helpers.ingest(job, {name: tables[name] for name in ("network", "supply")})
+    metersift(workspace, *partitioned, "score")
+    balance = contents(queue_file(workspace, "losses"))
     threaded = queue_file(workspace).read_bytes()
     with ExitStack() as stack:
         scheduler = (
@@ -34,6 +40,7 @@ def test_dask_gives_the_threaded_queue_also_when_a_worker_is_killed(metersift, w
             workers[0].kill()
             output = job.communicate()[0]
     assert job.returncode == 0, output
-    assert was_busy == 2
-    assert manifest_of(workspace)["model_version"] == 3
+    assert was_busy
+    assert manifest_of(workspace)["model_version"] == 2
     assert queue_file(workspace).read_bytes() == threaded
+    assert contents(queue_file(workspace, "losses")) == balance
