@@ -88,7 +88,7 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
             each = _work.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
             running.append(copy_context().run(_submit, runner, each, _Parcel(work, item)))
             while running and (len(running) >= 2 * workers or number == len(todo)):
-                log.debug("%s: %d of %d", name, number - len(running), len(todo))
+                log.debug("%s: %d of %d", name, number - len(running) + 1, len(todo))
                 yield running.popleft().result()
 
     return run

@@ -153,9 +153,10 @@ def _with_findings(
         (areas["own_unexplained_kwh"] < -areas["uncertainty_kwh"], "overbilled"),
         (areas["is_precise"], "balanced"),
     ]
+    conditions, names = zip(*findings, strict=True)
     first_month = network.months.stop - status.shape[1]
     return areas.drop(columns="is_precise").assign(
-        finding=np.select(*zip(*findings, strict=True), "uncertain"),
+        finding=np.select(conditions, names, "uncertain"),
         since=areas["since"].mask(is_faulty, first_month + latest_since),
         neighbour_id=pd.Series(network.ids).reindex(neighbour).array,
     )

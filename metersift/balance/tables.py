@@ -111,5 +111,5 @@ def trend(balance: Balance) -> pd.DataFrame:
 
 
 def _first_column(balance: Balance) -> int:
-    has_supply = ~np.isnan(balance.accounts.supplied_kwh).all(axis=0)
+    has_supply = np.asarray(~np.isnan(balance.accounts.supplied_kwh).all(axis=0))
     return int(has_supply.argmax()) if has_supply.any() else len(has_supply) - 1

@@ -38,7 +38,8 @@ def setup(
     from metersift.store.settings_file import write_sources
 
     invocation: Invocation = context.obj
-    settings, sources, unsettled = invocation.settings(), {}, []
+    settings, unsettled = invocation.settings(), []
+    sources: dict[str, Source] = {}
     for path in files:
         given = ReadingOptions(None, column, where, sheet, option).source_for(path, settings)
         draft = _worked_out(path, with_options(given, {"table": table or given.table}), settings)

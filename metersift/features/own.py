@@ -95,7 +95,7 @@ def _called(name: str, known: Known) -> pd.DataFrame:
         result = result.to_frame(function.__name__)
     if isinstance(result, pd.DataFrame) and "customer_id" in result:
         result = result.set_index("customer_id")
-    if not _is_numbers_by_customer(result, known):
+    if not (isinstance(result, pd.DataFrame) and _is_numbers_by_customer(result, known)):
         raise UsageError(
             f"The feature function {name} did not return numbers by customer.",
             "Return a Series or DataFrame of numbers, indexed by customer_id, one row each.",
@@ -113,10 +113,9 @@ def _function_named(name: str) -> Callable[[Known], object]:
         ) from None
 
 
-def _is_numbers_by_customer(result: object, known: Known) -> bool:
+def _is_numbers_by_customer(result: pd.DataFrame, known: Known) -> bool:
     return (
-        isinstance(result, pd.DataFrame)
-        and result.index.is_unique
+        result.index.is_unique
         and result.index.isin(known.customers["customer_id"]).all()
         and all(map(pd.api.types.is_numeric_dtype, result.dtypes))
     )

@@ -84,7 +84,7 @@ def surveyed(
     """The customers, and the balance of their network if its energy is metered."""
     partitions = bills.bucket_ranges(settings.compute.partition_rows)
     census, network = Counter[str](), network_of(bills.dataset, month, settings)
-    totals = network and BilledTotals(network)
+    totals = BilledTotals(network) if network else None
 
     def counted(found: _Found) -> ContextShare:
         census.update(found.census)
@@ -117,7 +117,7 @@ def _survey(
         located=int(is_located(partition.customers).sum()),
         billed=bills.loc[month_of(bills["end"].to_numpy() - 1) <= month, "customer"].nunique(),
     )
-    under_assets = network and billed_under(network, visible.ledger, partition.records)
+    under_assets = billed_under(network, visible.ledger, partition.records) if network else None
     return _Found(context_share(visible, spec.months(month + 1, month + 1)), census, under_assets)
 
 

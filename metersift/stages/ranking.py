@@ -42,8 +42,10 @@ def valued_rows(scored: Scored) -> Iterator[pd.DataFrame]:
     """The queue's customers, a partition at a time, with what a visit to each is worth."""
     for everyone in scored.rows():
         rows = everyone[everyone["is_member"]]
-        estimates = (rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh"))
-        yield rows.assign(**valued(*estimates, scored.scorer.settings.queue))
+        score, probability, kwh = (
+            rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh")
+        )
+        yield rows.assign(**valued(score, probability, kwh, scored.scorer.settings.queue))
 
 
 def area_columns(scored: Scored) -> list[str]:

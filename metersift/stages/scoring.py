@@ -59,7 +59,7 @@ def score_customers(
     job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
 ) -> Scored:
     scorer, population, balance = scorer_for(job, inputs, model, scratch)
-    work = partial(_score_partition, scorer, population, balance and balance.catchment)
+    work = partial(_score_partition, scorer, population, balance.catchment if balance else None)
     profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
     shares = share_out(balance, claims, job.run) if balance else []
     return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)

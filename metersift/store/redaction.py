@@ -137,9 +137,7 @@ def redacted_json(text: str, traces: Traces) -> str:
 def redact_database(path: Path, traces: Traces) -> int:
     """Every text of a SQLite database, whatever its tables, and its free pages and log."""
 
-    def redacted(value: object, column: str) -> object:
-        if not isinstance(value, str):
-            return value
+    def redacted(value: str, column: str) -> str:
         if column not in _PROSE_COLUMNS:
             return traces.redacted(value)
         return redacted_json(value, traces) if value[:1] in '{["' else traces.redacted(value, True)

@@ -26,7 +26,7 @@ class SettledHistory(BaseModel):
     parts: int
     rows: int
     bytes_on_disk: int = 0
-    folder: Path = Field(Path(), exclude=True)
+    folder: Path = Field(default=Path(), exclude=True)
 
     def read(self, name: str, buckets: range, only: pa.Array | None) -> pd.DataFrame:
         parts = read_parts(self.folder / name, self.parts, buckets, only=only)

@@ -1,7 +1,7 @@
 """A customer everywhere else: scores, quarantine, reports, logs, and the servers' databases."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def erase_from_tables(job: Job, traces: Traces) -> int:
 
 def erase_from_texts(job: Job, traces: Traces) -> int:
     prose = partial(traces.redacted, is_prose=True)
-    by_suffix = {
+    by_suffix: dict[str, Callable[[str], str]] = {
         ".html": traces.redacted_page,
         ".json": partial(redacted_json, traces=traces),
         ".log": prose,
