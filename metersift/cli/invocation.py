@@ -42,7 +42,7 @@ class Invocation:
             self if value is None else replace(self, overrides=[*self.overrides, f"{key}={value}"])
         )
 
-    def run_flow(self, name: str, **parameters: Any) -> Any:
+    def run_flow(self, name: str, /, **parameters: Any) -> Any:
         with self.flow(name) as flow:
             return flow(**parameters)
 

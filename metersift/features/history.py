@@ -115,8 +115,8 @@ def event_columns(
 
 def _latest_word(each: ByCustomer, code: Array, words: pd.Index, age: Array) -> Array:
     """The word on each customer's newest bill, or '' where there is none."""
-    choices = np.array(["", *words], dtype=object)
+    choices = pd.array(["", *words], dtype="str")
     # With the age in the high digits and the choice in the low, the smallest number is the newest.
     age_and_choice = age * len(choices) + (code + 1)
     newest = np.nan_to_num(each.reduce(np.minimum, age_and_choice)).astype(int)
-    return choices[newest % len(choices)]
+    return choices.take(newest % len(choices))

@@ -102,8 +102,7 @@ def inputs_from_bills(
         **event_columns(totals, ledger, bills, cutoff),
         **own_columns(spec.functions, partition, bills, ids, cutoff),
     }
-    inputs = pd.DataFrame(values, index=ids.index)
-    return inputs.astype(dict.fromkeys(columns.starting_with(inputs, columns.METER_CODE), "str"))
+    return pd.DataFrame(values, index=ids.index)
 
 
 def completed(

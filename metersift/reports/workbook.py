@@ -88,7 +88,7 @@ def _sheets(contents: QueueContents) -> Iterator[tuple[str, pd.DataFrame]]:
     reserve = plan.reserve
     if is_routed(plan):
         for crew, rows in plan.queue.sort_values(ROUTE).groupby("crew"):
-            yield language.say("Crew {crew}", crew=crew), rows.astype({"crew": "str"})
+            yield language.say("Crew {crew}", crew=crew), rows.assign(crew=str(crew))
         reserve = reserve.assign(near_route=_near_routes(reserve, language))
     elif plan.queue["zone"].notna().any():
         rows = in_street_order(plan.queue)

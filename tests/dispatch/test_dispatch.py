@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
+from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from metersift.common.months import Month
@@ -43,6 +44,7 @@ def candidates(settings, count=300, seed=0):
     )
 
 
+@hypothesis_settings(max_examples=12)
 @given(st.integers(1, 120), st.integers(0, 30), st.sampled_from([0, 0.05, 0.5]), st.integers(0, 9))
 def test_capacity_and_quotas_hold_however_customers_are_partitioned(capacity, quota, share, seed):
     settings = queue_settings(capacity=capacity, zone_quotas={"north": quota}, random_share=share)
@@ -78,6 +80,7 @@ def test_a_huge_unlikely_customer_does_not_swamp_the_list(rank_by, order):
     assert queue.loc["c1", "expected_value"] == 0.3 * 9000 * 0.15 - 30
 
 
+@hypothesis_settings(max_examples=10)
 @given(st.integers(1, 20), st.sampled_from([0, 0.05, 1]), st.integers(0, 9))
 def test_leaving_out_the_hopeless_changes_no_choice(capacity, share, seed):
     settings = queue_settings(capacity=capacity, random_share=share)

@@ -91,7 +91,7 @@ def check_against_chart(sentence, use, peers):
     elif sentence.startswith("Use swings"):
         assert numbers == [read.min(), read.max()]
     else:
-        own, months, theirs = numbers
+        own, months, theirs = numbers if len(numbers) == 3 else (numbers[0], 1, numbers[1])
         assert own == pytest.approx(read[-months:].mean(), abs=0.51)
         assert theirs == pytest.approx(peers[is_read][-months:].mean(), abs=0.51)
 

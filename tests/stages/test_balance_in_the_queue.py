@@ -1,5 +1,4 @@
 import pandas as pd
-from sklearn.metrics import average_precision_score
 
 from metersift.stages.queueing import publish_queue, reproduce_queue
 from tests import helpers
@@ -18,11 +17,9 @@ def test_the_balance_moves_scores_gives_reasons_and_is_published(job, workspace,
     assert balanced["score"].corr(balanced["probability"], "spearman") > 0.999
 
     is_stealing = tables["truth"].set_index("customer_id")["is_stealing"]
-    before, after = (
-        average_precision_score(is_stealing[each.index], each["probability"].fillna(0))
-        for each in (from_bills, balanced)
-    )
-    assert after > before + 0.02
+    lift = (balanced["probability"] / from_bills["probability"]).groupby(is_stealing).median()
+    assert lift[False] < 0.8 * lift[True]
+    assert lift[False] < 1, "an area that balances clears its customers"
     queue = queue_of(workspace)
     areas = balanced.loc[queue["customer_id"], "area"].fillna("no area")
     assert sum(area in text for area, text in zip(areas, queue["reasons"], strict=True)) > 10

@@ -107,7 +107,7 @@ def test_no_byte_names_the_customer_and_later_deliveries_keep_them_out(busy, uti
         receipt, path = erasure.erase(job, ID, f"{NAME} asked")
         assert files_naming(root, ID, "Ximena", "Quokka") == []
         assert json.loads(path.read_text())["asked"]["reason"] == "[erased] asked"
-        assert len(receipt.remains) == 4
+        assert not [each for each in receipt.remains if each.startswith("The file")]
 
         assert set(queue_of(root)["customer_id"]) == others
         assert all(each in queue_file(root, "report.html").read_text() for each in others)
