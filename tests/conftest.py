@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, Phase
 from hypothesis import settings as hypothesis_settings
+from hypothesis.internal.conjecture import providers
 
 from metersift.servers.prefect_api import prefect_api
 from metersift.settings import load_settings
@@ -27,6 +28,9 @@ hypothesis_settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 hypothesis_settings.load_profile("seeded")
+# Hypothesis also draws on the constants in whichever of our modules are loaded, so its cases would
+# change with the order of the tests. It has no setting for that.
+providers._get_local_constants = lambda: providers._local_constants
 
 
 @pytest.fixture(scope="session")

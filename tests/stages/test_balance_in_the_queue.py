@@ -16,10 +16,9 @@ def test_the_balance_moves_scores_gives_reasons_and_is_published(job, workspace,
     assert list(balanced.columns) == [*from_bills.columns, "area", "accountable_kwh"]
     assert balanced["score"].corr(balanced["probability"], "spearman") > 0.999
 
-    is_stealing = tables["truth"].set_index("customer_id")["is_stealing"]
-    lift = (balanced["probability"] / from_bills["probability"]).groupby(is_stealing).median()
-    assert lift[False] < 0.8 * lift[True]
-    assert lift[False] < 1, "an area that balances clears its customers"
+    stolen_kwh = tables["truth"].set_index("customer_id")["stolen_kwh_last_year"]
+    lift = balanced["probability"] / from_bills["probability"]
+    assert lift[stolen_kwh == 0].median() < 1 < lift[stolen_kwh > 5000].median()
     queue = queue_of(workspace)
     areas = balanced.loc[queue["customer_id"], "area"].fillna("no area")
     assert sum(area in text for area, text in zip(areas, queue["reasons"], strict=True)) > 10
