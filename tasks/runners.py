@@ -68,9 +68,20 @@ class _Parcel:
         self.work, self.item = work, item
 
 
+class _Answer:
+    """A result to take out: Prefect keeps what a task returns until the flow ends."""
+
+    def __init__(self, value: Any) -> None:
+        self._value = value
+
+    def take(self) -> Any:
+        value, self._value = self._value, None
+        return value
+
+
 @task(cache_policy=NO_CACHE, persist_result=False, **_RETRIES)
-def _work(parcel: _Parcel) -> Any:
-    return parcel.work(parcel.item)
+def _work(parcel: _Parcel) -> _Answer:
+    return _Answer(parcel.work(parcel.item))
 
 
 def _submit(runner: TaskRunner[Any], each: Any, parcel: _Parcel) -> Any:
@@ -89,7 +100,7 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
             running.append(copy_context().run(_submit, runner, each, _Parcel(work, item)))
             while running and (len(running) >= 2 * workers or number == len(todo)):
                 log.debug("%s: %d of %d", name, number - len(running) + 1, len(todo))
-                yield running.popleft().result()
+                yield running.popleft().result().take()
 
     return run
 
