@@ -61,7 +61,7 @@ def check_against_chart(sentence, use, peers):
     is_read = ~np.isnan(use)
     read, sentence = use[is_read], re.sub(r"(?<=\d),(?=\d)", "", sentence)
     month = re.search(r"from (\w+ 20\d\d)", sentence)
-    numbers = [int(each) for each in re.findall(r"\d+", re.sub(r"[A-Z]\w+ 20\d\d", "", sentence))]
+    numbers = [int(each) for each in re.findall(r"\d+", re.sub(r"from \w+ 20\d\d", "", sentence))]
     if month:
         is_after = np.arange(WINDOW) >= MONTH_NAMES.index(month[1])
         before, after = use[is_read & ~is_after], use[is_read & is_after]
