@@ -30,11 +30,11 @@ from metersift.features import columns
 from metersift.features.gaps import MISSING_MONTHS
 from metersift.modelling.backtest import predictions
 from metersift.modelling.training import train
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.job import writing
+from metersift.pipelines.train.examples import build_examples
 from metersift.settings.recipes import load_recipe
 from metersift.settings.sources import Upload
-from metersift.stages.examples import build_examples
-from metersift.stages.ingestion import ingest_files
-from metersift.stages.job import writing
 from metersift.store.workspace import Workspace
 
 SHOWN = ("roc_auc", "average_precision", "hit_rate_top_1pct")

@@ -15,13 +15,13 @@ import metersift
 from benchmarks.harness import print_heading, print_row
 from metersift.balance.areas import FAULTS, LOSSES
 from metersift.common.months import Month
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.job import Job, writing
+from metersift.pipelines.losses import report_losses
+from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings.recipes import load_recipe
 from metersift.settings.sources import Upload
 from metersift.simulation.utility import Utility
-from metersift.stages.ingestion import ingest_files
-from metersift.stages.job import Job, writing
-from metersift.stages.losses import report_losses
-from metersift.stages.training import train_and_register
 from metersift.store.workspace import Workspace
 from metersift.tables import Table
 

@@ -14,9 +14,9 @@ from metersift.common.months import Month
 from metersift.evaluation.metrics import Ranking
 from metersift.features.gaps import has_gaps
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.job import writing
 from metersift.settings.sources import Upload
-from metersift.stages.ingestion import ingest_files
-from metersift.stages.job import writing
 from metersift.store.workspace import Workspace
 
 TEST_FROM = Month.parse("2017-01")

@@ -29,10 +29,10 @@ import pandas as pd
 import psutil
 
 from benchmarks.harness import print_heading, print_row
-from metersift.stages.ingestion import ingest_inbox
-from metersift.stages.job import Job, reading, writing
-from metersift.stages.publishing import publish
-from metersift.stages.queueing import publish_queue
+from metersift.pipelines.ingest.pipeline import ingest_inbox
+from metersift.pipelines.job import Job, reading, writing
+from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.queue.publishing import publish
 from metersift.store.deliveries import of_table
 from metersift.store.files import sha256_of
 from metersift.store.queues import manifest_in, published_months, queue_folder

@@ -12,8 +12,8 @@ import pandas as pd
 
 from benchmarks.harness import Cost, Row, command, ingest, python
 from metersift.common.months import Month
+from metersift.pipelines.demo import write_tables
 from metersift.simulation.utility import DISTRICT_CUSTOMERS, districts
-from metersift.stages.simulating import write_tables
 
 LAST_MONTH = Month.parse("2025-04")
 WITHOUT_NETWORK = ("customers", "readings", "inspections")

@@ -2,9 +2,9 @@ from pathlib import Path
 
 from metersift.common.months import Month
 from metersift.modelling.backtest import Backtest, Refit
+from metersift.pipelines.results.pilot import own_list_in
+from metersift.pipelines.train.backtest import months_to_replay, with_own_list
 from metersift.settings.recipes import load_recipe
-from metersift.stages.backtesting import months_to_replay, with_own_list
-from metersift.stages.piloting import own_list_in
 from metersift.tasks.backtesting import measure, replay_history, write_backtest
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started

@@ -1,6 +1,6 @@
 from metersift.dispatch.campaigns import Campaign
 from metersift.flows.score import make_queue
-from metersift.stages.queue_inputs import month_named
+from metersift.pipelines.queue.inputs import month_named
 from metersift.store.queues import Manifest
 from metersift.tasks import scoring
 from metersift.tasks.flows import job_flow

@@ -2,11 +2,11 @@ from metersift.common.errors import TooFewLabelsError, UsageError
 from metersift.common.months import Month
 from metersift.flows.score import score
 from metersift.flows.train import train
+from metersift.pipelines.ingest.database import database_sources
+from metersift.pipelines.job import Job
+from metersift.pipelines.months import standing_queues
+from metersift.pipelines.queue.publishing import published_as
 from metersift.settings.ingestion import accepted_codes
-from metersift.stages.arrivals import standing_queues
-from metersift.stages.fetching import database_sources
-from metersift.stages.job import Job
-from metersift.stages.publishing import published_as
 from metersift.store.queues import Manifest
 from metersift.tasks.fetching import fetch_sources
 from metersift.tasks.flows import job_flow, name_run

@@ -1,5 +1,5 @@
-from metersift.stages.job import Job
-from metersift.stages.queue_inputs import QueueInputs, month_named
+from metersift.pipelines.job import Job
+from metersift.pipelines.queue.inputs import QueueInputs, month_named
 from metersift.store.queues import Manifest
 from metersift.tasks import publishing, scoring
 from metersift.tasks.flows import job_flow

@@ -1,8 +1,8 @@
 from pathlib import Path
 
 from metersift.modelling.study import cells_of
+from metersift.pipelines.train.study import study_run
 from metersift.settings.recipes import load_recipe
-from metersift.stages.studying import study_run
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 from metersift.tasks.studying import prepare_study, run_cells, write_study

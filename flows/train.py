@@ -1,6 +1,6 @@
 from metersift.common.months import Month
+from metersift.pipelines.train.pipeline import Registered
 from metersift.settings.recipes import load_recipe
-from metersift.stages.training import Registered
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 from metersift.tasks.training import (

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.stages.job import Job, reading
+from metersift.pipelines.job import Job, reading
 from metersift.store.queues import queue_as_published, revision_folder
 
 __all__ = ["Site"]
@@ -34,7 +34,7 @@ class Site:
 
     def consumption(self) -> pd.DataFrame:
         """The bills spread over months: `customer_id`, `month`, `kwh` and `days_covered`."""
-        from metersift.stages.series import monthly_series_in_parts
+        from metersift.pipelines.export import monthly_series_in_parts
 
         dataset, rows = self._job.dataset, self._job.settings.compute.partition_rows
         parts = monthly_series_in_parts(dataset, len(dataset.bucket_ranges(rows)))
@@ -42,13 +42,13 @@ class Site:
 
     def features(self, month: str, model_version: int | None = None) -> pd.DataFrame:
         """`customer_id`, then the columns that the champion takes, for all whom it can score."""
-        from metersift.stages.unpublished import model_inputs
+        from metersift.pipelines.queue.unpublished import model_inputs
 
         return model_inputs(self._job, Month.parse(month), model_version)
 
     def scores(self, month: str, model_version: int | None = None) -> pd.DataFrame:
         """Every customer's score from today's data, as in scores.parquet. Nothing is published."""
-        from metersift.stages.unpublished import scores
+        from metersift.pipelines.queue.unpublished import scores
 
         return scores(self._job, Month.parse(month), model_version)
 

@@ -1,6 +1,6 @@
 """The stages of a backtest, as tasks."""
 
-from metersift.stages import backtesting
+from metersift.pipelines.train import backtest as backtesting
 from metersift.tasks.runners import io_step, step
 
 replay_history = step(backtesting.replay_history)

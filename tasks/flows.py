@@ -10,7 +10,7 @@ from prefect.states import Completed, Failed
 
 from metersift.common.errors import MetersiftError
 from metersift.tasks.console import as_outermost
-from metersift.tasks.endings import report_interruption
+from metersift.tasks.failures import report_interruption
 from metersift.tasks.job import is_deployed
 
 Parameters = ParamSpec("Parameters")

@@ -10,12 +10,12 @@ from prefect.runtime import deployment, flow_run
 
 from metersift.common.errors import explained
 from metersift.common.parallel import Mapper
+from metersift.pipelines.job import Job
 from metersift.settings import Settings
-from metersift.stages.job import Job
 from metersift.store.queues import finish_publishing
 from metersift.store.runs import RunRecord, record_run
 from metersift.store.workspace import Workspace
-from metersift.tasks.endings import (
+from metersift.tasks.failures import (
     failure,
     report,
     report_if_cut_off,

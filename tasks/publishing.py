@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+from metersift.pipelines.job import Job
+from metersift.pipelines.queue import publishing
 from metersift.reports.pages import render
-from metersift.stages import publishing
-from metersift.stages.job import Job
-from metersift.stages.links import link_to
 from metersift.store.queues import Manifest, folder_of
 from metersift.tasks.console import headline, show, tell
 from metersift.tasks.notifications import notify
@@ -21,7 +20,7 @@ link_from_mlflow = io_step(publishing.record_queue)
 @io_step
 def publish(job: Job, manifest: Manifest, staged: Path) -> None:
     summary = publishing.publish(job, manifest, staged)
-    report = link_to(job, folder_of(job.workspace, manifest) / "report.html")
+    report = job.link_to(folder_of(job.workspace, manifest) / "report.html")
     notify(job.settings.notify, "Queue published", f"{summary}\n{report}")
     if drift := [each.message for each in manifest.findings if each.code in _DRIFT_CODES]:
         notify(job.settings.notify, "Drift", " ".join(drift))
@@ -36,7 +35,7 @@ def record_queue(job: Job, manifest: Manifest) -> None:
 def show_queue(job: Job, manifest: Manifest) -> None:
     """Prefect opens a run on its log, so the links go there as well as into the artifact."""
     folder = folder_of(job.workspace, manifest)
-    address = link_to(job, folder)
+    address = job.link_to(folder)
     show("queue", render("queue.md", manifest=manifest, folder=folder, address=address))
     headline(f"{manifest.month}: {manifest.entries:,} visits. {address}/report.html")
     if changes := manifest.changes:

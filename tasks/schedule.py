@@ -5,8 +5,8 @@ from zoneinfo import ZoneInfo
 from prefect.runtime import flow_run
 
 from metersift.common.months import Month
-from metersift.stages import schedule
-from metersift.stages.job import Job
+from metersift.pipelines import schedule
+from metersift.pipelines.job import Job
 from metersift.tasks.job import is_deployed
 from metersift.tasks.runners import io_step
 

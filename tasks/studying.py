@@ -1,6 +1,6 @@
 """The stages of a study, as tasks."""
 
-from metersift.stages import studying
+from metersift.pipelines.train import study as studying
 from metersift.tasks.runners import io_step, step
 
 prepare_study = step(studying.prepare_study)

@@ -6,9 +6,9 @@ from hypothesis import HealthCheck, Phase
 from hypothesis import settings as hypothesis_settings
 from hypothesis.internal.conjecture import providers
 
+from metersift.pipelines.job import writing
 from metersift.servers.prefect_api import prefect_api
 from metersift.settings import load_settings
-from metersift.stages.job import writing
 from metersift.store.workspace import Workspace
 from tests import helpers
 
@@ -81,9 +81,9 @@ def metersift(prefect_server, capsys):
 @pytest.fixture(scope="session")
 def original(tables, tmp_path_factory):
     """A workspace after its first month, one month before the simulation ends."""
+    from metersift.pipelines.queue.pipeline import publish_queue
+    from metersift.pipelines.train.pipeline import train_and_register
     from metersift.settings.recipes import load_recipe
-    from metersift.stages.queueing import publish_queue
-    from metersift.stages.training import train_and_register
 
     root = tmp_path_factory.mktemp("original") / "workspace"
     Workspace.open_or_create(root)

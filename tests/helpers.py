@@ -75,7 +75,7 @@ def deliver(tables, folder, last, first=None):
 
 def ingest(job, tables, accepted=None):
     """Store frames, by table name, through the gate."""
-    from metersift.stages.ingestion import ingest_files
+    from metersift.pipelines.ingest.pipeline import ingest_files
 
     with tempfile.TemporaryDirectory() as folder:
         uploads = [Upload(Path(folder) / f"{name}.parquet", name) for name in tables]

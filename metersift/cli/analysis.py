@@ -58,7 +58,7 @@ def backtest(
             for ranking, figures in summary.rankings.items()
         }
         show_figures(f"{population}: {summary.inspections:,} inspections", values)
-    say("\n".join(verdicts(measured.card, Language(settings.readers_language))))
+    say("\n".join(verdicts(measured.card, Language(settings.language))))
 
 
 @commands.command()

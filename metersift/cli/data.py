@@ -16,8 +16,8 @@ from metersift.common.loading import loading_libraries
 from metersift.tables import TABLES, Table
 
 if TYPE_CHECKING:
+    from metersift.pipelines.ingest.review import Review
     from metersift.settings.sources import Upload
-    from metersift.stages.intake import Review
 
 TableName = StrEnum("TableName", TABLES)  # type: ignore[misc]
 Exportable = StrEnum("Exportable", ["consumption"])
@@ -55,7 +55,7 @@ def check(
         with progress(f"Reading {file.name}"):
             with loading_libraries():
                 from metersift.cli import preview
-                from metersift.stages.intake.report import write_report
+                from metersift.pipelines.ingest.review import write_report
 
             review = _tried(upload, invocation, Path(scratch))
         for staged in review.staged:
@@ -73,7 +73,8 @@ def check(
 
 
 def _tried(upload: "Upload", invocation: Invocation, scratch: Path) -> "Review":
-    from metersift.stages.intake import Review, Unreadable, dry_run
+    from metersift.pipelines.ingest.review import Review, Unreadable
+    from metersift.pipelines.ingest.staging import dry_run
 
     try:
         return Review(staged=[dry_run(upload, invocation.settings(), invocation.root, scratch)])
@@ -157,7 +158,7 @@ def export(
 ) -> None:
     """Write the stored monthly series as CSV."""
     from metersift.cli.terminal import say
-    from metersift.stages.series import monthly_series_in_parts, written
+    from metersift.pipelines.export import monthly_series_in_parts, written
     from metersift.store.dataset import Dataset
     from metersift.store.deliveries import deliveries_in_use
 

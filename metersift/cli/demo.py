@@ -63,8 +63,8 @@ def _demo_workspace(invocation: Invocation) -> "Workspace":
 
 
 def _play_past_months(invocation: Invocation) -> None:
-    from metersift.stages.demo import play_past_months
-    from metersift.stages.job import writing
+    from metersift.pipelines.demo import play_past_months
+    from metersift.pipelines.job import writing
 
     with writing(invocation.root, invocation.overrides) as job:
         play_past_months(job, _CUSTOMERS, simulate.MONTHS, simulate.last_month())
@@ -72,8 +72,8 @@ def _play_past_months(invocation: Invocation) -> None:
 
 def _show_results(invocation: Invocation) -> None:
     from metersift.cli.terminal import progress, say
-    from metersift.stages.demo import write_results_and_a_case
-    from metersift.stages.job import reading
+    from metersift.pipelines.demo import write_results_and_a_case
+    from metersift.pipelines.job import reading
 
     with progress("Gathering the results"):
         results, case = write_results_and_a_case(reading(invocation.root, invocation.overrides))

@@ -26,19 +26,19 @@ def erase(
     if not reason.strip():
         raise UsageError("An erasure needs a reason.", "Add --reason 'why'.")
     with loading_libraries():
-        from metersift.stages import erasure
-        from metersift.stages.job import writing
+        from metersift.pipelines.erase import pipeline
+        from metersift.pipelines.job import writing
 
     customer_id = customer_id.strip()
     with writing(context.obj.root, context.obj.overrides) as job:
-        traces = erasure.traces_of(job, customer_id)
+        traces = pipeline.traces_of(job, customer_id)
         if sys.stdin.isatty() and not is_confirmed:
             known_as = "; ".join(sorted(traces.others)) or "no name on record"
             say(f"Customer {customer_id}: {known_as}.")
             say("This edits deliveries, and earlier queues can then no longer be reproduced.")
             typer.confirm("Erase this customer for good?", abort=True)
         with progress("Erasing"):
-            receipt, path = erasure.erase(job, customer_id, reason)
+            receipt, path = pipeline.erase(job, customer_id, reason)
     show_table(["removed", "how many"], receipt.removed.items())
     say("What remains:\n" + "\n".join(f"- {each}" for each in receipt.remains))
     say(f"Receipt: {path}")

@@ -30,8 +30,8 @@ def losses(
     with progress("Balancing"):
         with loading_libraries():
             from metersift.language import Language
-            from metersift.stages.job import reading
-            from metersift.stages.losses import month_to_balance, report_losses
+            from metersift.pipelines.job import reading
+            from metersift.pipelines.losses import month_to_balance, report_losses
 
         job = reading(context.obj.root, context.obj.overrides)
         last = month_to_balance(job, last)

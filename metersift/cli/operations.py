@@ -11,7 +11,7 @@ import typer
 from metersift.cli.invocation import Invocation
 
 if TYPE_CHECKING:
-    from metersift.stages.status import Status
+    from metersift.pipelines.status import Status
     from metersift.store.runs import ScheduleState
 
 _SHOWN_DELIVERIES = 8
@@ -75,7 +75,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print it for a program.")] = False,
 ) -> None:
     """Show the data, the champion, the queue and the last run. Exits 1 if any needs attention."""
-    from metersift.stages.status import status_of
+    from metersift.pipelines.status import status_of
 
     state = status_of(context.obj.workspace(), context.obj.settings())
     if as_json:

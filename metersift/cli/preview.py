@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.cli.terminal import say, show_table
+from metersift.pipelines.export import monthly_series_in_parts, rows_in_parts, written
+from metersift.pipelines.ingest.review import Staged
 from metersift.quality.energy import EnergyAccount
-from metersift.stages.intake import Staged
-from metersift.stages.series import monthly_series_in_parts, rows_in_parts, written
 from metersift.store.dataset import Dataset
 from metersift.tables import DECLARATIONS
 

@@ -100,7 +100,7 @@ def show_queue(invocation: Invocation, manifest: "Manifest") -> None:
     from metersift.store.queues import entries_in, folder_of
     from metersift.store.workspace import Workspace
 
-    language = Language(invocation.settings().readers_language)
+    language = Language(invocation.settings().language)
     folder = folder_of(Workspace(invocation.root), manifest)
     top = entries_in(folder).head(min(_SHOWN_ENTRIES, manifest.entries))
     measure = "probability" if manifest.is_calibrated else "score"
@@ -133,8 +133,8 @@ def explain(
     """Say why a customer is, or is not, in a queue."""
     from metersift.cli.terminal import progress, say
     from metersift.common.months import Month
-    from metersift.stages.explanation import explanation
-    from metersift.stages.job import reading
+    from metersift.pipelines.job import reading
+    from metersift.pipelines.queue.explain import explanation
     from metersift.store.queues import published_months
 
     job = reading(context.obj.root, context.obj.overrides)

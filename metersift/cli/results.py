@@ -11,13 +11,13 @@ from metersift.cli.invocation import Invocation
 from metersift.common.months import Month
 
 if TYPE_CHECKING:
-    from metersift.stages.job import Job
+    from metersift.pipelines.job import Job
 
 commands = typer.Typer()
 
 
 def _job(invocation: Invocation) -> "Job":
-    from metersift.stages.job import reading
+    from metersift.pipelines.job import reading
 
     return reading(invocation.root, invocation.overrides)
 
@@ -34,7 +34,7 @@ def pilot(
 ) -> None:
     """Say how many visits a pilot against your own list needs, or who won it."""
     from metersift.cli.terminal import say
-    from metersift.stages.piloting import pilot_standing
+    from metersift.pipelines.results.pilot import pilot_standing
 
     invocation = context.obj.setting("pilot.lift", lift).setting("pilot.hit_rate", hit_rate)
     say("\n".join(pilot_standing(_job(invocation))))
@@ -69,8 +69,8 @@ def case(
     """Write a customer's file, with the back-billing of a found fraud."""
     from metersift.cli.terminal import progress, say
     from metersift.language import Language
+    from metersift.pipelines.results.case import gather_case, write_case
     from metersift.reports.case_report import case_in_words
-    from metersift.stages.cases import gather_case, write_case
 
     job = _job(context.obj.setting("case.method", method))
     with progress("Looking the customer up"):
@@ -78,7 +78,7 @@ def case(
             job, customer_id.strip(), start and start.date(), visit and visit.date()
         )
         path = write_case(job, found, out)
-    say(case_in_words(found, Language(job.settings.readers_language)))
+    say(case_in_words(found, Language(job.settings.language)))
     if found.billing and not found.claim:
         say("Choose another --method, or give the --start. The file shows what each method gives.")
     say(f"Case file: {path}")
@@ -98,16 +98,16 @@ def results(
     """Show what the visits of some months brought in. By default, the last twelve months."""
     from metersift.cli.terminal import progress, say
     from metersift.language import Language
+    from metersift.pipelines.results.pipeline import gather_results, write_results
     from metersift.reports.results_report import summary_in_words
     from metersift.results.trial import verdict_in_words
-    from metersift.stages.results import gather_results, write_results
 
     first_month, last_month = (Month.parse(each) if each else None for each in (first, last))
     job = _job(context.obj)
     with progress("Gathering the visits"):
         found = gather_results(job, first_month, last_month, by or [])
         folder = write_results(job, found, out)
-    language = Language(job.settings.readers_language)
+    language = Language(job.settings.language)
     say(" ".join(summary_in_words(found, language, job.settings.case.currency)))
     if found.pilot:
         say(verdict_in_words(found.pilot, language))

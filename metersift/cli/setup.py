@@ -12,9 +12,9 @@ from metersift.cli.reading_options import Columns, Options, ReadingOptions, Shee
 from metersift.common.errors import DataRefusedError
 
 if TYPE_CHECKING:
+    from metersift.pipelines.ingest.setup import Draft
     from metersift.settings import Settings
     from metersift.settings.sources import Source
-    from metersift.stages.setup import Draft
 
 commands = typer.Typer()
 
@@ -33,8 +33,8 @@ def setup(
 ) -> None:
     """Work out how to read your exports, and write that to metersift.yaml. Nothing is stored."""
     from metersift.cli.terminal import say
+    from metersift.pipelines.ingest.setup import described, with_options
     from metersift.settings import SETTINGS_FILE
-    from metersift.stages.setup import described, with_options
     from metersift.store.settings_file import write_sources
 
     invocation: Invocation = context.obj
@@ -70,7 +70,7 @@ def _worked_out(path: Path, source: "Source", settings: "Settings") -> "Draft | 
     """None for a file that cannot be opened at all."""
     from metersift.cli.questions import answer_to, corrected_guesses
     from metersift.cli.terminal import progress, say
-    from metersift.stages.setup import draft_for, table_of, with_options
+    from metersift.pipelines.ingest.setup import draft_for, table_of, with_options
 
     try:
         table = table_of(path, source, settings)

@@ -34,9 +34,9 @@ def simulate(
 ) -> None:
     """Write a simulated utility's tables, and the hidden truth."""
     from metersift.cli.terminal import progress, say
+    from metersift.pipelines.demo import month_after, write_tables
     from metersift.simulation.playthrough import Playthrough
     from metersift.simulation.utility import districts
-    from metersift.stages.simulating import month_after, write_tables
 
     if without_last_month and last_month_after:
         raise UsageError("--without-last-month and --last-month-after exclude each other.")

@@ -11,7 +11,7 @@ from metersift.flows.monthly import monthly
 from metersift.flows.train import train
 from metersift.servers.prefect_client import schedule_state
 from metersift.settings.operations import ScheduleSettings
-from metersift.tasks.endings import root_of, settings_of
+from metersift.tasks.failures import root_of, settings_of
 
 
 def deployments(settings: ScheduleSettings) -> list[Any]:

@@ -48,7 +48,7 @@ def start_prefect(workspace: Workspace, host: str, port: int, with_ui: bool) -> 
 
 def await_prefect(own_server: Child | None) -> None:
     from metersift.servers.prefect_client import is_up, require_team_server
-    from metersift.tasks.endings import close_all_under_way
+    from metersift.tasks.failures import close_all_under_way
 
     if own_server:
         own_server.wait_for(is_up)

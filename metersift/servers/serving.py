@@ -71,7 +71,7 @@ def _outputs_server(workspace: Workspace, serve: ServeSettings) -> Child:
 
 
 def _report_what_was_cut_off(workspace: Workspace, settings: Settings) -> None:
-    from metersift.tasks.endings import report_if_cut_off
+    from metersift.tasks.failures import report_if_cut_off
 
     report_if_cut_off(workspace, settings.notify)
 
@@ -79,7 +79,7 @@ def _report_what_was_cut_off(workspace: Workspace, settings: Settings) -> None:
 @contextmanager
 def _runner(workspace: Workspace, settings: Settings, overrides: Sequence[str]) -> Iterator[Child]:
     from metersift.servers.prefect_client import scheduled_deployment
-    from metersift.tasks.endings import ALERTS_VARIABLE
+    from metersift.tasks.failures import ALERTS_VARIABLE
 
     def deployed_at() -> datetime | None:
         deployment = scheduled_deployment()

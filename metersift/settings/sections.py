@@ -70,10 +70,5 @@ class Settings(Section):
     notify: NotifySettings
     compute: ComputeSettings
 
-    @property
-    def readers_language(self) -> LanguageCode:
-        """`queue.language` is the older name of `language`, and wins where it is set."""
-        return self.queue.language or self.language
-
     def changed(self, *layers: Mapping[str, Any]) -> "Settings":
         return validated(Settings, merged([self.model_dump(), *layers]), "setting")

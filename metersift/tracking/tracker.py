@@ -44,7 +44,7 @@ os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
 class Tracker:
     """The workspace's own SQLite store, or the server in MLFLOW_TRACKING_URI."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, may_write: bool = True) -> None:
         self._workspace = workspace
         self.uri = team_server() or embedded_uri(workspace)
         with self.explaining():

@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metersift.stages.job import writing
-from metersift.stages.losses import loss_trend
+from metersift.pipelines.job import writing
+from metersift.pipelines.losses import loss_trend
 from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.balance.town import LAST, WIRES, Town

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from metersift.common.errors import UsageError
+from metersift.pipelines.status import month_due
 from metersift.settings import load_settings
-from metersift.stages.status import month_due
 from tests.helpers import DATA, MONTH
 
 HEAVY = {"pandas", "numpy", "prefect", "mlflow", "sklearn", "great_expectations"}

@@ -12,12 +12,12 @@ import pytest
 import sqlalchemy as sql
 
 from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.pipelines.export import monthly_series_in_parts
+from metersift.pipelines.ingest.database import fetch_source
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.job import Job
 from metersift.sources import database_rows
 from metersift.sources.database import ConnectionFailedError
-from metersift.stages.fetching import fetch_source
-from metersift.stages.ingestion import ingest_files
-from metersift.stages.job import Job
-from metersift.stages.series import monthly_series_in_parts
 from metersift.store.deliveries import all_deliveries, withdraw
 from tests.postgres import postgres
 

@@ -13,7 +13,7 @@ import pytest
 from filelock import FileLock
 
 from metersift.common.errors import MetersiftError
-from metersift.stages.job import writing
+from metersift.pipelines.job import writing
 from metersift.store.deliveries import of_table, withdraw
 from metersift.store.workspace import Workspace
 from tests import helpers

@@ -3,7 +3,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from metersift.stages.job import writing
+from metersift.pipelines.job import writing
 from metersift.store.workspace import Workspace
 from tests.ingestion.files import AT_ONCE, Operator, customers, month
 

@@ -8,9 +8,9 @@ from unittest.mock import patch
 
 import pandas as pd
 
+from metersift.pipelines.ingest.pipeline import ingest_files, ingest_inbox
+from metersift.pipelines.months import arrived_months
 from metersift.settings.sources import Source, Upload
-from metersift.stages.arrivals import arrived_months
-from metersift.stages.ingestion import ingest_files, ingest_inbox
 from metersift.store.dataset import ALL_BUCKETS
 
 IDS = [f"{number:05d}" for number in range(1, 61)]

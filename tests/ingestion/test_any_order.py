@@ -12,9 +12,9 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
-from metersift.stages.job import reading, writing
-from metersift.stages.schedule import months_due
-from metersift.stages.series import monthly_series_in_parts
+from metersift.pipelines.export import monthly_series_in_parts
+from metersift.pipelines.job import reading, writing
+from metersift.pipelines.schedule import months_due
 from metersift.store.deliveries import months_read, withdraw
 from metersift.store.inbox import waiting_files
 from metersift.store.workspace import Workspace

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from metersift.common.errors import DataRefusedError, MetersiftError
+from metersift.pipelines.ingest import pipeline
+from metersift.pipelines.ingest.inbox import upload_for
+from metersift.pipelines.ingest.pipeline import check_files, ingest_files
+from metersift.pipelines.job import reading
+from metersift.pipelines.schedule import months_due
 from metersift.settings.sources import Source
-from metersift.stages import ingestion
-from metersift.stages.inbox import upload_for
-from metersift.stages.ingestion import check_files, ingest_files
-from metersift.stages.job import reading
-from metersift.stages.schedule import months_due
 from metersift.store.deliveries import store_together, withdraw
 from metersift.store.inbox import waiting_files
 from tests.helpers import contents
@@ -133,7 +133,7 @@ def test_a_file_that_grows_while_it_is_read_is_not_stored(operator, monkeypatch)
         with upload.path.open("a") as file:
             file.write(f"{IDS[55]},2025-03,300\n")
 
-    monkeypatch.setattr(ingestion.log, "debug", append)
+    monkeypatch.setattr(pipeline.log, "debug", append)
     with pytest.raises(MetersiftError, match="still being written"):
         ingest_files(operator.job, [upload])
     assert operator.latest_month == "2025-02"

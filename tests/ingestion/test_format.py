@@ -3,7 +3,7 @@ import tarfile
 import pytest
 from filelock import FileLock
 
-from metersift.stages.job import reading, writing
+from metersift.pipelines.job import reading, writing
 from metersift.store.queues import published_months
 from tests.helpers import DATA, MONTH, contents
 

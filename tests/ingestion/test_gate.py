@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 
 from metersift.common.errors import DataRefusedError
+from metersift.pipelines.export import monthly_series_in_parts
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.ingest.staging import dry_run
 from metersift.settings.sources import Upload
-from metersift.stages.ingestion import ingest_files
-from metersift.stages.intake import dry_run
-from metersift.stages.series import monthly_series_in_parts
 from metersift.store.dataset import ALL_BUCKETS, Dataset
 from metersift.store.deliveries import withdraw
 from tests.helpers import DATA

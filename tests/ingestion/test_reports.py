@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from metersift.common.errors import DataRefusedError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
+from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.quality.bills import bill_evidence
 from metersift.quality.examples import SHEET
-from metersift.stages.ingestion import ingest_files
 from tests import helpers
 from tests.ingestion.files import IDS, month, write
 

@@ -5,8 +5,8 @@ import pytest
 
 from metersift.modelling.stored import restored, stored
 from metersift.modelling.training import train
+from metersift.pipelines.train.examples import build_examples
 from metersift.settings.recipes import Recipe, load_recipe
-from metersift.stages.examples import build_examples
 from tests import helpers
 
 PAGE = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text(encoding="utf-8")

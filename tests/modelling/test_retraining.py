@@ -14,8 +14,8 @@ from metersift.modelling.contest import challenger_of, contest
 from metersift.modelling.model import typical_values
 from metersift.modelling.training import train
 from metersift.modelling.usable import usable
+from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings.recipes import load_recipe
-from metersift.stages.training import train_and_register
 from tests import helpers
 
 QUICK = load_recipe("svm").changed(

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metersift.stages.job import writing
+from metersift.pipelines.job import writing
 from metersift.store.workspace import Workspace
 from tests import helpers
 

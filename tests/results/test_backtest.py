@@ -11,9 +11,9 @@ from metersift.evaluation.scorecard import scorecard
 from metersift.language import Language
 from metersift.modelling.backtest import Backtest, default_period, replay
 from metersift.modelling.study import Cell, Outcome, findings_of
+from metersift.pipelines.train.backtest import with_own_list
 from metersift.reports.backtest_report import metrics_json, verdicts
 from metersift.settings.recipes import load_recipe
-from metersift.stages.backtesting import with_own_list
 from tests import helpers
 from tests.helpers import MONTH
 

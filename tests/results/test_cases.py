@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from metersift.common.errors import UsageError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
+from metersift.pipelines.job import reading
+from metersift.pipelines.results.case import gather_case, write_case
 from metersift.results.back_billing import Account, back_billing
 from metersift.results.billed_days import BilledDays
 from metersift.settings import load_settings
-from metersift.stages.cases import gather_case, write_case
-from metersift.stages.job import reading
 from tests import helpers
 from tests.results.conftest import THIEF, bills_of, visits_of
 
@@ -161,6 +161,8 @@ def test_a_wrong_request_is_refused(street, capsys, arguments, complaint):
 
 
 def test_case_and_results_load_no_server_or_learner():
-    imports = "import sys, metersift.stages.cases, metersift.stages.results; print(*sys.modules)"
+    imports = (
+        "import sys; from metersift.pipelines.results import case, pipeline; print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", imports], text=True).split()
     assert not {"prefect", "mlflow", "great_expectations", "sklearn", "matplotlib"} & set(loaded)

@@ -1,7 +1,7 @@
 import pytest
 
-from metersift.stages.cases import gather_case, write_case
-from metersift.stages.results import gather_results, write_results
+from metersift.pipelines.results.case import gather_case, write_case
+from metersift.pipelines.results.pipeline import gather_results, write_results
 from tests import helpers
 from tests.results.conftest import bills_of, visits_of
 

@@ -6,12 +6,12 @@ import pytest
 
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
+from metersift.pipelines.job import reading, writing
+from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.results.case import gather_case
+from metersift.pipelines.results.pilot import pilot_standing
+from metersift.pipelines.results.pipeline import gather_results, write_results
 from metersift.results.fairness import fairness, group_counts
-from metersift.stages.cases import gather_case
-from metersift.stages.job import reading, writing
-from metersift.stages.piloting import pilot_standing
-from metersift.stages.queueing import publish_queue
-from metersift.stages.results import gather_results, write_results
 from metersift.store.queues import published_queues
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 
-from metersift.stages.job import writing
+from metersift.pipelines.job import writing
 from tests import helpers
 from tests.helpers import contents, free_port, manifest_of, queue_file, wait_until
 from tests.servers.support import running

@@ -11,8 +11,8 @@ import psutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from metersift.pipelines.status import status_of
 from metersift.settings import load_settings
-from metersift.stages.status import status_of
 from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.helpers import NEXT_MONTH, free_port, manifest_of, queue_file, wait_until

@@ -6,8 +6,8 @@ import pytest
 from metersift.common.errors import DataRefusedError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
+from metersift.pipelines.ingest.staging import dry_run
 from metersift.settings.sources import Upload
-from metersift.stages.intake import dry_run
 from metersift.store.dataset import Dataset
 from metersift.store.parts import BUCKETS
 from tests.helpers import DATA

@@ -3,7 +3,7 @@ import tarfile
 
 import pytest
 
-from metersift.stages.job import reading
+from metersift.pipelines.job import reading
 from tests import helpers
 
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from metersift.common.errors import TrackingError
-from metersift.stages.job import reading
+from metersift.pipelines.job import reading
 from metersift.tracking.location import champion_version, embedded_uri
 from metersift.tracking.tracker import TRAINING, Run, Tracker
 

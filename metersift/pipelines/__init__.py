@@ -1,0 +1,1 @@
+"""The job's sequences, each written once, as plain functions of a `Job`. None needs Prefect."""

@@ -1,0 +1,1 @@
+"""Removing one customer from the workspace. `pipeline.py` has the sequence."""

@@ -1,0 +1,105 @@
+"""A first export, worked out: its table, its columns, and what is left to settle."""
+
+import glob
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from metersift.common.errors import DataRefusedError
+from metersift.pipelines.ingest.inbox import upload_for
+from metersift.pipelines.job import log
+from metersift.settings import Settings
+from metersift.settings.sources import Limits, Source, require_file, setting
+from metersift.settings.validation import merged, validated
+from metersift.sources.export import Export, preview_of
+from metersift.sources.guessing import Guess, guesses, samples_of
+from metersift.sources.layout import missing_columns
+from metersift.sources.preview import Preview
+from metersift.sources.problems import Problem, UnreadableFileError, quoted
+from metersift.sources.words import CHOICES, plain
+from metersift.tables import TABLES, Table
+
+_MOST_OUTCOME_WORDS = 30
+
+
+@dataclass(frozen=True)
+class Draft:
+    """How a file would be read. With no `problems`, it has been read to its end."""
+
+    table: Table
+    source: Source
+    guessed: list[Guess]
+    header: list[str]
+    problems: list[Problem]
+    understanding: dict[str, str] = field(default_factory=dict)
+    good_rows: int = 0
+    bad_rows: Counter[str] = field(default_factory=Counter)
+
+
+def table_of(path: Path, source: Source, settings: Settings) -> Table:
+    """By its name, as in the inbox; or else the table that its columns fit best."""
+    require_file(path, settings.limits)
+    with suppress(DataRefusedError):
+        return source.table or upload_for(Path(path.name), settings.sources).table
+
+    def fit(table: Table) -> tuple[int, int]:
+        preview = preview_of(path, table, source, settings.limits)
+        missing = len(missing_columns(preview.layout, table)) - len(guesses(preview))
+        return min(-missing, 0), len(preview.layout.columns) + len(guesses(preview))
+
+    # A table of assets is too like one of customers to tell by guessing.
+    return max((each for each in TABLES if each not in ("network", "supply")), key=fit)
+
+
+def draft_for(path: Path, table: Table, source: Source, limits: Limits) -> Draft:
+    """With the missing columns guessed, so that the problems behind them show in the same run."""
+    preview = preview_of(path, table, source, limits)
+    if guessed := guesses(preview):
+        source = with_options(source, {"columns": {each.ours: each.theirs for each in guessed}})
+        preview = preview_of(path, table, source, limits)
+    header = list(filter(None, preview.layout.header))
+    if problems := [*preview.problems, *_unknown_outcomes(preview)]:
+        return Draft(table, source, guessed, header, problems)
+
+    export, good, bad = Export(path, table, source, limits), 0, Counter[str]()
+    try:
+        for rows in export:
+            good += int(rows.verdicts.is_kept.sum())
+            for at, verdict in enumerate(rows.verdicts.kinds):
+                bad[verdict.reason] += verdict.is_bad * int((rows.verdicts.kind_of_row == at).sum())
+            log.debug("%s: %s rows read", path.name, f"{good:,}")
+    except UnreadableFileError as error:
+        return Draft(table, source, guessed, header, list(error.problems))
+    return Draft(table, source, guessed, header, [], export.understanding, good, +bad)
+
+
+def with_options(source: Source, options: Mapping[str, object]) -> Source:
+    return validated(Source, merged([source.model_dump(), options]), "option")
+
+
+def _unknown_outcomes(preview: Preview) -> Iterator[Problem]:
+    known = {"", *CHOICES["outcome"], *map(plain, preview.source.outcomes)}
+    for column in samples_of(preview, preview.layout.positions("outcome")):
+        words = [each for each in column.texts.value_counts().index if plain(each) not in known]
+        if words := words[:_MOST_OUTCOME_WORDS]:
+            yield Problem(
+                "unknown_outcome",
+                f"Column '{column.header}' has outcomes that are not known: {quoted(words)}.",
+                f"Say what each means, as in {setting(f'outcomes.{words[0]}', 'fraud')}; "
+                "the others are fault, clean, no_access and pending.",
+                column.header,
+                "outcomes",
+                tuple(words),
+            )
+
+
+def described(path: Path, draft: Draft) -> tuple[str, Source]:
+    """A name for the source, and the source with a pattern that next month's file will fit."""
+    name = "_".join(re.sub(r"\d+", " ", plain(path.name.partition(".")[0])).split())
+    digits = "*" if name else "[0-9]*"
+    pattern = digits.join(map(glob.escape, re.split(r"\d(?:[\d_. -]*\d)?", path.name)))
+    options = {"table": draft.table, "files": draft.source.files or pattern}
+    return name or draft.table, with_options(draft.source, options)

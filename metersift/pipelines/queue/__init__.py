@@ -1,0 +1,1 @@
+"""From stored deliveries to a published queue. `pipeline.py` has the sequence."""

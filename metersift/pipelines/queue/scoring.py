@@ -1,0 +1,143 @@
+"""Scoring's second pass: every customer's score, a partition at a time, into scratch files."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from pathlib import Path
+
+import pandas as pd
+
+from metersift.balance.areas import Balance, Catchment
+from metersift.balance.claims import claims_of
+from metersift.balance.sharing import share_out
+from metersift.common.errors import MetersiftError
+from metersift.dispatch.areas import with_balance
+from metersift.dispatch.campaigns import Membership
+from metersift.dispatch.scoring import Scorer
+from metersift.evaluation.drift import Profile, add_profiles, profile_of
+from metersift.features import columns
+from metersift.features.gaps import are_gaps_unfamiliar
+from metersift.features.inputs import why_unscorable
+from metersift.features.signals import kinds_among
+from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
+from metersift.modelling.format_1_day_one import format_1_day_one_model
+from metersift.modelling.model import TheftModel
+from metersift.pipelines.job import Job
+from metersift.pipelines.partitions import input_spec, unbilled_partition_of
+from metersift.pipelines.queue.bills import bill_source
+from metersift.pipelines.queue.inputs import QueueInputs
+from metersift.pipelines.queue.population import Population, surveyed
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Every customer's row is in a scratch file; `profile` sums up their inputs, for drift.
+
+    With a balance, `shares` holds each partition's part in their areas' losses.
+    """
+
+    scorer: Scorer
+    population: Population
+    profile: Profile
+    balance: Balance | None
+    shares: list[pd.DataFrame]
+
+    def rows(self) -> Iterator[pd.DataFrame]:
+        """A partition at a time."""
+        for number, buckets in enumerate(self.population.partitions):
+            rows = pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
+            if self.balance:
+                rows = with_balance(rows, self.shares[number], self.scorer.model)
+            yield rows
+
+
+def load_model(job: Job, version: int | None) -> TheftModel | None:
+    return None if version is None else job.registry.load(job.registry.version(version))
+
+
+def score_customers(
+    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
+) -> Scored:
+    scorer, population, balance = scorer_for(job, inputs, model, scratch)
+    work = partial(_score_partition, scorer, population, balance.catchment if balance else None)
+    profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
+    shares = share_out(balance, claims, job.run) if balance else []
+    return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)
+
+
+def scorer_for(
+    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
+) -> tuple[Scorer, Population, Balance | None]:
+    """Without a model, one is made from a sample of the customers themselves."""
+    settings, membership = inputs.settings, _membership(inputs)
+    spec = model.spec if model else input_spec(inputs.dataset, settings)
+    bills = bill_source(job, inputs.dataset, spec, inputs.month)
+    population, balance = surveyed(bills, spec, inputs.month, settings, job.run, scratch)
+    if model is None:
+        model = _day_one_model(inputs, population)
+    elif not model.ignores_gaps:
+        sample = _scorable(model.conform(population.sample(SAMPLE_CUSTOMERS)), inputs)
+        model = replace(model, ignores_gaps=are_gaps_unfamiliar(model.gap_share, sample))
+    scorer = Scorer(
+        model,
+        replace(population.context, event_kinds=kinds_among(model.typical)),
+        inputs.month,
+        settings,
+        inputs.held_back,
+        population.needs_location,
+        membership,
+        inputs.pilot_list,
+    )
+    return scorer, population, balance
+
+
+def _membership(inputs: QueueInputs) -> Membership | None:
+    if not inputs.campaign:
+        return None
+    deliveries = [each for each in inputs.dataset.deliveries if each.table == "customers"]
+    columns = {"customer_id", *(name for each in deliveries for name in each.columns)}
+    network = inputs.dataset.in_force("network")
+    if "valid_from" in network:
+        network = network[~(network["valid_from"] > str(inputs.month.shifted(1)))]
+        network = network.sort_values("valid_from", na_position="first")
+    return Membership.of(inputs.campaign, columns, network.drop_duplicates("asset_id", keep="last"))
+
+
+def _day_one_model(inputs: QueueInputs, population: Population) -> TheftModel:
+    sample = _scorable(population.sample(SAMPLE_CUSTOMERS), inputs)
+    if sample.empty:
+        raise MetersiftError(
+            f"No customer has {inputs.settings.features.fewest_months} months of recent readings "
+            f"by {inputs.month}.",
+            "Ingest more history.",
+        )
+    fit = format_1_day_one_model if inputs.format_version == 1 else day_one_model
+    return fit(sample, population.spec)
+
+
+def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
+    features = inputs.settings.features
+    return sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
+
+
+def _score_partition(
+    scorer: Scorer, population: Population, catchment: Catchment | None, buckets: range
+) -> tuple[Profile, pd.DataFrame | None]:
+    """Writes the rows, and gives their profile and their claims on the network's losses."""
+    partition = unbilled_partition_of(population.dataset, buckets)
+    scored = scorer.score(partition, population.billed(buckets))
+    scored.rows.to_feather(_rows_file(population, buckets))
+
+    is_scored = scored.rows["score"].notna()
+    rows, inputs = scored.rows[is_scored], scored.inputs[is_scored]
+    probability, score = rows["probability"].to_numpy(), rows["score"].to_numpy()
+    is_member = rows["is_member"].to_numpy()
+    profile = profile_of(inputs[is_member], probability[is_member])
+    if catchment is None:
+        return profile, None
+    ids, use = rows["customer_id"], columns.series(inputs)
+    return profile, claims_of(catchment, partition.records, ids, use, probability, score)
+
+
+def _rows_file(population: Population, buckets: range) -> Path:
+    return population.scratch / f"scored-{buckets.start:04d}.arrow"

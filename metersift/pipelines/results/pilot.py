@@ -1,0 +1,98 @@
+"""A pilot's list, how many visits the pilot needs, and its verdict."""
+
+from itertools import dropwhile, takewhile
+from pathlib import Path
+
+import pandas as pd
+
+from metersift.common.months import Month
+from metersift.dispatch.feedback import traced_to_entries
+from metersift.evaluation.examples import labelled
+from metersift.language import Language
+from metersift.pipelines.job import Job
+from metersift.results.trial import Verdict, size_in_words, verdict_in_words, verdict_of
+from metersift.settings import Settings
+from metersift.settings.sources import source_for
+from metersift.sources.own_list import read_own_list
+from metersift.store.queues import ENTRY_COLUMNS, PublishedQueue, published_queues
+
+_FEWEST_PAST_FRAUDS = 5
+
+
+def own_list_in(path: Path, settings: Settings) -> pd.DataFrame:
+    return read_own_list(path, source_for(path, settings.sources), settings.limits)
+
+
+def pilot_list(job: Job) -> pd.DataFrame | None:
+    """The list that `pilot.against` names, relative to the workspace."""
+    against = job.settings.pilot.against
+    return own_list_in(job.workspace / against, job.settings) if against else None
+
+
+def pilot_size(job: Job, visits_a_month: int) -> str:
+    """A sentence on how many visits a pilot needs."""
+    pilot, language = job.settings.pilot, Language(job.settings.language)
+    hit_rate = pilot.hit_rate or _past_hit_rate(job)
+    if hit_rate is None:
+        return language.say(
+            "There are too few past outcomes to size a pilot. Set pilot.hit_rate to the share of "
+            "your list's visits that find fraud."
+        )
+    return size_in_words(hit_rate, pilot.lift, visits_a_month, language)
+
+
+def _past_hit_rate(job: Job) -> float | None:
+    frauds = visits = 0
+    for inspections in job.dataset.inspections_in_parts(job.settings.compute.partition_rows):
+        reached = labelled(inspections)
+        frauds += int((reached["outcome"] == "fraud").sum())
+        visits += len(reached)
+    return frauds / visits if _FEWEST_PAST_FRAUDS <= frauds < visits else None
+
+
+def pilot_months(queues: list[PublishedQueue]) -> list[Month]:
+    """The latest pilot's queue months. A month whose queues had no pilot ends one."""
+    piloted = {each.month for each in queues if each.entries["pilot_arm"].notna().any()}
+    newest_first = sorted({each.month for each in queues}, reverse=True)
+    since_it_ended = dropwhile(lambda month: month not in piloted, newest_first)
+    return sorted(takewhile(piloted.__contains__, since_it_ended))
+
+
+def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdict:
+    """From the `traced_visits` of these queue months."""
+    is_in_pilot = visits["queue"].isin(months) & visits["pilot_arm"].notna()
+    counted = visits[is_in_pilot & visits["is_answer"] & visits["is_reached"]]
+    return verdict_of(counted, job.settings.pilot.lift)
+
+
+def pilot_standing(job: Job) -> list[str]:
+    """The latest pilot's verdict; until its outcomes say anything, the size that one needs."""
+    queues, language = published_queues(job.workspace), Language(job.settings.language)
+    sentences = []
+    if months := pilot_months(queues):
+        verdict = pilot_verdict(job, traced_visits(job, queues), months)
+        sentences.append(verdict_in_words(verdict, language))
+        if verdict.winner != "undecided" or verdict.more_visits:
+            return sentences
+    queue = job.settings.queue
+    visits_a_month = max(round(queue.capacity * (1 - queue.random_share)), 1)
+    return [*sentences, pilot_size(job, visits_a_month)]
+
+
+_KEPT = ["customer_id", "selected_as", "probability", "expected_kwh", "source", "pilot_arm"]
+
+
+def traced_visits(job: Job, queues: list[PublishedQueue]) -> pd.DataFrame:
+    """As `traced_to_entries` gives them, with the entry's `campaign` and `planned_crew`."""
+    nobody = pd.DataFrame(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS)
+    entries = [_tagged(each.entries, int(each.month), each.campaign) for each in queues]
+    inspections = job.dataset.inspections_in_parts(job.settings.compute.partition_rows)
+    return traced_to_entries(
+        pd.concat(inspections, ignore_index=True),
+        pd.concat([_tagged(nobody, 0, None), *entries], ignore_index=True),
+    )
+
+
+def _tagged(entries: pd.DataFrame, month: int, campaign: str | None) -> pd.DataFrame:
+    tagged = entries[_KEPT].assign(queue=month, campaign=campaign, planned_crew=entries["crew"])
+    return tagged.astype({"campaign": "str"})

@@ -1,0 +1,156 @@
+"""What the visits of some months brought in, and who bore them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array, days_of, texts
+from metersift.common.errors import UsageError, did_you_mean
+from metersift.common.months import Month
+from metersift.features import columns
+from metersift.features.as_of import as_first_issued
+from metersift.features.inputs import InputSpec, inputs_from_bills
+from metersift.features.partition import Partition
+from metersift.features.peers import PeerUse, add_totals, peer_totals
+from metersift.language import Language
+from metersift.pipelines.job import Job, log
+from metersift.pipelines.losses import loss_trend
+from metersift.pipelines.months import arrived_months
+from metersift.pipelines.partitions import past_partition_of, within_reach
+from metersift.pipelines.results.pilot import pilot_months, pilot_verdict, traced_visits
+from metersift.reports.results_report import write_results_files
+from metersift.results.fairness import fairness, group_counts
+from metersift.results.period import Results
+from metersift.results.tallies import tallies
+from metersift.results.use_after import use_after
+from metersift.sources.words import plain
+from metersift.store.dataset import Dataset
+from metersift.store.deliveries import of_table
+from metersift.store.parts import buckets_of
+from metersift.store.queues import published_queues
+
+_USUAL_MONTHS = 12
+_MONTHS_BEFORE_VISITS = 12
+_RECORDED = ["zone", "tariff", "property_type"]
+
+
+def gather_results(
+    job: Job, first: Month | None, last: Month | None, fairness_by: Sequence[str] = ()
+) -> Results:
+    """By default, of the last twelve months with visits."""
+    dataset, queues = job.dataset, published_queues(job.workspace)
+    by = _fairness_columns(dataset, job.settings.results.fairness_by, fairness_by)
+    every_visit = traced_visits(job, queues)
+    first, last = _period(every_visit, first, last)
+    reached = every_visit[every_visit["is_reached"]]
+    is_latest = every_visit.index.isin(reached.drop_duplicates("customer_id", keep="last").index)
+    visits = every_visit.assign(is_latest=is_latest)[every_visit["month"].between(first, last)]
+
+    # Use is followed up to the latest bills, however long ago the period ended.
+    latest = max([last, *arrived_months(dataset.deliveries)])
+    months = range(first - _MONTHS_BEFORE_VISITS, latest + 1)
+    spec = InputSpec(len(months), len(months))
+    dataset = within_reach(dataset, spec, range(months.stop, months.stop + 1))
+    survey = partial(_survey, dataset, visits, months, by)
+    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
+    surveys = []
+    for number, each in enumerate(job.run("follow use", survey, partitions), 1):
+        log.debug("Reading bills: %d of %d", number, len(partitions))
+        surveys.append(each)
+    visits = pd.concat(each.visits for each in surveys)
+
+    pilot = pilot_months([each for each in queues if each.month < last])
+    has_pilot = bool(visits["queue"].isin(pilot).any())
+    until_last = every_visit[every_visit["month"] <= last]
+    return Results(
+        first=first,
+        last=last,
+        tallies=tallies(visits, job.settings.queue.visit_cost),
+        use_after=_use_after(visits, surveys, months),
+        fairness=fairness(pd.concat((each.groups for each in surveys), ignore_index=True)),
+        visit_cost=job.settings.queue.visit_cost,
+        pilot=pilot_verdict(job, until_last, pilot) if has_pilot else None,
+        loss_trend=loss_trend(job, last),
+    )
+
+
+def write_results(job: Job, results: Results, out: Path | None = None) -> Path:
+    folder = out or job.workspace / "reports" / f"results-{results.first}-to-{results.last}"
+    language = Language(job.settings.language)
+    write_results_files(results, folder, language, job.settings.case.currency)
+    return folder
+
+
+def _period(visits: pd.DataFrame, first: Month | None, last: Month | None) -> tuple[Month, Month]:
+    if visits.empty:
+        raise UsageError("No visit has an outcome yet.", "Ingest the crews' outcomes first.")
+    earliest, latest = (Month(month) for month in visits["month"].agg(["min", "max"]))
+    last = last or max(latest, first or latest)
+    first = first or min(max(last.shifted(1 - _USUAL_MONTHS), earliest), last)
+    if not visits["month"].between(first, last).any():
+        raise UsageError(
+            f"No visit was made from {first} to {last}.",
+            f"The visits on record run from {earliest} to {latest}; "
+            "a queue's visits are made in the month after it.",
+        )
+    return first, last
+
+
+def _fairness_columns(dataset: Dataset, usual: Sequence[str], asked: Sequence[str]) -> list[str]:
+    """A usual column that the customers lack is passed over. One that is asked for is refused."""
+
+    def stored_names(names: Sequence[str]) -> list[str]:
+        return [plain(name).replace(" ", "_") for name in names]
+
+    known = {name for each in of_table(dataset.deliveries, "customers") for name in each.columns}
+    for name in set(stored_names(asked)) - known:
+        raise UsageError(f"The customers have no column '{name}'.", did_you_mean(name, known))
+    return [name for name in dict.fromkeys(stored_names([*usual, *asked])) if name in known]
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """One partition's visits with their customers' records, and the use of each by month."""
+
+    visits: pd.DataFrame
+    use: Array
+    peer_totals: pd.DataFrame
+    groups: pd.DataFrame
+
+
+def _survey(
+    dataset: Dataset, visits: pd.DataFrame, months: range, by: list[str], buckets: range
+) -> _Survey:
+    """Bills count as first issued, and records as they were known: a found fraud changes both."""
+    past = past_partition_of(dataset, buckets)
+    bucket = buckets_of(pd.Index(visits["customer_id"]))
+    visits = visits[(bucket >= buckets.start) & (bucket < buckets.stop)]
+    ids = visits["customer_id"]
+    records = past.records.at(ids, days_of(visits["inspected_on"]))
+    visits = visits.assign(**{name: texts(records, name) for name in _RECORDED})
+
+    bills = as_first_issued(past.readings[past.readings["customer_id"].isin(ids)])
+    visited = Partition(bills, past.customers, past.inspections)
+    cutoff = np.full(len(ids), months.stop)
+    inputs = inputs_from_bills(visited, ids, cutoff, InputSpec(len(months), len(months)))
+
+    # A visited customer counts in the group that the first visit found them in.
+    everyone = pd.Series(past.records.ids, dtype="str")
+    first_visit = visits.drop_duplicates("customer_id").set_index("customer_id")["inspected_on"]
+    today = pd.Timestamp(Month(months.stop).first_day)
+    day = days_of(first_visit.reindex(everyone).fillna(today))
+    customers = past.records.at(everyone, day).assign(customer_id=everyone)
+    groups = group_counts(customers, visits, by)
+    return _Survey(visits, columns.series(inputs), peer_totals(past, months), groups)
+
+
+def _use_after(visits: pd.DataFrame, surveys: list[_Survey], months: range) -> pd.DataFrame:
+    peers = PeerUse(reduce(add_totals, (each.peer_totals for each in surveys)), months)
+    peer_use = peers.daily_averages(visits, np.full(len(visits), months.stop), len(months))
+    use = np.concatenate([each.use for each in surveys])
+    followed = use_after(visits, use, peer_use, Month(months.start))
+    return followed[visits["is_reached"]].sort_values(["inspected_on", "customer_id"])

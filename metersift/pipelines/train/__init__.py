@@ -1,0 +1,1 @@
+"""From inspection outcomes to a registered model, a backtest or a study."""

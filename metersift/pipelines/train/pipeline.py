@@ -1,0 +1,167 @@
+"""Training a recipe, judging it, and registering it."""
+
+import json
+from dataclasses import dataclass
+
+import yaml
+
+from metersift.common.errors import TrackingError
+from metersift.common.months import Month
+from metersift.evaluation.examples import Examples
+from metersift.evaluation.promotion import Contest, Decision, decide
+from metersift.modelling import training as method
+from metersift.modelling.assessment import Assessment, assess
+from metersift.modelling.contest import challenger_of, contest
+from metersift.modelling.training import Training
+from metersift.pipelines.job import Job, log
+from metersift.pipelines.train.examples import build_examples, labelled_visits, load_examples
+from metersift.reports.charts import grid_heat_map, ranking_curves
+from metersift.reports.pages import render
+from metersift.settings.recipes import Recipe
+from metersift.store.files import code_version, digest_of
+from metersift.tracking.experiments import log_training
+from metersift.tracking.registry import Version
+from metersift.tracking.tracker import TRAINING
+
+_ALARMS_TAG = "leak_alarms"
+
+
+@dataclass(frozen=True)
+class Registered:
+    version: int
+    decision: Decision
+    figures: dict[str, dict[str, float]]
+    card: str
+
+    @property
+    def verdict(self) -> str:
+        standing = "the champion" if self.decision.is_promoted else "registered, not promoted"
+        return f"Model version {self.version} is {standing}."
+
+
+def train_and_register(job: Job, recipe: Recipe, until: Month | None = None) -> Registered:
+    """Training from start to end, for callers that run no flow."""
+    training = search_and_fit(job, recipe, build_examples(job, until, recipe.functions))
+    assessment = evaluate(training)
+    decision = challenge_champion(job, training, assessment, until)
+    return register(job, training, assessment, decision, until)
+
+
+def search_and_fit(job: Job, recipe: Recipe, examples: Examples) -> Training:
+    training = method.train(recipe, examples, job.settings, job.run)
+    for note in training.notes:
+        log.info("%s", note)
+    (C, gamma), metric = training.best.candidate, recipe.search.metric
+    if recipe.is_svm:
+        log.info(
+            f"Best of {len({trial.candidate for trial in training.trials})} candidates: "
+            f"C={C:.3g}, gamma={f'{gamma:.3g}' if gamma else 'auto'}, "
+            f"cross-validated {metric} {training.best.mean(metric):.3f}."
+        )
+    return training
+
+
+def evaluate(training: Training) -> Assessment:
+    assessment = assess(training)
+    for leak in assessment.leaks:
+        log.warning("%s", leak)
+    return assessment
+
+
+def challenge_champion(
+    job: Job, training: Training, assessment: Assessment, until: Month | None
+) -> Decision:
+    challenger, champion = challenger_of(training, assessment), job.registry.champion()
+    if champion is None:
+        return decide(challenger, None, job.settings.train.promotion_tolerance)
+    try:
+        played = _contest_with(job, champion, training, until)
+    except TrackingError:
+        raise
+    except Exception as error:
+        # The champion may run an analyst's own functions, which can fail in any way.
+        return Decision(False, f"It could not be compared with version {champion.number}: {error}")
+    return decide(challenger, played, job.settings.train.promotion_tolerance)
+
+
+def _contest_with(job: Job, champion: Version, training: Training, until: Month | None) -> Contest:
+    model, rows = job.registry.load(champion), training.examples
+    if model.spec != rows.spec or not set(model.typical) <= set(rows.inputs):
+        rows = load_examples(job.dataset, model.spec, until, job.settings, job.run)
+    alarms = json.loads(champion.tags.get(_ALARMS_TAG, "null"))
+    return contest(training, model, champion.number, rows, alarms)
+
+
+def register(
+    job: Job, training: Training, assessment: Assessment, decision: Decision, until: Month | None
+) -> Registered:
+    recipe = training.recipe
+    month = until or Month(training.held_out.month.max())
+    card = render("model_card.md", training=training, assessment=assessment, decision=decision)
+    tags = {"recipe": recipe.name, "month": month, "outcomes": _outcomes_digest(job, until)}
+    origin = {"kind": "training", "code_version": code_version(), "prefect_run": job.flow_run_id}
+    with job.tracker.run(TRAINING, f"{recipe.name} {month}", tags | origin) as run:
+        log_training(run, training, assessment)
+        run.trace_to(list(job.dataset.deliveries))
+        run.describe(card)
+        run.attach({"model_card.md": card} | _evidence(training, assessment, decision))
+        tags |= _verdict_tags(assessment, decision)
+        version = job.registry.register(run, training.model, card, tags)
+        run.log(tags={"model_version": version, "promoted": decision.is_promoted})
+        if decision.is_promoted:
+            job.registry.promote(version, reason=decision.reason, by="training")
+    # Set last: a version without it was cut off, and does not count as this month's training.
+    job.registry.tag(version, "settled", True)
+    registered = Registered(version, decision, assessment.figures, card)
+    log.info("%s %s", registered.verdict, decision.reason)
+    return registered
+
+
+def _evidence(
+    training: Training, assessment: Assessment, decision: Decision
+) -> dict[str, str | bytes]:
+    recipe, is_fraud = training.recipe, training.held_out.is_fraud
+    rankings = {"model": training.held_out_score} | assessment.baseline_scores
+    files: dict[str, str | bytes] = {
+        "recipe.yaml": yaml.safe_dump(recipe.model_dump(), sort_keys=False),
+        "decision.json": json.dumps(vars(decision), indent=1),
+        "holdout_curves.png": ranking_curves(is_fraud, rankings, assessment.probability),
+    }
+    if len(training.trials) > 1:
+        files["grid.png"] = grid_heat_map(training.trials, recipe.search.metric)
+    return files
+
+
+def _verdict_tags(assessment: Assessment, decision: Decision) -> dict[str, object]:
+    """Programs read these names, in which "gate" means promotion."""
+    figures = assessment.figures["model"]
+    return {
+        "passed_gate": decision.is_promoted,
+        "decision": decision.reason,
+        **{f"holdout_{name}": f"{figures[name]:.4f}" for name in ("roc_auc", "average_precision")},
+        **{f"gate_{name}": f"{value:.4g}" for name, value in decision.figures.items()},
+        _ALARMS_TAG: json.dumps([leak.name for leak in assessment.leaks], ensure_ascii=False),
+    }
+
+
+def _outcomes_digest(job: Job, until: Month | None) -> str:
+    visits = labelled_visits(job.dataset, until, job.settings)
+    return digest_of(len(visits), (visits["outcome"] == "fraud").sum())
+
+
+def is_training_due(job: Job, month: Month) -> bool:
+    """With new outcomes: at once if there is no champion, otherwise every few months."""
+    settings, versions = job.settings.train, job.registry.versions()
+    frauds = (labelled_visits(job.dataset, month, job.settings)["outcome"] == "fraud").sum()
+    if frauds < settings.fewest_frauds:
+        return False
+    earlier = [
+        v.tags for v in versions if v.tags.get("recipe") == settings.recipe and "settled" in v.tags
+    ]
+    if not earlier:
+        return True
+    months_since = month - max(Month.parse(tags["month"]) for tags in earlier)
+    has_champion = any(version.is_champion for version in versions)
+    if has_champion and months_since < settings.retrain_every_months:
+        return False
+    return earlier[-1]["outcomes"] != _outcomes_digest(job, month)
