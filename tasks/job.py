@@ -33,11 +33,7 @@ class FlowJob(Job):
 
     def __init__(self, workspace: Workspace, settings: Settings, resources: ExitStack) -> None:
         super().__init__(workspace, settings)
-        self._resources = resources
-
-    @property
-    def flow_run_id(self) -> str | None:
-        return flow_run.id
+        self._resources, self.flow_run_id = resources, flow_run.id
 
     @cached_property
     def run_here(self) -> Mapper:

@@ -60,7 +60,7 @@ class QueueInputs:
     @property
     def digest(self) -> str:
         # A queue that came later kept clear of this one, which is no reason to make this anew.
-        spared = self.held_back[self.held_back["list"] != "other_queue"]
+        spared = self.exclusions[self.exclusions["list"] != "other_queue"]
         lists = [rows.to_csv(index=False) for rows in (spared, self.pilot_list) if rows is not None]
         chosen_by = (self.recorded_settings, self.model_version, self.campaign)
         return digest_of(self.month, self.dataset.digest, *chosen_by, *lists)

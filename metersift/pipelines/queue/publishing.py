@@ -31,7 +31,7 @@ def write_files(
     plan = planned.plan
     entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS)).astype(queues.ENTRY_COLUMNS)
     entries.to_parquet(folder / queues.ENTRIES)
-    inputs.held_back.to_parquet(folder / queues.HELD_BACK)
+    inputs.exclusions.to_parquet(folder / queues.HELD_BACK)
     if inputs.pilot_list is not None:
         inputs.pilot_list.to_parquet(folder / queues.PILOT_LIST)
     write_scores(scored, entries, folder / queues.SCORES)

@@ -83,7 +83,7 @@ def scorer_for(
         replace(population.context, event_kinds=kinds_among(model.typical)),
         inputs.month,
         settings,
-        inputs.held_back,
+        inputs.exclusions,
         population.needs_location,
         membership,
         inputs.pilot_list,
