@@ -1,0 +1,80 @@
+"""Findings about a queue: notes to its readers, in their language, and faults that stop it."""
+
+from metersift.findings import Finding, Kind
+from metersift.language import Language, message
+
+
+def said_in(language: Language, kind: Kind, /, **values: object) -> Finding:
+    """The finding with its sentence translated. Give numbers as `language` writes them."""
+    return kind.variant(sentence=language.translate(kind.sentence))(**values)
+
+
+UNCALIBRATED = Kind(
+    "uncalibrated",
+    "warning",
+    message(
+        "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
+        "their use is, and have no probability. Ingest these visits' outcomes to train one."
+    ),
+)
+GAPS_IGNORED = Kind(
+    "gaps_ignored",
+    "warning",
+    message(
+        "Only {share} of the inspected customers had a month missing; far more of these do. "
+        "Missing months are filled in, and count for nothing."
+    ),
+)
+MODEL_FROM_LATER = Kind(
+    "model_from_later",
+    "info",
+    message("The model was trained on data through {month}, so this is no backtest."),
+)
+SHORT_QUEUE = Kind(
+    "short_queue", "warning", message("Only {filled} of {capacity} visits can be filled.")
+)
+UNUSED_QUOTA = Kind(
+    "unused_quota",
+    "info",
+    message("These zones have a quota and no entry; check their spelling: {zones}."),
+)
+MUST_VISITS_WAITING = Kind(
+    "must_visits_waiting",
+    "warning",
+    message(
+        "Events and relapses may take {most} visits (queue.must_visit_share). "
+        "Left for a later queue: {waiting}."
+    ),
+)
+FAR_FROM_TRAINING = Kind(
+    "far_from_training",
+    "warning",
+    message(
+        "These customers differ widely from those the model learned from, in {listed}. "
+        "Trust its probabilities less, and watch the random visits."
+    ),
+)
+SHIFT_FROM_LAST_MONTH = Kind(
+    "shift_from_last_month",
+    "warning",
+    message("Since the last queue there is a marked change in {listed}. Check the latest export."),
+)
+PILOT = Kind("pilot", "info", "{what_a_pilot_of_this_size_can_show}")
+CUSTOMER_ERASED = Kind(
+    "customer_erased",
+    "info",
+    message("A customer was erased after this queue was published, so it cannot be reproduced."),
+)
+
+# The suite in expectations/queue.json names these.
+QUEUE_WITHOUT_ID = Kind("queue_without_id", "critical", "An entry has no customer id.")
+QUEUE_REPEATS_CUSTOMER = Kind("queue_repeats_customer", "critical", "A customer is queued twice.")
+QUEUE_OUT_OF_ORDER = Kind("queue_out_of_order", "critical", "Ranks do not increase.")
+QUEUE_WITHOUT_SCORE = Kind("queue_without_score", "critical", "An entry has no score.")
+QUEUE_BAD_PROBABILITY = Kind(
+    "queue_bad_probability", "critical", "A probability is not between 0 and 1."
+)
+QUEUE_BAD_ENERGY = Kind(
+    "queue_bad_energy", "critical", "An expected energy is negative or infinite."
+)
+QUEUE_WITHOUT_REASON = Kind("queue_without_reason", "critical", "An entry has no reason.")
