@@ -7,8 +7,6 @@ import pandas as pd
 
 from benchmarks.harness import SETTINGS, examples_in, print_heading, print_row
 from metersift.common.months import Month
-from metersift.dispatch.scoring import Scorer, billed_inputs
-from metersift.dispatch.selection import select, valued
 from metersift.evaluation.baselines import drop_rule
 from metersift.evaluation.examples import labelled
 from metersift.evaluation.promotion import Decision, decide
@@ -19,6 +17,8 @@ from metersift.modelling.assessment import assess
 from metersift.modelling.contest import challenger_of, contest
 from metersift.modelling.model import TheftModel
 from metersift.modelling.training import train
+from metersift.ranking.scoring import Scorer, billed_inputs
+from metersift.ranking.selection import select, valued
 from metersift.settings.recipes import load_recipe
 from metersift.simulation.utility import Utility
 

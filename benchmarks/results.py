@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import SETTINGS, SPEC, print_heading, print_row
+from metersift.cases.back_billing import Account, back_billing
+from metersift.cases.billed_days import BilledDays
+from metersift.cases.similar import most_alike, similar_use
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
-from metersift.dispatch.pilot import pilot_visits
-from metersift.dispatch.relapses import relapses
 from metersift.features.inputs import build_inputs, context_of, context_share
 from metersift.features.partition import Partition
-from metersift.results.back_billing import Account, back_billing
-from metersift.results.billed_days import BilledDays
-from metersift.results.similar import most_alike, similar_use
-from metersift.results.trial import verdict_from_counts, visits_needed
+from metersift.fieldwork.relapses import relapses
+from metersift.ranking.pilot import pilot_visits
+from metersift.results.pilot import verdict_from_counts, visits_needed
 from metersift.simulation.utility import Utility
 
 CUSTOMERS, SEED = 20_000, 7

@@ -7,9 +7,9 @@ from pyvrp.stop import MaxIterations
 
 from benchmarks.harness import measured, print_heading, print_row
 from metersift.common.geography import km_from
-from metersift.dispatch.routes import ROUTE, with_routes
-from metersift.dispatch.selection import Plan
-from metersift.dispatch.tours import routing_problem, tour_km
+from metersift.ranking.selection import Plan
+from metersift.routing.routes import ROUTE, with_routes
+from metersift.routing.tours import routing_problem, tour_km
 from metersift.settings.field import FieldSettings
 
 DEPOT = (-31.4, -64.2)

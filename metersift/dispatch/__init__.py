@@ -1,1 +1,1 @@
-"""From scores to a plan: eligibility, value, quotas, reasons and feedback. No I/O."""
+# FORWARD

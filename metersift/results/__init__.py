@@ -1,1 +1,1 @@
-"""Closing a case and proving the return. No I/O."""
+"""What the visits found and brought in: by queue, by period and in a pilot. No I/O."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.dispatch.relapses import RELAPSES
-from metersift.results.trial import Verdict
+from metersift.fieldwork.relapses import RELAPSES
+from metersift.results.pilot import Verdict
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import pandas as pd
 
 from metersift.common.arrays import Array, ratio
 from metersift.common.months import Month
-from metersift.dispatch.relapses import aftermath
+from metersift.fieldwork.relapses import aftermath
 
 _LEVELS = ["before_kwh", "after_kwh", "recent_kwh", "peers_before_kwh", "peers_after_kwh"]
 

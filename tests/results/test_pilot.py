@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from metersift.common.errors import DataRefusedError, UsageError
 from metersift.common.months import Month
-from metersift.dispatch.pilot import pilot_visits
 from metersift.evaluation.own_list import places_on
 from metersift.language import Language
 from metersift.pipelines.results.pilot import own_list_in
-from metersift.results.trial import verdict_from_counts, verdict_in_words, visits_needed
+from metersift.ranking.pilot import pilot_visits
+from metersift.results.pilot import verdict_from_counts, verdict_in_words, visits_needed
 from tests.helpers import MONTH
 
 CANDIDATES = pd.DataFrame({"customer_id": [f"{number:04d}" for number in range(400)]})

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from metersift.common.errors import UsageError
 from metersift.common.geography import km_from
-from metersift.dispatch import tours
-from metersift.dispatch.places import address_parts, zone_names
-from metersift.dispatch.routes import ROUTE, with_routes
-from metersift.dispatch.selection import Plan
+from metersift.ranking.selection import Plan
+from metersift.routing import tours
+from metersift.routing.places import address_parts, zone_names
+from metersift.routing.routes import ROUTE, with_routes
 from metersift.settings import load_settings
 from metersift.settings.field import FieldSettings
 from tests.reports.queues import DEPOT, NO_CREWS, TWO_CREWS, plan_of

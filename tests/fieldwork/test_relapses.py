@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from metersift.common.months import DAYS_A_MONTH, Month
-from metersift.dispatch.relapses import aftermath, relapses
 from metersift.features import columns
+from metersift.fieldwork.relapses import aftermath, relapses
 from metersift.language import Language
 
 STOLEN = [300] * 6 + [100] * 6

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metersift.cases.back_billing import Account, back_billing
+from metersift.cases.billed_days import BilledDays
 from metersift.common.errors import UsageError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
 from metersift.pipelines.job import reading
 from metersift.pipelines.results.case import gather_case, write_case
-from metersift.results.back_billing import Account, back_billing
-from metersift.results.billed_days import BilledDays
 from metersift.settings import load_settings
 from tests import helpers
 from tests.results.conftest import THIEF, bills_of, visits_of

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.dispatch.reasons.cause import Cause
-from metersift.dispatch.reasons.chart import Chart
-from metersift.dispatch.reasons.of_record import record_causes
-from metersift.dispatch.reasons.of_use import recent_use, use_causes
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
+from metersift.reasons.cause import Cause
+from metersift.reasons.chart import Chart
+from metersift.reasons.of_record import record_causes
+from metersift.reasons.of_use import recent_use, use_causes
 
 MOST_REASONS = 3
 # A fact is material if it raises the odds of fraud by this factor,

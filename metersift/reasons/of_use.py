@@ -6,10 +6,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from metersift.common.arrays import ratio
-from metersift.dispatch.reasons.cause import Cause, Sentence
-from metersift.dispatch.reasons.chart import Chart
-from metersift.dispatch.reasons.steps import clearest_step
 from metersift.language import Language
+from metersift.reasons.cause import Cause, Sentence
+from metersift.reasons.chart import Chart, clearest_step
 
 RECENT_MONTHS = 3
 # Use is unusual under this multiple of what the customer's past and peers suggest, or over its

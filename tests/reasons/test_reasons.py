@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metersift.common.months import DAYS_A_MONTH, Month
-from metersift.dispatch.reasons import reasons_for
-from metersift.dispatch.reasons.chart import Chart
-from metersift.dispatch.reasons.of_use import use_causes
 from metersift.features import columns
 from metersift.features.series import aligned
 from metersift.language import Language
+from metersift.reasons.chart import Chart
+from metersift.reasons.of_use import use_causes
+from metersift.reasons.strongest import reasons_for
 
 WINDOW, CUTOFF = 18, Month.parse("2025-09")
 MONTH_NAMES = [Language().month(CUTOFF - WINDOW + at) for at in range(WINDOW)]

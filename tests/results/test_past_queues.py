@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metersift.dispatch.feedback import queue_results, result_in_words, traced_to_entries
 from metersift.language import Language
+from metersift.results.past_queues import queue_results, result_in_words, traced_to_entries
 from tests.helpers import MONTH
 from tests.results.conftest import visits_of
 

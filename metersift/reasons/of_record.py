@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.dispatch.reasons.cause import Cause
 from metersift.features import columns
 from metersift.language import Language, message
 from metersift.modelling.model import TheftModel
+from metersift.reasons.cause import Cause
 
 # A fraud rate is unusual from this multiple of the utility's.
 _LEAST_LIFT = 1.3

@@ -1,0 +1,1 @@
+"""One customer's case file, and the back-billing of a fraud that was found. No I/O."""

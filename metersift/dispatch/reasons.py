@@ -1,0 +1,2 @@
+# FORWARD
+from metersift.reasons.strongest import reasons_for  # noqa

@@ -1,0 +1,1 @@
+"""Who may be visited, who must be, and which queue sent each visit. No I/O."""

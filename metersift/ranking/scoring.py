@@ -1,0 +1,158 @@
+"""One partition's customers, scored and judged for a visit."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from metersift.balance.sharing import recoverable_kwh
+from metersift.common.arrays import first_day_of, texts
+from metersift.common.months import Month
+from metersift.evaluation.own_list import is_listed
+from metersift.features.inputs import (
+    Context,
+    InputSpec,
+    completed,
+    inputs_from_bills,
+    why_unscorable,
+)
+from metersift.features.partition import Partition
+from metersift.fieldwork import must_visit
+from metersift.fieldwork.campaigns import Membership
+from metersift.fieldwork.eligibility import first_of, hindrances, look_alike_flags
+from metersift.fieldwork.relapses import relapses
+from metersift.language import Language
+from metersift.modelling.model import TheftModel
+from metersift.ranking.selection import lottery_tickets
+from metersift.settings import Settings
+
+
+def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
+    """`inputs_from_bills` at the month's end, with the id, for everyone whom any table names."""
+    named = [partition.inspections["customer_id"], partition.events["customer_id"]]
+    ids = partition.ledger.customer_ids.append([partition.records.ids, *map(pd.Index, named)])
+    ids = pd.Series(ids.unique().sort_values(), dtype="str")
+    inputs = inputs_from_bills(partition, ids, np.full(len(ids), month + 1), spec)
+    return inputs.assign(customer_id=ids)
+
+
+@dataclass(frozen=True)
+class ScoredPartition:
+    """Three frames on one index: `rows` and `customers` for all, `inputs` also for the unscored."""
+
+    rows: pd.DataFrame
+    customers: pd.DataFrame
+    inputs: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Scorer:
+    model: TheftModel
+    context: Context
+    month: Month
+    settings: Settings
+    held_back: pd.DataFrame
+    needs_location: bool
+    membership: Membership | None = None
+    pilot_list: pd.DataFrame | None = None
+
+    def score(self, partition: Partition, billed: pd.DataFrame) -> ScoredPartition:
+        """`billed` is `billed_inputs`, so the partition need not hold its readings."""
+        features, ids = self.settings.features, billed["customer_id"]
+        visible = partition.without(self.model.spec.exclude)
+        inputs = self.model.conform(completed(billed, visible, self.context, ids))
+        unscorable = why_unscorable(inputs, features.fewest_months, features.stalest_months)
+        scorable = inputs[unscorable.isna()]
+        score = self.model.decision_function(scorable)
+        estimates = {
+            "score": score,
+            "probability": self.model.probability(score),
+            "recoverable_kwh": self.model.energy.predict(scorable),
+        }
+
+        cutoff_day = first_day_of(np.full(len(ids), self.month + 1))
+        customers = partition.records.at(ids, cutoff_day).assign(customer_id=ids)
+        hindered = self._hindrances(customers, partition.inspections)
+        is_callable = ~hindered.drop(columns=list(must_visit.WAIVED)).any(axis="columns")
+        rows = pd.DataFrame(
+            {
+                "customer_id": ids,
+                "excluded_because": unscorable.fillna(first_of(hindered)),
+                "called_for": self._calls(partition, ids, scorable).where(is_callable),
+                "is_member": self.membership.holds(customers) if self.membership else True,
+                "is_on_pilot_list": self.pilot_list is not None and is_listed(ids, self.pilot_list),
+                "flags": look_alike_flags(scorable),
+                "ticket": lottery_tickets(ids, self.month, self.settings.queue.seed),
+                "zone": texts(customers, "zone"),
+            },
+            index=ids.index,
+        )
+        rows = rows.join(pd.DataFrame(estimates, scorable.index).astype(float))
+        return ScoredPartition(rows, customers, inputs)
+
+    def open_events(self, partition: Partition) -> pd.DataFrame:
+        kinds = self.settings.queue.must_visit
+        return must_visit.open_events(
+            partition.events, partition.inspections, self.held_back, self.month, kinds
+        )
+
+    def open_relapses(
+        self,
+        partition: Partition,
+        ids: pd.Series,
+        inputs: pd.DataFrame,
+        language: Language | None = None,
+    ) -> pd.DataFrame:
+        """Indexed by customer id, and with a `reason` if there is a language.
+
+        `ids` has the index of `inputs`, or more.
+        """
+        rows = inputs if self.settings.queue.revisit_relapses else inputs[:0]
+        found = relapses(partition.inspections, ids[rows.index], rows, language)
+        # The queue that led to the fraud must not count as having answered its relapse.
+        since = found["found_on"] + pd.Timedelta(days=31)
+        is_open = must_visit.is_unanswered(
+            found["customer_id"], since, partition.inspections, self.held_back
+        )
+        return found[is_open].set_index("customer_id")
+
+    def _calls(self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame) -> pd.Series:
+        """What each customer must be visited for, or missing."""
+        calls = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
+        has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
+        return calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
+
+    def _hindrances(self, customers: pd.DataFrame, inspections: pd.DataFrame) -> pd.DataFrame:
+        return hindrances(
+            customers,
+            inspections,
+            self.month,
+            revisit_after_months=self.settings.queue.revisit_after_months,
+            held_back=self.held_back,
+            skip_unvisited=self.settings.queue.skip_unvisited,
+            needs_location=self.needs_location,
+        )
+
+
+# What the shares add to a customer's row, for scores.parquet and for the reason.
+AREA_COLUMNS = ["area", "accountable_kwh"]
+_FOR_THE_REASON = ["area_kwh", "evidence", "since"]
+_SURE = 1e-9
+
+
+def with_balance(rows: pd.DataFrame, shares: pd.DataFrame, model: TheftModel) -> pd.DataFrame:
+    """`shares` has the index of the scored rows. The chance after the balance becomes their own."""
+    scored = rows.loc[shares.index]
+    kwh = recoverable_kwh(shares, scored["recoverable_kwh"].to_numpy())
+    changed = {"recoverable_kwh": pd.Series(kwh, shares.index)}
+    if model.calibration is None:
+        changed["score"] = shares["chance"]
+    else:
+        # The score moves with the probability, so that both keep ranking alike.
+        slope, _ = model.calibration
+        before, after = (logit(np.clip(shares[n], _SURE, 1 - _SURE)) for n in ("prior", "chance"))
+        changed["score"] = scored["score"] + (after - before) / slope
+        changed["probability"] = shares["chance"]
+    added = shares[AREA_COLUMNS + _FOR_THE_REASON].astype({"area": "str", "evidence": "str"})
+    return rows.assign(**changed).join(added)

@@ -1,0 +1,158 @@
+"""What past queues really found, against what they promised and against their random share."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array, numbers
+from metersift.common.measurements import QueueResult
+from metersift.common.months import Month
+from metersift.evaluation.metrics import wilson_interval
+from metersift.fieldwork.tracing import traced_to_entries
+from metersift.language import Language
+
+# An interval whose ends are further apart than this factor tells a reader nothing.
+_WIDEST_LIFT_INTERVAL = 8
+
+
+def queue_results(
+    entries: Mapping[Month, pd.DataFrame], inspections: pd.DataFrame
+) -> list[QueueResult]:
+    """Each queue with outcomes, then all together."""
+    listed = pd.concat(
+        rows.reindex(columns=["customer_id", "selected_as", "probability"]).assign(queue=int(month))
+        for month, rows in entries.items()
+    )
+    visits = traced_to_entries(inspections, listed)
+    visits = visits[visits["is_answer"]]
+    results = [_result(str(Month(int(month))), rows) for month, rows in visits.groupby("queue")]
+    return [*results, _result("all", visits)] if len(results) > 1 else results
+
+
+def _result(name: str, visits: pd.DataFrame) -> QueueResult:
+    reached = visits[visits["is_reached"]]
+    is_fraud = (reached["outcome"] == "fraud").to_numpy()
+    is_random = (reached["selected_as"] == "random").to_numpy()
+    frauds, ranked = int(is_fraud[~is_random].sum()), int((~is_random).sum())
+    random_frauds, random = int(is_fraud[is_random].sum()), int(is_random.sum())
+    hit_rate = frauds / ranked if ranked else None
+    base_rate = random_frauds / random if random else None
+    lift_bounds = _lift_bounds(frauds, ranked, random_frauds, random)
+
+    kwh = numbers(reached, "recovered_kwh")
+    is_left_blank = np.isnan(kwh).all() and (reached["outcome"] != "clean").any()
+    probability = numbers(reached, "probability")[~is_random]
+    has_promise = ranked > 0 and not np.isnan(probability).any()
+    return QueueResult(
+        queue=name,
+        visits=ranked,
+        frauds=frauds,
+        random_visits=random,
+        random_frauds=random_frauds,
+        faults=int((reached["outcome"] == "fault").sum()),
+        no_access=len(visits) - len(reached),
+        recovered_kwh=None if is_left_blank else float(np.nansum(kwh)),
+        hit_rate=hit_rate,
+        hit_rate_interval=wilson_interval(frauds, ranked) if ranked else None,
+        base_rate=base_rate,
+        lift=hit_rate / base_rate if base_rate and hit_rate is not None else None,
+        lift_interval=lift_bounds if lift_bounds and _is_narrow(*lift_bounds) else None,
+        promised_frauds=float(probability.sum()) if has_promise else None,
+        promised_interval=promised_interval(probability) if has_promise else None,
+        frauds_without_kwh=int((is_fraud & np.isnan(kwh)).sum()),
+    )
+
+
+def promised_interval(probability: Array) -> tuple[float, float]:
+    """The counts of frauds that visits with these probabilities give 95 % of the time."""
+    promised = probability.sum()
+    reach = 1.96 * np.sqrt((probability * (1 - probability)).sum())
+    low, high = np.clip([promised - reach, promised + reach], 0, len(probability)).round()
+    return float(low), float(high)
+
+
+def _lift_bounds(
+    frauds: int, visits: int, random_frauds: int, random_visits: int
+) -> tuple[float, float] | None:
+    """95 % of the ratio of two Jeffreys posteriors, which holds even with no random fraud."""
+    if not (visits and random_visits):
+        return None
+    rng = np.random.default_rng(0)
+    hit_rate = rng.beta(frauds + 0.5, visits - frauds + 0.5, 20_000)
+    base_rate = rng.beta(random_frauds + 0.5, random_visits - random_frauds + 0.5, 20_000)
+    low, high = np.percentile(hit_rate / base_rate, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _is_narrow(low: float, high: float) -> bool:
+    return high <= _WIDEST_LIFT_INTERVAL * low
+
+
+def result_in_words(result: QueueResult, language: Language) -> str:
+    """All that a reader should be told of a past queue, in a few sentences."""
+    found = language.say(
+        "Ranked visits found fraud in {frauds} of {visits}.",
+        frauds=language.number(result.frauds),
+        visits=language.number(result.visits),
+    )
+    parts = (promise_in_words, lift_in_words, recovery_in_words)
+    sentences = [found, *(part(result, language) for part in parts)]
+    return " ".join(filter(None, sentences))
+
+
+def promise_in_words(result: QueueResult, language: Language) -> str:
+    """Empty for a queue that had no probabilities."""
+    if result.promised_interval is None:
+        return ""
+    low, high = result.promised_interval
+    promised = language.number(result.promised_frauds)
+    if result.frauds < low:
+        return language.say("That is clearly fewer than the {n} promised.", n=promised)
+    if result.frauds > high:
+        return language.say("That is clearly more than the {n} promised.", n=promised)
+    return language.say("That is in line with the {n} promised.", n=promised)
+
+
+def lift_in_words(result: QueueResult, language: Language) -> str:
+    """Worked out from the counts, since older manifests hold intervals of any width."""
+    bounds = _lift_bounds(result.frauds, result.visits, result.random_frauds, result.random_visits)
+    if bounds is None:
+        return ""
+    low, high = bounds
+    values = {
+        "frauds": language.number(result.random_frauds),
+        "visits": language.number(result.random_visits),
+        "low": language.number(low, 1),
+        "high": language.number(high, 1),
+    }
+    if _is_narrow(low, high):
+        return language.say(
+            "Random visits found it in {frauds} of {visits}, "
+            "so ranking finds {low} to {high} times as much.",
+            **values,
+        )
+    if round(low, 1) > 1:
+        return language.say(
+            "Random visits found it in {frauds} of {visits}, "
+            "so ranking finds at least {low} times as much.",
+            **values,
+        )
+    return language.say(
+        "Random visits found it in {frauds} of {visits}, too few to compare with.", **values
+    )
+
+
+def recovery_in_words(result: QueueResult, language: Language) -> str:
+    # Older manifests hold 0 for a column that the crews left blank.
+    if not result.recovered_kwh:
+        return language.say("No recovered energy is recorded.")
+    kwh = language.number(result.recovered_kwh)
+    if not result.frauds_without_kwh:
+        return language.say("{kwh} kWh recovered.", kwh=kwh)
+    return language.say_count(
+        "{kwh} kWh recovered; {count} fraud has no figure.",
+        "{kwh} kWh recovered; {count} frauds have no figure.",
+        result.frauds_without_kwh,
+        kwh=kwh,
+    )

@@ -1,0 +1,1 @@
+"""Which crew makes each visit, on which day, and in what order. No I/O."""

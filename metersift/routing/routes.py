@@ -1,0 +1,91 @@
+"""Which crew makes each visit, on which day, and in what order.
+
+Only places decide this. No rank or score does, so a route cannot give away a random visit.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import KDTree
+
+from metersift.common.arrays import Array
+from metersift.common.geography import km_from
+from metersift.ranking.selection import Plan
+from metersift.routing.places import best_positions, in_street_order, of_neighbours
+from metersift.routing.tours import bearings, short_tours
+from metersift.settings.field import FieldSettings
+
+ROUTE = ["crew", "day", "stop"]
+_PLACE = ["customer_id", "zone", "address", "latitude", "longitude"]
+
+
+def with_routes(plan: Plan, field: FieldSettings, seed: int) -> Plan:
+    """The plan with `crew`, `day` and `stop` in its queue, and `near_crew` and `near_day` in its
+    reserve. It is unchanged when no crews are set."""
+    if not (field.crews and field.visits_per_day and field.depot) or plan.queue.empty:
+        return plan
+    visits = in_street_order(plan.queue[_PLACE])
+    points_km = _points_km(visits, field.depot)
+    tours = _tours(points_km, field.visits_per_day, seed)
+    stops = _shared_out(tours, field.crews)
+    stops.index = visits.index[stops.index]
+    near = _nearest_routes(plan.reserve[_PLACE], visits.join(stops), field.depot)
+    return replace(plan, queue=plan.queue.join(stops), reserve=plan.reserve.join(near))
+
+
+def is_routed(plan: Plan) -> bool:
+    return "crew" in plan.queue
+
+
+def _points_km(rows: pd.DataFrame, depot: tuple[float, float]) -> Array:
+    positions = best_positions(rows)
+    return km_from(depot, positions["latitude"], positions["longitude"])
+
+
+def _tours(points_km: Array, most_stops: int, seed: int) -> list[Array]:
+    """Tours clockwise round the depot, then the visits with no position, in the order given."""
+    is_placed = ~np.isnan(points_km).any(axis=1)
+    placed, unplaced = np.flatnonzero(is_placed), np.flatnonzero(~is_placed)
+    tours = [placed[tour] for tour in short_tours(points_km[placed], most_stops, seed)]
+    tours.sort(key=lambda tour: bearings(points_km[tour].mean(axis=0, keepdims=True))[0])
+    by_street = [unplaced[at : at + most_stops] for at in range(0, len(unplaced), most_stops)]
+    return [*_ties_in_order(tours, points_km), *by_street]
+
+
+def _ties_in_order(tours: list[Array], points_km: Array) -> list[Array]:
+    """Visits that share a position swap turns at no cost, so they take them in the order given."""
+    if not tours:
+        return []
+    turns = np.concatenate(tours)
+    east, north = points_km[turns].T
+    turns[np.lexsort([north, east])] = turns[np.lexsort([turns, north, east])]
+    return np.split(turns, np.cumsum([len(tour) for tour in tours[:-1]], dtype=int))
+
+
+def _shared_out(tours: list[Array], crews: int) -> pd.DataFrame:
+    """Each crew gets a run of neighbouring tours, and no crew two days more than another."""
+    shares = np.array_split(np.arange(len(tours)), min(crews, len(tours)))
+    stops = {
+        visit: (crew, day, stop)
+        for crew, share in enumerate(shares, 1)
+        for day, tour in enumerate(share, 1)
+        for stop, visit in enumerate(tours[tour], 1)
+    }
+    return pd.DataFrame.from_dict(stops, orient="index", columns=ROUTE)
+
+
+def _nearest_routes(
+    reserve: pd.DataFrame, visits: pd.DataFrame, depot: tuple[float, float]
+) -> pd.DataFrame:
+    """The route of the nearest visit; without a position, of one in the same street or zone."""
+    everyone = pd.concat([visits, reserve], ignore_index=True)
+    routes = everyone[["crew", "day"]]
+    near = of_neighbours(routes, everyone, "first")
+
+    points_km = _points_km(everyone, depot)
+    is_placed = ~np.isnan(points_km).any(axis=1)
+    if len(stops := np.flatnonzero(is_placed & (everyone.index < len(visits)))):
+        _, nearest = KDTree(points_km[stops]).query(points_km[is_placed])
+        near.loc[is_placed] = routes.to_numpy()[stops[nearest]]
+    return near[len(visits) :].set_axis(reserve.index).add_prefix("near_").astype("Int64")

@@ -1,0 +1,3 @@
+from tests.results.conftest import street
+
+__all__ = ["street"]
