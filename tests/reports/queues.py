@@ -10,8 +10,8 @@ from metersift.dispatch.routes import with_routes
 from metersift.dispatch.selection import Plan
 from metersift.features import columns
 from metersift.language import Language
-from metersift.reports.queue_contents import QueueContents
-from metersift.reports.queue_files import write_queue_files
+from metersift.reports.queue.contents import QueueContents
+from metersift.reports.queue.files import write_queue_files
 from metersift.settings.field import FieldSettings
 from metersift.store.queues import Manifest
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from metersift.language import Language
-from metersift.reports.losses_report import losses_page
+from metersift.reports.losses import losses_page
 from tests.balance.town import Balanced, Town
 
 MARKUP = "<img src=x>T2"

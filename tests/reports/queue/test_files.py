@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from metersift.pipelines.ingest.pipeline import ingest_files
-from metersift.reports.queue_files import queue_csv
+from metersift.reports.queue.files import queue_csv
 from metersift.settings.sources import Upload
 from tests import helpers
 from tests.reports.queues import NO_CREWS, TWO_CREWS, contents_of, plan_of, written

@@ -14,11 +14,11 @@ from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
 from metersift.language import Language
-from metersift.reports.day_pages import ALL_DAYS, day_km, page_name
 from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, round_below
 from metersift.reports.pages import render
-from metersift.reports.queue_contents import QueueContents
-from metersift.reports.queue_entries import entries, histories, on_map
+from metersift.reports.queue.contents import QueueContents
+from metersift.reports.queue.days import ALL_DAYS, day_km, page_name
+from metersift.reports.queue.entries import entries, histories, on_map
 from metersift.reports.vocabulary import in_words, zone_labels
 
 _EXPECTED = ["probability", "expected_kwh", "expected_value"]
@@ -41,7 +41,7 @@ def report_page(contents: QueueContents) -> str:
     months = list(month.shifted(1 - columns.window_of(queue)).through(month))
     past = [(_name_of(each, language), each) for each in contents.manifest.past_queues]
     return render(
-        "queue.html",
+        "queue/report.html",
         language,
         contents=contents,
         manifest=contents.manifest,

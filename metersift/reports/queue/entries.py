@@ -16,7 +16,7 @@ from metersift.common.months import DAYS_A_MONTH
 from metersift.dispatch.routes import ROUTE
 from metersift.features import columns
 from metersift.reports.drawing import MapFrame
-from metersift.reports.queue_contents import QueueContents
+from metersift.reports.queue.contents import QueueContents
 from metersift.reports.vocabulary import in_words, zone_labels
 
 _AS_THEY_ARE = [

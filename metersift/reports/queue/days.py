@@ -10,7 +10,7 @@ from metersift.dispatch.routes import ROUTE
 from metersift.dispatch.tours import tour_km
 from metersift.reports.drawing import MapFrame, spread_out
 from metersift.reports.pages import render
-from metersift.reports.queue_contents import QueueContents
+from metersift.reports.queue.contents import QueueContents
 from metersift.reports.vocabulary import OUTCOMES, in_words
 
 ALL_DAYS = "crews/all-days.html"
@@ -59,7 +59,7 @@ def day_pages(contents: QueueContents) -> dict[str, str]:
     outcomes = [in_words(code, language) for code in OUTCOMES if code != "pending"]
     pages = {page_name(day["crew"], day["number"]): [day] for day in days} | {ALL_DAYS: days}
     return {
-        name: render("days.html", language, contents=contents, days=days, outcomes=outcomes)
+        name: render("queue/days.html", language, contents=contents, days=days, outcomes=outcomes)
         for name, days in pages.items()
     }
 

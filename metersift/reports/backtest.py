@@ -1,0 +1,154 @@
+"""A backtest as a page, as metrics.json, and in a few sentences."""
+
+import json
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_curve
+
+from metersift.evaluation.estimates import Contest
+from metersift.evaluation.metrics import Ranking
+from metersift.evaluation.scorecard import OWN_LIST, Duel, Scorecard, Summary, scores_in
+from metersift.language import Language, message
+from metersift.modelling.backtest import Backtest
+from metersift.reports.drawing import Line, LineChart, line_chart
+from metersift.reports.pages import render
+
+RANKINGS = {
+    "model": (message("The model"), "teal"),
+    "random": (message("Random visits"), "grey dashed"),
+    "drop_rule": (message("The drop rule"), "amber"),
+    "attributes_only": (message("Attributes alone"), "grey"),
+    "boosting": (message("Gradient boosting"), "blue"),
+    OWN_LIST: (message("Your list"), "red"),
+}
+_SHARES = np.linspace(0.02, 1, 50)
+_TENTHS = 10
+
+
+def metrics_json(backtest: Backtest) -> str:
+    card = backtest.card
+    document: dict[str, object] = {
+        "recipe": backtest.recipe,
+        "from": str(backtest.first),
+        "to": str(backtest.last),
+        "refit": backtest.refit,
+        "capacity": card.capacity,
+    }
+    document |= {name: _flat(summary) for name, summary in card.populations.items()}
+    for key, slices in card.slices.items():
+        document[f"by_{key}"] = {name: _flat(summary) for name, summary in slices.items()}
+    document["contests"] = card.contests
+    if card.duel:
+        as_a_ranking = card.populations["all"].rankings[OWN_LIST]
+        document[OWN_LIST] = {"file": backtest.against, **as_a_ranking, **vars(card.duel)}
+    return json.dumps(document, indent=1, default=asdict)
+
+
+def _flat(summary: Summary) -> dict[str, object]:
+    return {"inspections": summary.inspections, "frauds": summary.frauds, **summary.rankings}
+
+
+def shown_populations(card: Scorecard) -> dict[str, Summary]:
+    """The located customers are shown only where they are not everyone."""
+    everyone = card.populations["all"].inspections
+    return {
+        name: summary
+        for name, summary in card.populations.items()
+        if name == "all" or summary.inspections < everyone
+    }
+
+
+def verdicts(card: Scorecard, language: Language) -> list[str]:
+    sentences = [_duel_in_words(card.duel, language)] if card.duel else []
+    for population in shown_populations(card):
+        if population in card.contests:
+            verdict = _contest_in_words(card.contests[population], language)
+            if population == "located":
+                verdict = language.say("Customers with a zone") + f": {verdict}"
+            sentences.append(verdict)
+    return sentences
+
+
+def _contest_in_words(contest: Contest, language: Language) -> str:
+    lead = contest.lead
+    found = language.say(
+        "Best by ROC AUC: {first}, ahead of {second} by {lead} ({low} to {high}).",
+        first=language.say(RANKINGS[contest.first][0]).lower(),
+        second=language.say(RANKINGS[contest.second][0]).lower(),
+        lead=language.number(lead.value, 3),
+        low=language.number(lead.low, 3),
+        high=language.number(lead.high, 3),
+    )
+    if lead.is_beyond_noise:
+        return f"{found} " + language.say("That is beyond noise.")
+    return f"{found} " + language.say("That is within noise.")
+
+
+def _duel_in_words(duel: Duel, language: Language) -> str:
+    model, own_list = duel.model["hit_rate"], duel.own_list["hit_rate"]
+    difference = duel.difference["hit_rate"]
+    if not (model and own_list and difference):
+        return language.say("The inspections are too few to judge your list.")
+    found = language.say(
+        "In {visits} visits each, the model finds fraud in {model} and your list in {own_list}: "
+        "a difference of {points} points ({low} to {high}).",
+        visits=language.number(duel.visits),
+        model=language.percent(model.value, 1),
+        own_list=language.percent(own_list.value, 1),
+        points=language.number(100 * difference.value, 1),
+        low=language.number(100 * difference.low, 1),
+        high=language.number(100 * difference.high, 1),
+    )
+    if not difference.is_beyond_noise:
+        return f"{found} " + language.say("That is within noise.")
+    if difference.value > 0:
+        return f"{found} " + language.say("The model beats your list, beyond chance.")
+    return f"{found} " + language.say("Your list beats the model, beyond chance.")
+
+
+def backtest_report(backtest: Backtest, predictions: pd.DataFrame, language: Language) -> str:
+    everyone = backtest.card.populations["all"]
+    has_both_classes = 0 < everyone.frauds < everyone.inspections
+    return render(
+        "backtest.html",
+        language,
+        backtest=backtest,
+        card=backtest.card,
+        populations=shown_populations(backtest.card),
+        verdicts=verdicts(backtest.card, language),
+        titles={name: language.say(title) for name, (title, _) in RANKINGS.items()},
+        charts=_charts(predictions, language) if has_both_classes else {},
+    )
+
+
+def _charts(predictions: pd.DataFrame, language: Language) -> dict[str, LineChart]:
+    """By their headings."""
+    is_fraud = (predictions["outcome"] == "fraud").to_numpy()
+    hit_rates, rocs = [], []
+    for name, score in scores_in(predictions).items():
+        title, style = RANKINGS[name]
+        tops = {str(share): share for share in _SHARES}
+        metrics = Ranking(is_fraud, score).metrics(tops=tops)
+        hit_rates.append(Line(language.say(title), [metrics[top] for top in tops], style))
+        others_visited, frauds_found, _ = roc_curve(is_fraud, score)
+        found = np.interp(_SHARES, others_visited, frauds_found)
+        rocs.append(Line(language.say(title), found, style))
+
+    tenth = predictions["probability"].rank(method="first", pct=True).mul(_TENTHS).apply(np.ceil)
+    means = predictions[["probability"]].assign(is_fraud=is_fraud).groupby(tenth).mean()
+    calibration = [
+        Line(language.say("Promised"), means["probability"], "grey dashed"),
+        Line(language.say("Found"), means["is_fraud"]),
+    ]
+
+    def chart(labels: list[str], lines: list[Line]) -> LineChart:
+        return line_chart(labels, lines, language.percent, least_step=0.01)
+
+    shares, tenths = list(map(language.percent, _SHARES)), list(map(language.number, means.index))
+    return {
+        language.say("Hit rate, by the share of customers visited"): chart(shares, hit_rates),
+        language.say("ROC: frauds found, by the share of the others visited"): chart(shares, rocs),
+        language.say("Fraud rate, by tenth of probability"): chart(tenths, calibration),
+    }

@@ -1,0 +1,163 @@
+"""The losses page: the utility's trend, a map, and the worst areas with their months."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from metersift.balance import meters, tables
+from metersift.balance.areas import FAULTS, LOSSES, Balance
+from metersift.balance.wording import FINDING_NAMES, area_reason, area_sentences
+from metersift.language import Language, message
+from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart
+from metersift.reports.pages import render
+
+# The page stays small for any network. The CSV files beside it hold every row.
+_MOST_AREAS, _MOST_FAULTS, _MOST_LISTED, _MOST_ON_THE_MAP = 150, 30, 10, 3000
+_CUSTOMERS_AN_AREA = 5
+# A month is provisional while real reads cover less of its use than this.
+_SETTLED_COVERAGE = 0.8
+_KINDS = {
+    "substation": message("substation"),
+    "feeder": message("feeder"),
+    "transformer": message("transformer"),
+}
+
+
+@dataclass(frozen=True)
+class _Area:
+    row: Any
+    sentences: list[str]
+    chart: LineChart
+    customers: list[tuple[Any, str | None]]
+
+
+def losses_page(
+    balance: Balance, areas: pd.DataFrame, shares: Sequence[pd.DataFrame], language: Language
+) -> str:
+    trend = tables.trend(balance)
+    recent = trend[trend["month"] >= balance.network.months.stop - balance.catchment.window_months]
+    is_faulty = areas["finding"].isin(FAULTS)
+    ranked, faulty = areas.head(_MOST_AREAS), areas[is_faulty].head(_MOST_FAULTS)
+    shown = areas[areas.index.isin(ranked.index.union(faulty.index))]
+    unmetered, misfiled = _unmetered(balance), tables.misfiled_customers(balance)
+    frame, points = _map(areas)
+    return render(
+        "losses.html",
+        language,
+        month=balance.network.months[-1],
+        recent=recent,
+        total=recent.sum(),
+        is_provisional=bool((trend["coverage"].tail(1) < _SETTLED_COVERAGE).any()),
+        trend=None if trend.empty else _trend_chart(trend, language),
+        areas=areas,
+        losing=areas[areas["finding"].isin(LOSSES)],
+        faulty=faulty,
+        faults=int(is_faulty.sum()),
+        shown=_described(balance, shown, shares, language),
+        shown_ranks=set(shown["rank"]),
+        frame=frame,
+        points=points,
+        unmetered=unmetered.head(_MOST_LISTED),
+        unmetered_count=len(unmetered),
+        misfiled=misfiled.head(_MOST_LISTED).fillna({"customer_id": ""}),
+        misfiled_count=len(misfiled),
+        unplaced=balance.unplaced_customers,
+        finding_names=FINDING_NAMES,
+        kinds=_KINDS,
+        tone=_tone,
+    )
+
+
+def _tone(finding: str) -> str:
+    """The colour of a finding, on the map and in the table."""
+    if finding in LOSSES:
+        return "red"
+    if finding in (*FAULTS, "misfiled", "overbilled"):
+        return "blue"
+    return "teal" if finding == "balanced" else "grey"
+
+
+def _trend_chart(trend: pd.DataFrame, language: Language) -> LineChart:
+    months = range(trend["month"].min(), trend["month"].max() + 1)
+    trend = trend.set_index("month").reindex(months)
+    technical_share = trend["loss_share"] - trend["unexplained_share"]
+    lines = [
+        Line(language.say("All losses"), trend["loss_share"], "teal"),
+        Line(language.say("Unexplained"), trend["unexplained_share"], "red"),
+        Line(language.say("Technical"), technical_share, "grey dashed"),
+    ]
+    labels = [language.short_month(month) for month in months]
+    return line_chart(labels, lines, language.percent, least_step=0.01)
+
+
+def _described(
+    balance: Balance, areas: pd.DataFrame, shares: Sequence[pd.DataFrame], language: Language
+) -> list[_Area]:
+    likeliest = _likeliest(areas, shares)
+    return [
+        _Area(
+            row,
+            area_sentences(row, language),
+            _area_chart(balance, row, language),
+            [(each, area_reason(each, language)) for each in likeliest.get(row.asset_id, [])],
+        )
+        for row in areas.itertuples()
+    ]
+
+
+def _likeliest(areas: pd.DataFrame, shares: Sequence[pd.DataFrame]) -> dict[str, list[Any]]:
+    """The likeliest customers of the areas that lose energy."""
+    losing = areas.loc[areas["beyond_doubt_kwh"] > 0, "asset_id"]
+    rows = pd.concat(each[each["area"].isin(losing)] for each in shares)
+    rows = rows.sort_values(["chance", "customer_id"], ascending=[False, True])
+    by_area = rows.groupby("area").head(_CUSTOMERS_AN_AREA).groupby("area")
+    return {str(area): list(customers.itertuples()) for area, customers in by_area}
+
+
+def _area_chart(balance: Balance, area: Any, language: Language) -> LineChart:
+    """Supply against what accounts for it, so that the gap between the lines is the unexplained."""
+    first = int((balance.status[area.Index] != meters.NOT_READ).argmax())
+    accounts, months = balance.accounts[area.Index, first:], balance.network.months[first:]
+    explained = accounts.expected_kwh + accounts.technical_kwh
+    lines = [
+        Line(language.say("Supplied, net"), accounts.supplied_kwh - accounts.flow_back_kwh, "red"),
+        Line(
+            language.say("Billed and other known use"),
+            np.where(accounts.has_too_few_bills, np.nan, explained),
+            "teal",
+        ),
+        Line(language.say("Billed"), accounts.billed_kwh, "grey dashed"),
+    ]
+    marks = {}
+    if pd.notna(area.since):
+        marks[area.since - months.start] = language.say(FINDING_NAMES[area.finding])
+    return line_chart(
+        [language.short_month(each) for each in months], lines, language.number, marks
+    )
+
+
+def _map(areas: pd.DataFrame) -> tuple[MapFrame | None, pd.DataFrame]:
+    """The worst are drawn last, on top, and a mark's area grows with the loss."""
+    points = areas.dropna(subset=["latitude", "longitude"]).head(_MOST_ON_THE_MAP)[::-1]
+    if points.empty:
+        return None, points
+    frame = MapFrame.around(points["latitude"], points["longitude"], height=380)
+    x, y = frame.place(points["latitude"], points["longitude"])
+    loss = points["beyond_doubt_kwh_per_month"].fillna(0)
+    return frame, points.assign(
+        x=x, y=y, radius=(2.5 + 9 * np.sqrt(loss / max(loss.max(), 1))).round(1)
+    )
+
+
+def _unmetered(balance: Balance) -> pd.DataFrame:
+    """The assets with no supply meter, those that carry most first."""
+    window = balance.catchment.window_months
+    assets = balance.network.latest()[["asset_id", "kind"]].assign(
+        customers=balance.customers,
+        billed_kwh=balance.accounts.billed_kwh[:, -window:].sum(axis=1),
+    )
+    unmetered = assets[balance.status[:, 0] == meters.UNMETERED]
+    return unmetered.sort_values("billed_kwh", ascending=False, kind="stable")
