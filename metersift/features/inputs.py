@@ -6,7 +6,8 @@ Customers are handled a partition at a time, in two passes. The first gathers wh
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -26,12 +27,22 @@ from metersift.features.signals import commonest_kinds, kind_names, signal_colum
 
 @dataclass(frozen=True)
 class InputSpec:
-    """How far back inputs reach, the columns that they must not see, and an analyst's functions."""
+    """How a model's inputs are built.
+
+    Attributes:
+        window_months: The length of the monthly series.
+        history_months: How far back bills count.
+        exclude: Columns of the tables that the inputs must not see.
+        functions: An analyst's feature functions, each as `module:function`.
+        functions_folder: Where their modules are looked for before the installed ones. It belongs
+            to the workspace, so it is neither stored with a model nor compared.
+    """
 
     window_months: int
     history_months: int
     exclude: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
+    functions_folder: Path | None = field(default=None, compare=False)
 
     def months(self, first_cutoff: int, last_cutoff: int) -> range:
         return range(first_cutoff - self.window_months, last_cutoff)
@@ -100,7 +111,7 @@ def inputs_from_bills(
         **dict(zip(columns.lags(columns.USE, spec.window_months), use.T, strict=True)),
         **history_columns(totals, periods, cutoff),
         **event_columns(totals, ledger, bills, cutoff),
-        **own_columns(spec.functions, partition, bills, ids, cutoff),
+        **own_columns(spec.functions, spec.functions_folder, partition, bills, ids, cutoff),
     }
     return pd.DataFrame(values, index=ids.index)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 from pkgutil import resolve_name
 
 import numpy as np
@@ -12,6 +13,7 @@ from metersift.common.arrays import Array, dates_of, days_of, first_day_of
 from metersift.common.errors import MetersiftError, UsageError
 from metersift.common.months import Month
 from metersift.features.columns import OWN
+from metersift.features.folder_import import importable_name
 from metersift.features.partition import Partition
 from metersift.tables import BOOKKEEPING
 
@@ -37,19 +39,24 @@ class Known:
 
 def own_columns(
     functions: Sequence[str],
+    folder: Path | None,
     partition: Partition,
     bills: pd.DataFrame,
     ids: pd.Series,
     cutoff: Array,
 ) -> dict[str, Array]:
-    """Each function is called once a cutoff, so no call holds anything from after it."""
+    """The input columns that the functions give, with a value for each id and cutoff.
+
+    Each function is called once a cutoff, so no call holds anything from after it.
+    """
+    loaded = {name: _function_named(name, folder) for name in functions}
     columns: dict[str, Array] = {}
     for month in np.unique(cutoff) if functions else ():
         requests = np.flatnonzero(cutoff == month)
         known = _known_at(Month(month), partition, bills, ids, requests)
-        for function in functions:
-            for name, values in _called(function, known).reindex(ids.iloc[requests]).items():
-                columns.setdefault(f"{OWN}{name}", np.full(len(ids), np.nan))[requests] = values
+        for name, function in loaded.items():
+            for word, values in _called(name, function, known).reindex(ids.iloc[requests]).items():
+                columns.setdefault(f"{OWN}{word}", np.full(len(ids), np.nan))[requests] = values
     return dict(sorted(columns.items()))
 
 
@@ -83,8 +90,7 @@ def _known_at(
     )
 
 
-def _called(name: str, known: Known) -> pd.DataFrame:
-    function = _function_named(name)
+def _called(name: str, function: Callable[[Known], object], known: Known) -> pd.DataFrame:
     try:
         result = function(known)
     except Exception as error:
@@ -103,12 +109,15 @@ def _called(name: str, known: Known) -> pd.DataFrame:
     return result.astype(float).replace([np.inf, -np.inf], np.nan)
 
 
-def _function_named(name: str) -> Callable[[Known], object]:
+def _function_named(name: str, folder: Path | None) -> Callable[[Known], object]:
+    module, _, function = name.partition(":")
+    imported_as = importable_name(module, folder) if folder else module
     try:
-        return resolve_name(name)
+        return resolve_name(f"{imported_as}:{function}")
     except (ImportError, AttributeError, SyntaxError) as error:
+        cause = str(error).replace(imported_as, module)
         raise UsageError(
-            f"The feature function {name} cannot be loaded: {error}.",
+            f"The feature function {name} cannot be loaded: {cause}.",
             "Put its module in the workspace's recipes/ folder, or install it.",
         ) from None
 

@@ -59,7 +59,7 @@ class Kind:
 
 KINDS = {
     "model": Kind(TheftModel),
-    "inputs": Kind(InputSpec),
+    "inputs": Kind(InputSpec, "window_months history_months exclude functions"),
     "ranker": Kind(Ranker),
     "in_turn": Kind(Pipeline, "steps"),
     "side_by_side": Kind(FeatureUnion, "transformer_list", parts="transformer_list"),
