@@ -16,8 +16,7 @@ from metersift.common.loading import loading_libraries
 from metersift.tables import TABLES, Table
 
 if TYPE_CHECKING:
-    from metersift.pipelines.ingest.review import Review
-    from metersift.settings.sources import Upload
+    pass
 
 TableName = StrEnum("TableName", TABLES)  # type: ignore[misc]
 Exportable = StrEnum("Exportable", ["consumption"])
@@ -55,9 +54,10 @@ def check(
         with progress(f"Reading {file.name}"):
             with loading_libraries():
                 from metersift.cli import preview
+                from metersift.pipelines.ingest.pipeline import dry_run
                 from metersift.pipelines.ingest.review import write_report
 
-            review = _tried(upload, invocation, Path(scratch))
+            review = dry_run(invocation.root, invocation.overrides, upload, Path(scratch))
         for staged in review.staged:
             preview.show_findings(staged)
             preview.show_contents(staged, out)
@@ -70,16 +70,6 @@ def check(
         causes = [f"{name}: {finding}" for name, finding in review.objections]
         raise DataRefusedError(" ".join([verdict, *causes]))
     say(verdict)
-
-
-def _tried(upload: "Upload", invocation: Invocation, scratch: Path) -> "Review":
-    from metersift.pipelines.ingest.review import Review, Unreadable
-    from metersift.pipelines.ingest.staging import dry_run
-
-    try:
-        return Review(staged=[dry_run(upload, invocation.settings(), invocation.root, scratch)])
-    except DataRefusedError as error:
-        return Review(unreadable=[Unreadable.of(upload.path, error)])
 
 
 def _require_writable(*paths: Path | None, never: Path | None = None) -> None:

@@ -18,7 +18,7 @@ _SHOWN_ROWS = 3
 
 def show_findings(staged: Staged) -> None:
     delivery = staged.delivery
-    show_table(["", ""], staged.understanding.items())
+    show_table(["", ""], staged.how_read.items())
     say(
         f"{delivery.rows_read:,} rows read: {delivery.rows_stored:,} good, "
         f"{delivery.rows_quarantined:,} bad, {delivery.rows_filtered:,} left out."

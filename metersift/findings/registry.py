@@ -1,6 +1,6 @@
 """Every declaration, for the docs' table and for looking a code up."""
 
-from metersift.findings import Kind, queue, reading, rows
+from metersift.findings import Kind, bills, deliveries, queue, reading, rows, training
 
 # In the order that the docs list them. A variant follows the first declaration of its code.
 BY_SUBJECT: dict[str, list[Kind]] = {
@@ -8,8 +8,18 @@ BY_SUBJECT: dict[str, list[Kind]] = {
     for subject, module in {
         "Reading a file": reading,
         "Rows": rows,
+        "Bills": bills,
+        "Deliveries": deliveries,
+        "Training": training,
         "Queues": queue,
     }.items()
 }
 DECLARATIONS = [kind for kinds in BY_SUBJECT.values() for kind in kinds]
 BY_CODE = {kind.code: kind for kind in reversed(DECLARATIONS)}
+
+# What `--override` can accept. Nothing can be made of no rows, or of a network with a loop.
+OVERRIDABLE = {
+    kind.code
+    for kind in (*BY_SUBJECT["Rows"], *BY_SUBJECT["Deliveries"])
+    if kind.severity == "critical"
+} - {deliveries.UNREADABLE_FILE.code, deliveries.NO_ROWS.code, deliveries.NETWORK_LOOP.code}

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import pandas as pd
 
@@ -11,9 +11,11 @@ from metersift.common.arrays import days_of, month_of
 from metersift.common.findings import Finding
 from metersift.common.months import Month
 from metersift.pipelines.ingest.parts import zones_of
+from metersift.pipelines.ingest.review import Staged
 from metersift.pipelines.months import arrived_months
 from metersift.quality import months as checks
 from metersift.quality import network
+from metersift.quality.energy import no_month_findings
 from metersift.quality.examples import Tally
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import Delivery, months_read, of_table, read_between
@@ -29,25 +31,33 @@ _REFERENCES_TO_ASSETS: dict[Table, tuple[str, ...]] = {
 }
 
 
-def record(findings: Sequence[Finding], about: Sequence[Delivery]) -> None:
+def _record(findings: Sequence[Finding], about: Sequence[Delivery]) -> None:
     """What is found about several files is recorded on the last of them, and says so."""
     if len(about) > 1:
-        together = f"Across the {len(about)} {about[-1].table} files:"
-        findings = [replace(each, message=f"{together} {each.message}") for each in findings]
+        across = f"Across the {len(about)} {about[-1].table} files:"
+        findings = [replace(each, message=f"{across} {each.message}") for each in findings]
     about[-1].findings[:0] = findings
 
 
-@dataclass(frozen=True)
 class JointChecks:
-    new: Sequence[Delivery]
-    stored: Sequence[Delivery]
-    partition_rows: int
+    """Of the staged files that have rows, beside the stored deliveries."""
 
-    @property
-    def _dataset(self) -> Dataset:
-        return Dataset([*self.stored, *self.new])
+    def __init__(
+        self, staged: Sequence[Staged], stored: Sequence[Delivery], partition_rows: int
+    ) -> None:
+        self.staged = [each for each in staged if each.delivery.rows_stored]
+        self.new = [each.delivery for each in self.staged]
+        self.stored, self.partition_rows = stored, partition_rows
+        self._dataset = Dataset([*stored, *self.new])
 
-    def months(self, table: Table) -> Iterator[Finding]:
+    def add_findings(self) -> None:
+        for table, declaration in DECLARATIONS.items():
+            if declaration.is_metered and (deliveries := of_table(self.new, table)):
+                accounts = [each.energy for each in self.staged if each.delivery.table == table]
+                _record([*no_month_findings(accounts), *self._months(table)], deliveries)
+        self._check_the_network()
+
+    def _months(self, table: Table) -> Iterator[Finding]:
         delivered, before = months_read(self.new, table), months_read(self.stored, table)
         every_month = months_read(self._dataset.deliveries, table)
         yield from checks.months_of_zeros(delivered)
@@ -62,7 +72,9 @@ class JointChecks:
         will_arrive = arrived_months(self._dataset.deliveries, table)
         if had_arrived and later:
             usual = {month: before[month] for month in had_arrived[-_USUAL_MONTHS:]}
-            will_arrive = sorted([*will_arrive, *self._vouchable(table, later, usual)])
+            will_arrive = sorted(
+                [*will_arrive, *self._months_an_override_accepts(table, later, usual)]
+            )
             yield from self._shortfalls(later, usual, will_arrive[-1])
             yield from self._missing_zones(later, usual)
         if table == "readings" and will_arrive:
@@ -70,7 +82,9 @@ class JointChecks:
             if strays:
                 yield checks.stray_bills(strays, will_arrive[-1])
 
-    def _vouchable(self, table: Table, later: checks.Months, usual: checks.Months) -> list[Month]:
+    def _months_an_override_accepts(
+        self, table: Table, later: checks.Months, usual: checks.Months
+    ) -> list[Month]:
         """Where every new month is short, an override accepts the export but not its strays."""
         months = []
         if len(checks.short_months(later, list(usual.values()))) == len(later):
@@ -117,7 +131,7 @@ class JointChecks:
                 billed[month].update(zones.value_counts().to_dict())
         return billed
 
-    def network(self) -> None:
+    def _check_the_network(self) -> None:
         """The network as it would stand, and what refers to it, whichever of them is new."""
         new_tables = {each.table for each in self.new}
         if not self._dataset.has("network") or new_tables.isdisjoint(_REFERENCES_TO_ASSETS):
@@ -125,7 +139,7 @@ class JointChecks:
         assets = self._dataset.in_force("network")
         new_network = of_table(self.new, "network")
         if new_network:
-            record(list(network.loop_findings(assets)), new_network)
+            _record(list(network.loop_findings(assets)), new_network)
         for table, references in _REFERENCES_TO_ASSETS.items():
             if about := of_table(self.new, table) or new_network:
                 tally = Tally()
@@ -136,7 +150,7 @@ class JointChecks:
                             rows, id_column, reference, assets["asset_id"]
                         ):
                             tally.add(each)
-                record(tally.findings, about)
+                _record(tally.findings, about)
 
     def _latest_rows(self, table: Table) -> Iterator[pd.DataFrame]:
         deliveries = of_table(self._dataset.deliveries, table)

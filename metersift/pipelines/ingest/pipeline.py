@@ -1,120 +1,102 @@
-"""Checking files at the gate and storing them as deliveries: all of them, or none."""
+"""Fetching and checking files, and storing them as deliveries: all of them, or none."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from metersift.common.errors import DataRefusedError
+from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.findings.registry import BY_CODE, OVERRIDABLE
 from metersift.pipelines.ingest import inbox
+from metersift.pipelines.ingest.checking import check_files
+from metersift.pipelines.ingest.database import database_sources, fetch_source
 from metersift.pipelines.ingest.erased_rows import erase_from_copies
-from metersift.pipelines.ingest.parts import register_of
-from metersift.pipelines.ingest.resends import fingerprint, twin_in_force
-from metersift.pipelines.ingest.review import Review, Unreadable, new_report_path, write_report
-from metersift.pipelines.ingest.staging import Intake
-from metersift.pipelines.job import Job, log
+from metersift.pipelines.ingest.review import Review, Unreadable, write_report
+from metersift.pipelines.job import Job, log, reading
+from metersift.reports.pages import render
+from metersift.settings import load_settings
 from metersift.settings.sources import Upload, require_file
-from metersift.store.deliveries import Delivery, all_deliveries, store_together
-from metersift.store.erased import Erased
-from metersift.store.files import sha256_of
-from metersift.store.inbox import FileState, put_away
-from metersift.tables import DECLARATIONS, TABLES, Table
+from metersift.store.deliveries import Delivery, find_delivery, store_together, withdraw
+from metersift.store.files import now, sha256_of, unused
+from metersift.store.inbox import put_away
+from metersift.store.workspace import Workspace
 
+# The codes of the critical findings to override, each with its reason.
 Accepted = Mapping[str, str] | None
-# Told the verdict, once its report is written and before a refusal is raised.
-Listener = Callable[[Job, Review], None]
 
 
-def ingest_files(job: Job, uploads: Sequence[Upload], accepted: Accepted = None) -> list[Delivery]:
-    """`accepted` gives the codes of the critical findings to override, each with its reason."""
-    return ingest(job, uploads, accepted).deliveries
+def ingest_files(
+    job: Job, uploads: Sequence[Upload], accepted: Accepted = None, databases: Sequence[str] = ()
+) -> list[Delivery]:
+    """Store these files and what is new in the named database sources, or refuse them all."""
+    with job.workspace.staging() as scratch:
+        fetched = _fetched(job, databases, scratch)
+        return job.io_step(check_and_store, job, [*uploads, *fetched], accepted).deliveries
 
 
-def ingest_inbox(
-    job: Job,
-    accepted: Accepted = None,
-    also: Sequence[Upload] = (),
-    listener: Listener | None = None,
-) -> Review:
-    """The inbox's files, oldest first, together with `also`. Once stored they are put away."""
+def ingest_inbox(job: Job, accepted: Accepted = None) -> Review:
+    """Likewise for the inbox and every database source. Stored files leave the inbox."""
+    with job.workspace.staging() as scratch:
+        fetched = _fetched(job, database_sources(job.settings), scratch)
+        return job.io_step(empty_the_inbox, job, fetched, accepted)
+
+
+def dry_run(root: Path, overrides: Sequence[str], upload: Upload, scratch: Path) -> Review:
+    """Check one file as ingesting would, against the workspace if there is one. Stores nothing."""
+    if Workspace.exists(root):
+        job = reading(root, overrides)
+    else:
+        job = Job(Workspace(root), load_settings(root, overrides), may_write=False)
+    try:
+        require_file(upload.path, job.settings.limits)
+    except DataRefusedError as error:
+        return Review(unreadable=[Unreadable.of(upload.path, error)])
+    # A file that is already stored is not judged against itself.
+    sha256 = sha256_of(upload.path)
+    others = [each for each in job.dataset.deliveries if each.sha256 != sha256]
+    return check_files(job, [upload], others, scratch)
+
+
+def _fetched(job: Job, databases: Sequence[str], scratch: Path) -> list[Upload]:
+    uploads = (job.io_step(fetch_source, job, name, scratch) for name in databases)
+    return [upload for upload in uploads if upload]
+
+
+def empty_the_inbox(job: Job, fetched: Sequence[Upload], accepted: Accepted) -> Review:
     paths = inbox.settled_files(job)
     uploads = [inbox.upload_for(path, job.settings.sources) for path in paths]
-    review = ingest(job, [*uploads, *also], accepted, listener, skips_empty=True)
+    review = check_and_store(job, [*uploads, *fetched], accepted, skips_empty=True)
     erase_from_copies(job, put_away(job.workspace, paths))
     return review
 
 
-def ingest(
-    job: Job,
-    uploads: Sequence[Upload],
-    accepted: Accepted = None,
-    listener: Listener | None = None,
-    skips_empty: bool = False,
+def check_and_store(
+    job: Job, uploads: Sequence[Upload], accepted: Accepted, skips_empty: bool = False
 ) -> Review:
+    """Safe to repeat: files that an earlier attempt stored are known, and passed over."""
+    for code in accepted or ():
+        if code not in BY_CODE:
+            raise UsageError(f"No finding has the code '{code}'.", did_you_mean(code, OVERRIDABLE))
     with job.workspace.staging() as scratch:
-        review = check_files(job, uploads, scratch, skips_empty)
+        review = check_files(job, uploads, job.dataset.deliveries, scratch, skips_empty)
         review.accept(accepted or {})
         if review.staged or review.unreadable:
-            write_report(review, new_report_path(job.workspace), review.verdict)
+            page = unused(job.workspace / "reports" / f"ingest-{now():%Y%m%d-%H%M%S}.html")
+            write_report(review, page, review.verdict)
         if review.staged and not review.objections:
             store_together(job.workspace, review.deliveries)
-    _log(review)
-    if listener and review.report:
-        listener(job, review)
+    _tell_the_operator(job, review)
     if review.objections:
-        raise _refusal(review)
+        remedy = "Nothing was stored."
+        if options := review.override_options:
+            remedy += f" If the data is right as it is, run the command again with {options}."
+        raise DataRefusedError(review.causes, remedy)
     return review
 
 
-def check_files(job: Job, uploads: Sequence[Upload], scratch: Path, skips_empty: bool) -> Review:
-    uploads = sorted(uploads, key=lambda each: TABLES.index(each.table))
-    review = Review()
-    number = max((each.number for each in all_deliveries(job.workspace)), default=0) + 1
-    stored, erased = job.dataset.deliveries, Erased.of(job.workspace)
-    intake = Intake(job.settings, stored, scratch, number, job.run_here, log.debug, erased)
-    for upload in uploads:
-        require_file(upload.path, job.settings.limits)
-    states = [FileState.of(each.path) for each in uploads]
-    digests = [sha256_of(each.path) for each in uploads]
-    fingerprints = list(map(fingerprint, uploads, digests))
-    for at, upload in enumerate(uploads):
-        name, may_be_empty = upload.path.name, skips_empty and _may_have_no_news(upload.table)
-        try:
-            if twin := twin_in_force(fingerprints[at], intake.known, fingerprints[at + 1 :]):
-                review.notes.append(f"{name} is already stored, as delivery {twin.id}.")
-            elif review.unreadable:
-                # Its rows cannot be judged without the unreadable file's, but its header can.
-                intake.open(upload, may_be_empty)
-            else:
-                delivery = intake.stage(upload, digests[at], may_be_empty).delivery
-                if may_be_empty and not (delivery.rows_stored or delivery.rows_quarantined):
-                    intake.staged.pop()
-                    review.notes.append(f"{name} has nothing filled in, so it is skipped.")
-        except DataRefusedError as error:
-            review.unreadable.append(Unreadable.of(upload.path, error))
-    for upload, state in zip(uploads, states, strict=True):
-        if FileState.of(upload.path) != state:
-            raise inbox.still_being_written(upload.path)
-    if not review.unreadable:
-        review.staged = intake.close()
-    return review
-
-
-def _may_have_no_news(table: Table) -> bool:
-    """A month can pass with no visit or tip. It cannot pass with no bills, or no customers."""
-    return not DECLARATIONS[table].is_metered and register_of(table) != table
-
-
-def _log(review: Review) -> None:
+def _tell_the_operator(job: Job, review: Review) -> None:
     for note in review.notes:
         log.info("%s", note)
     for delivery in review.deliveries:
-        for finding in delivery.findings:
-            # Where there are no lines to look up, only the examples say who is meant.
-            named = "" if finding.lines else "; ".join(map(str, finding.examples))
-            text = f"{finding} Such as: {named}" if named else str(finding)
-            if finding.severity == "warning" or finding.code in delivery.overrides:
-                log.warning("%s: %s", delivery.file_name, text)
-            elif finding.severity == "info" and not finding.count:
-                log.info("%s: %s", delivery.file_name, text)
+        _log_findings(delivery)
         if not review.objections:
             log.info(
                 f"Stored %s as {delivery.table} delivery {delivery.id}: "
@@ -126,11 +108,24 @@ def _log(review: Review) -> None:
         log.info("Bad rows: %s", path)
     if review.report:
         log.info("Findings: %s", review.report)
+        link = job.link_to(review.report)
+        job.operator.show("data-findings", render("findings.md", review=review, link=link))
+        job.operator.tell(f"Data findings: {link}")
 
 
-def _refusal(review: Review) -> DataRefusedError:
-    causes = " ".join(f"{name}: {finding}" for name, finding in review.objections)
-    remedy = "Nothing was stored."
-    if options := review.override_options:
-        remedy += f" If the data is right as it is, run the command again with {options}."
-    return DataRefusedError(causes, remedy)
+def _log_findings(delivery: Delivery) -> None:
+    for finding in delivery.findings:
+        # Where there are no lines to look up, only the examples say who is meant.
+        named = "" if finding.lines else "; ".join(map(str, finding.examples))
+        text = f"{finding} Such as: {named}" if named else str(finding)
+        if finding.severity == "warning" or finding.code in delivery.overrides:
+            log.warning("%s: %s", delivery.file_name, text)
+        elif finding.severity == "info" and not finding.count:
+            log.info("%s: %s", delivery.file_name, text)
+
+
+def withdraw_delivery(job: Job, name: str, reason: str) -> Delivery:
+    """Take the delivery with this id or number out of use, and return it."""
+    delivery = find_delivery(job.workspace, name)
+    withdraw(job.workspace, delivery, reason)
+    return delivery

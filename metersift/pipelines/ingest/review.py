@@ -1,4 +1,4 @@
-"""What came of checking files together, and the verdict on them."""
+"""What came of checking files that arrived together, and the verdict on them."""
 
 import shutil
 from collections.abc import Mapping
@@ -6,25 +6,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
-from metersift.common.findings import Finding
+from metersift.findings import Finding
+from metersift.findings.deliveries import UNREADABLE_FILE
+from metersift.findings.registry import OVERRIDABLE
 from metersift.quality.energy import EnergyAccount
 from metersift.reports.pages import render
 from metersift.sources.problems import UnreadableFileError
-from metersift.store.deliveries import Delivery, Note
-from metersift.store.files import now, unused, write_text
-from metersift.store.workspace import Workspace
-
-# There is nothing for an operator to accept: nothing to store, or a network that cannot balance.
-_FINAL = ("no_rows", "network_loop")
+from metersift.store.deliveries import Delivery, Note, staged_bad_rows
+from metersift.store.files import write_text
 
 
 @dataclass(frozen=True)
 class Staged:
-    """`quarantine` is the file of its bad rows, if it has any. `energy` is for metered tables."""
+    """A checked file, waiting in a scratch folder. `energy` is for metered tables."""
 
     delivery: Delivery
-    understanding: dict[str, str]
-    quarantine: Path
+    how_read: dict[str, str]
     energy: EnergyAccount
 
     @property
@@ -48,8 +45,7 @@ class Unreadable:
     def of(cls, path: Path, error: DataRefusedError) -> "Unreadable":
         if not isinstance(error, UnreadableFileError):
             cause = error.cause.removeprefix(f"{path.name}: ")
-            finding = Finding("unreadable_file", "critical", cause, remedy=error.remedy)
-            return cls(path.name, [finding], header=[])
+            return cls(path.name, [UNREADABLE_FILE(cause=cause, remedy=error.remedy)], header=[])
         findings = [
             Finding(each.code, "critical", each.cause, remedy=each.remedy)
             for each in error.problems
@@ -85,10 +81,14 @@ class Review:
         return [(name, finding) for name, findings in by_file for finding in findings]
 
     @property
+    def causes(self) -> str:
+        return " ".join(f"{name}: {finding}" for name, finding in self.objections)
+
+    @property
     def override_options(self) -> str:
         """What would get the files accepted as they are; empty where nothing would."""
         codes = sorted({finding.code for _, finding in self.objections})
-        if self.unreadable or not codes or any(code in _FINAL for code in codes):
+        if self.unreadable or not codes or not OVERRIDABLE.issuperset(codes):
             return ""
         return " ".join(f"--override {code}" for code in codes) + " --reason 'why'"
 
@@ -100,12 +100,8 @@ class Review:
         """Override the critical findings of these codes, each for its reason."""
         for each in self.staged:
             for finding in each.objections:
-                if finding.code in accepted and finding.code not in _FINAL:
+                if finding.code in accepted and finding.code in OVERRIDABLE:
                     each.delivery.overrides[finding.code] = Note(reason=accepted[finding.code])
-
-
-def new_report_path(workspace: Workspace) -> Path:
-    return unused(workspace / "reports" / f"ingest-{now():%Y%m%d-%H%M%S}.html")
 
 
 def write_report(review: Review, path: Path, verdict: str) -> None:
@@ -115,6 +111,8 @@ def write_report(review: Review, path: Path, verdict: str) -> None:
         if each.delivery.rows_quarantined:
             copy = path.with_name(f"{path.stem}-bad-rows-{len(review.bad_rows) + 1}.csv")
             copy.touch(mode=0o600)
-            review.bad_rows[each.delivery.id] = shutil.copyfile(each.quarantine, copy)
+            review.bad_rows[each.delivery.id] = shutil.copyfile(
+                staged_bad_rows(each.delivery.folder), copy
+            )
     write_text(path, render("ingest.html", review=review, verdict=verdict))
     review.report = path

@@ -14,7 +14,7 @@ from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.quality.bills import bill_evidence
 from metersift.quality.examples import SHEET
 from tests import helpers
-from tests.ingestion.files import IDS, month, write
+from tests.pipelines.ingest.files import IDS, month, write
 
 
 @pytest.fixture

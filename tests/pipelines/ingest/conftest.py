@@ -5,7 +5,7 @@ import pytest
 
 from metersift.pipelines.job import writing
 from metersift.store.workspace import Workspace
-from tests.ingestion.files import AT_ONCE, Operator, customers, month
+from tests.pipelines.ingest.files import AT_ONCE, Operator, customers, month
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,16 @@ import pytest
 
 from metersift.common.errors import DataRefusedError, MetersiftError
 from metersift.pipelines.ingest import pipeline
+from metersift.pipelines.ingest.checking import check_files
 from metersift.pipelines.ingest.inbox import upload_for
-from metersift.pipelines.ingest.pipeline import check_files, ingest_files
+from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.pipelines.job import reading
 from metersift.pipelines.schedule import months_due
 from metersift.settings.sources import Source
 from metersift.store.deliveries import store_together, withdraw
 from metersift.store.inbox import waiting_files
 from tests.helpers import contents
-from tests.ingestion.files import IDS, crashing_at, crew_sheet, customers, month
+from tests.pipelines.ingest.files import IDS, crashing_at, crew_sheet, customers, month
 
 A, B, C, D = IDS[:4]
 FRAUD, CLEAN_LATER = ("2025-03-03", "fraud"), ("2025-03-09", "clean")
@@ -33,7 +34,8 @@ def test_a_crash_at_any_move_stores_all_the_files_or_none(operator, tmp_path):
     bad_row = month("2025-03", IDS[:1], "many")
     zones = [month("2025-03", IDS[:12]), pd.concat([month("2025-03", IDS[12:]), bad_row])]
     (staged := tmp_path / "staged").mkdir()
-    review = check_files(job, [operator.file("readings", each) for each in zones], staged, False)
+    uploads = [operator.file("readings", each) for each in zones]
+    review = check_files(job, uploads, job.dataset.deliveries, staged)
     shutil.copytree(staged, tmp_path / "spare")
     before = contents(workspace / "data")
     for step in range(6):

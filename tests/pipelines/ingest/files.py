@@ -8,7 +8,8 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from metersift.pipelines.ingest.pipeline import ingest_files, ingest_inbox
+from metersift.common.errors import DataRefusedError
+from metersift.pipelines.ingest.pipeline import dry_run, ingest_files, ingest_inbox
 from metersift.pipelines.months import arrived_months
 from metersift.settings.sources import Source, Upload
 from metersift.store.dataset import ALL_BUCKETS
@@ -41,6 +42,14 @@ def write(path, content):
         for name, rows in content.items():
             rows.to_excel(workbook, sheet_name=name, index=False)
     return path
+
+
+def staged_alone(upload, _settings, root, scratch):
+    """The file as `check` stages it. One that cannot be read raises."""
+    review = dry_run(root, [], upload, scratch)
+    if review.unreadable:
+        raise DataRefusedError(review.causes)
+    return review.staged[0]
 
 
 class Operator:

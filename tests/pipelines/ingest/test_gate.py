@@ -7,13 +7,12 @@ import pytest
 
 from metersift.common.errors import DataRefusedError
 from metersift.pipelines.export import monthly_series_in_parts
-from metersift.pipelines.ingest.pipeline import ingest_files
-from metersift.pipelines.ingest.staging import dry_run
+from metersift.pipelines.ingest.pipeline import dry_run, ingest_files
 from metersift.settings.sources import Upload
 from metersift.store.dataset import ALL_BUCKETS, Dataset
 from metersift.store.deliveries import withdraw
 from tests.helpers import DATA
-from tests.ingestion.files import IDS, customers, month
+from tests.pipelines.ingest.files import IDS, customers, month
 
 NETWORK = pd.DataFrame(
     {
@@ -221,9 +220,9 @@ needs_real_data = pytest.mark.skipif(not REAL.exists(), reason="METERSIFT_REAL_D
 
 
 @needs_real_data
-def test_real_bills_are_all_accounted_for(settings, tmp_path):
+def test_real_bills_are_all_accounted_for(tmp_path):
     path = REAL / "steg" / "readings.parquet"
-    staged = dry_run(Upload(path, "readings"), settings, tmp_path, tmp_path)
+    (staged,) = dry_run(tmp_path, [], Upload(path, "readings"), tmp_path).staged
     assert not staged.objections
     assert staged.delivery.rows_stored == len(pd.read_parquet(path, columns=["kwh"]))
 

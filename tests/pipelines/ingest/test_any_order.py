@@ -18,7 +18,7 @@ from metersift.pipelines.schedule import months_due
 from metersift.store.deliveries import months_read, withdraw
 from metersift.store.inbox import waiting_files
 from metersift.store.workspace import Workspace
-from tests.ingestion.files import AT_ONCE, Operator, crashing_at, crew_sheet
+from tests.pipelines.ingest.files import AT_ONCE, Operator, crashing_at, crew_sheet
 
 SHEETS = {"North": ["A", "B"], "South": ["C", "D"]}
 EVERYONE = ["A", "B", "C", "D"]
