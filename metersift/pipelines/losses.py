@@ -1,7 +1,7 @@
 """The network's balance from stored deliveries, a partition at a time, for any mapper."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.balance import tables
-from metersift.balance.areas import Balance, Catchment, balanced
+from metersift.balance.areas import Balance, balanced
 from metersift.balance.billed import Billed, BilledTotals, billed_under
 from metersift.balance.claims import claims_from_bills
 from metersift.balance.network import Network
@@ -19,7 +19,9 @@ from metersift.balance.supply import Supply, joined, supply_of
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
+from metersift.consumption.bills import Ledger
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
+from metersift.features.customers import CustomerRecords
 from metersift.language import Language
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.months import arrived_months
@@ -32,27 +34,37 @@ from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
 Part = TypeVar("Part")
+Work = Callable[[Ledger, CustomerRecords], Part]
 
 
-def network_of(dataset: Dataset, month: Month, settings: Settings) -> Network | None:
-    """The network up to the month's end, or None for a utility that has nothing to balance."""
+class OpenBalance:
+    """A balance in the making: `add` each partition's `billed_under`, then `finish`.
+
+    It reads no bills itself, so scoring can feed it from the pass that it makes anyway.
+    """
+
+    def __init__(self, dataset: Dataset, network: Network, settings: Settings) -> None:
+        self.network, self._dataset, self._settings = network, dataset, settings
+        self._billed = BilledTotals(network)
+
+    def add(self, billed: Billed) -> None:
+        self._billed.add(billed)
+
+    def finish(self, run: Mapper) -> Balance:
+        """Reads the supply, and sets it against the bills that were added."""
+        rows = sum(each.rows_stored for each in of_table(self._dataset.deliveries, "supply"))
+        partitions = bucket_ranges(math.ceil(rows / self._settings.compute.partition_rows))
+        parts = run("read supply", partial(_supply_in, self._dataset, self.network), partitions)
+        supply = joined(parts, self.network)
+        return balanced(self.network, self._billed, supply, self._settings.balance)
+
+
+def open_balance(dataset: Dataset, month: Month, settings: Settings) -> OpenBalance | None:
+    """For the network up to the month's end, or None for a utility that has nothing to balance."""
     if not (dataset.has("network") and dataset.has("supply")):
         return None
     network = Network.of(dataset.in_force("network"), month, settings.balance.history_months)
-    return network if len(network.ids) else None
-
-
-def balance_of(
-    dataset: Dataset, network: Network, billed: BilledTotals, settings: Settings, run: Mapper
-) -> Balance:
-    rows = sum(each.rows_stored for each in of_table(dataset.deliveries, "supply"))
-    partitions = bucket_ranges(math.ceil(rows / settings.compute.partition_rows))
-    parts = run("read supply", partial(_supply_in, dataset, network), partitions)
-    return balanced(network, billed, joined(parts, network), settings.balance)
-
-
-def _supply_in(dataset: Dataset, network: Network, buckets: range) -> Supply:
-    return supply_of(dataset.rows("supply", buckets), network)
+    return OpenBalance(dataset, network, settings) if len(network.ids) else None
 
 
 def write_losses(
@@ -93,12 +105,11 @@ def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
             "Ingest the assets with --network, and their meters' readings with --supply.",
         )
     _require_months_in_common(balance, month)
-    dataset = _in_reach(job.dataset, balance.network)
-    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
-    work = partial(_claims_in, dataset, balance.catchment)
-    claims = list(_reported("Weighing customers", job.run("weigh customers", work, partitions)))
+    work = partial(claims_from_bills, balance.catchment)
+    claims = list(_from_bills(job, balance.network, "weigh customers", work))
     log.debug("Sharing out the losses")
-    return write_losses(balance, share_out(balance, claims, job.run), job.settings, folder)
+    shares = share_out(balance, claims, job.run)
+    return job.io_step(write_losses, balance, shares, job.settings, folder)
 
 
 def loss_trend(job: Job, last: Month) -> pd.DataFrame | None:
@@ -108,15 +119,13 @@ def loss_trend(job: Job, last: Month) -> pd.DataFrame | None:
 
 
 def balance_to(job: Job, month: Month) -> Balance | None:
-    network = network_of(job.dataset, month, job.settings)
-    if network is None:
+    opened = open_balance(job.dataset, month, job.settings)
+    if opened is None:
         return None
-    dataset, totals = _in_reach(job.dataset, network), BilledTotals(network)
-    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
-    parts = job.run("add up bills", partial(_billed_in, dataset, network), partitions)
-    for billed in _reported("Adding up bills", parts):
-        totals.add(billed)
-    return balance_of(dataset, network, totals, job.settings, job.run)
+    work = partial(billed_under, opened.network)
+    for billed in _from_bills(job, opened.network, "add up bills", work):
+        opened.add(billed)
+    return opened.finish(job.run)
 
 
 def _require_months_in_common(balance: Balance, month: Month) -> None:
@@ -133,23 +142,31 @@ def _require_months_in_common(balance: Balance, month: Month) -> None:
         )
 
 
-def _in_reach(dataset: Dataset, network: Network) -> Dataset:
-    """The first bill of the months may start at a much older read."""
+def _from_bills(job: Job, network: Network, step: str, work: Work[Part]) -> Iterator[Part]:
+    """What `work` makes of each partition's bills and records, in the network's months."""
+    # The first bill of those months may start at a much older read.
     oldest = Month(network.months.start - LONGEST_PERIOD_DAYS // 30)
-    return dataset.read_between(oldest, Month(network.months[-1]))
-
-
-def _billed_in(dataset: Dataset, network: Network, buckets: range) -> Billed:
-    partition = partition_of(dataset, buckets)
-    return billed_under(network, partition.ledger, partition.records)
-
-
-def _claims_in(dataset: Dataset, catchment: Catchment, buckets: range) -> pd.DataFrame:
-    partition = partition_of(dataset, buckets)
-    return claims_from_bills(catchment, partition.ledger, partition.records)
-
-
-def _reported(doing: str, parts: Iterator[Part]) -> Iterator[Part]:
-    for number, part in enumerate(parts, 1):
-        log.debug("%s: part %d", doing, number)
+    dataset = job.dataset.read_between(oldest, Month(network.months[-1]))
+    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
+    for number, part in enumerate(job.run(step, partial(_on_bills, work, dataset), partitions), 1):
+        log.debug("Reading bills: %d of %d", number, len(partitions))
         yield part
+
+
+def _on_bills(work: Work[Part], dataset: Dataset, buckets: range) -> Part:
+    partition = partition_of(dataset, buckets)
+    return work(partition.ledger, partition.records)
+
+
+def _supply_in(dataset: Dataset, network: Network, buckets: range) -> Supply:
+    return supply_of(dataset.rows("supply", buckets), network)
+
+
+def network_of(dataset: Dataset, month: Month, settings: Settings) -> Network | None:  # FORWARD
+    return opened.network if (opened := open_balance(dataset, month, settings)) else None  # FORWARD
+
+
+def balance_of(dataset, network, billed, settings, run):  # type: ignore  # FORWARD
+    opened = OpenBalance(dataset, network, settings)  # FORWARD
+    opened._billed = billed  # FORWARD
+    return opened.finish(run)  # FORWARD

@@ -1,6 +1,7 @@
 """What past queues really found, against what they promised and against their random share."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,6 @@ import pandas as pd
 from metersift.common.arrays import Array, numbers
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
-from metersift.evaluation.metrics import wilson_interval
 from metersift.fieldwork.tracing import traced_to_entries
 from metersift.language import Language
 
@@ -62,6 +62,15 @@ def _result(name: str, visits: pd.DataFrame) -> QueueResult:
         promised_interval=promised_interval(probability) if has_promise else None,
         frauds_without_kwh=int((is_fraud & np.isnan(kwh)).sum()),
     )
+
+
+@cache
+def wilson_interval(hits: int, visits: int) -> tuple[float, float]:
+    """The 95 % interval of a rate. A call takes a millisecond, and many small groups repeat it."""
+    from scipy.stats import binomtest  # Slow to import, and most commands need none of it.
+
+    low, high = binomtest(hits, visits).proportion_ci(method="wilson")
+    return float(low), float(high)
 
 
 def promised_interval(probability: Array) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from metersift.common.arrays import numbers, ratio, texts
 from metersift.common.months import Month
-from metersift.evaluation.metrics import wilson_interval
+from metersift.results.past_queues import wilson_interval
 
 NONE, MONTHLY, OUTSIDE = "(none)", "(monthly)", "(outside)"
 _PROCEEDS = ["recovered_kwh", "found_kwh", "billed_amount", "collected_amount"]
@@ -22,7 +22,7 @@ def one_spelling(names: pd.Series) -> pd.Series:
 def rate_columns(name: str, hits: pd.Series, trials: pd.Series) -> dict[str, pd.Series]:
     """A rate and the ends of its 95 % interval, all missing where there was no trial."""
     ends = [
-        wilson_interval(hit, trial) if trial else (np.nan, np.nan)
+        wilson_interval(int(hit), int(trial)) if trial else (np.nan, np.nan)
         for hit, trial in zip(hits, trials, strict=True)
     ]
     low, high = np.reshape(ends, (-1, 2)).T
