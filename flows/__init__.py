@@ -1,1 +1,1 @@
-"""Prefect flows: order and parameters only."""
+"""Prefect flows. Each turns its form's parameters into a call of one pipeline."""

@@ -1,8 +1,8 @@
+from metersift.common.errors import require_alone
+from metersift.common.months import Month
 from metersift.dispatch.campaigns import Campaign
-from metersift.flows.score import make_queue
-from metersift.pipelines.queue.inputs import month_named
+from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.store.queues import Manifest
-from metersift.tasks import scoring
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 
@@ -32,10 +32,11 @@ def campaign(
         workspace: Leave it empty for the served workspace.
         overrides: Settings for this run, each as section.key=value.
     """
+    if reproduce or revision:
+        require_alone("reproduce", where=where, capacity=capacity, model_version=model_version)
     overrides = [*(overrides or []), *([f"queue.capacity={capacity}"] if capacity else [])]
     with started("campaign", workspace, overrides) as job:
         chosen = Campaign(name, tuple(where or ()))
-        scored_month = month_named(job, month)
         if reproduce or revision:
-            return make_queue(job, scoring.recall_inputs(job, scored_month, revision, name))
-        return make_queue(job, scoring.gather_inputs(job, scored_month, model_version, chosen))
+            return reproduce_queue(job, Month.optional(month), revision, chosen.name)
+        return publish_queue(job, Month.optional(month), model_version, chosen)

@@ -1,7 +1,6 @@
+from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.settings.sources import Upload
-from metersift.tasks.fetching import fetch_sources
 from metersift.tasks.flows import job_flow
-from metersift.tasks.ingestion import ingest_files
 from metersift.tasks.job import started
 
 
@@ -9,12 +8,10 @@ from metersift.tasks.job import started
 def ingest(
     uploads: list[Upload],
     accepted: dict[str, str] | None = None,
+    sources: list[str] | None = None,
     workspace: str | None = None,
     overrides: list[str] | None = None,
-    sources: list[str] | None = None,
 ) -> list[str]:
     """Check files, and what is new in these database sources, and store all of them or none."""
-    with started("ingest", workspace, overrides) as job, job.workspace.staging() as scratch:
-        fetched = fetch_sources(job, sources or [], scratch)
-        review = ingest_files(job, [*uploads, *fetched], accepted)
-        return [delivery.id for delivery in review.deliveries]
+    with started("ingest", workspace, overrides) as job:
+        return [delivery.id for delivery in ingest_files(job, uploads, accepted, sources or ())]

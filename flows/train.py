@@ -1,16 +1,7 @@
 from metersift.common.months import Month
-from metersift.pipelines.train.pipeline import Registered
-from metersift.settings.recipes import load_recipe
+from metersift.pipelines.train.pipeline import Registered, train_and_register
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
-from metersift.tasks.training import (
-    build_examples,
-    challenge_champion,
-    evaluate,
-    register,
-    search_and_fit,
-    show_model_card,
-)
 
 
 @job_flow
@@ -29,12 +20,4 @@ def train(
         overrides: Settings for this run, each as section.key=value.
     """
     with started("train", workspace, overrides) as job:
-        last_month = Month.parse(until) if until else None
-        chosen = load_recipe(recipe or job.settings.train.recipe, job.workspace.root)
-        examples = build_examples(job, last_month, chosen.functions)
-        training = search_and_fit(job, chosen, examples)
-        assessment = evaluate(training)
-        decision = challenge_champion(job, training, assessment, last_month)
-        registered = register(job, training, assessment, decision, last_month)
-        show_model_card(registered)
-        return registered
+        return train_and_register(job, job.recipe(recipe), Month.optional(until))

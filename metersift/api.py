@@ -6,14 +6,17 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.pipelines.job import Job, reading
+from metersift.migrations import read_only_view
+from metersift.pipelines.export import monthly_series_in_parts
+from metersift.pipelines.job import Job
+from metersift.settings import load_settings
 from metersift.store.queues import queue_as_published, revision_folder
 
 __all__ = ["Site"]
 
 
 class Site:
-    """One utility's workspace. Every call reads what is there at the time, and changes nothing.
+    """One utility's workspace. Every call reads what is there at the time, and writes nothing.
 
     A month is written as "2025-06", and means the bills read up to its end.
 
@@ -23,36 +26,37 @@ class Site:
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self._root = reading(Path(path).expanduser()).workspace.root
+        self._root = Path(path).expanduser().resolve()
+        self._job()
 
     def __repr__(self) -> str:
         return f"metersift.open({str(self._root)!r})"
 
-    @property
     def _job(self) -> Job:
-        return reading(self._root)
+        workspace = read_only_view(self._root)
+        return Job(workspace, load_settings(workspace.root), may_write=False)
 
     def consumption(self) -> pd.DataFrame:
         """The bills spread over months: `customer_id`, `month`, `kwh` and `days_covered`."""
-        from metersift.pipelines.export import monthly_series_in_parts
-
-        dataset, rows = self._job.dataset, self._job.settings.compute.partition_rows
-        parts = monthly_series_in_parts(dataset, len(dataset.bucket_ranges(rows)))
+        job = self._job()
+        count = len(job.dataset.bucket_ranges(job.settings.compute.partition_rows))
+        parts = monthly_series_in_parts(job.dataset, count)
         return pd.concat(parts).sort_values(["customer_id", "month"], ignore_index=True)
 
     def features(self, month: str, model_version: int | None = None) -> pd.DataFrame:
         """`customer_id`, then the columns that the champion takes, for all whom it can score."""
-        from metersift.pipelines.queue.unpublished import model_inputs
+        from metersift.pipelines.queue.preview import model_inputs
 
-        return model_inputs(self._job, Month.parse(month), model_version)
+        return model_inputs(self._job(), Month.parse(month), model_version)
 
     def scores(self, month: str, model_version: int | None = None) -> pd.DataFrame:
         """Every customer's score from today's data, as in scores.parquet. Nothing is published."""
-        from metersift.pipelines.queue.unpublished import scores
+        from metersift.pipelines.queue.preview import scores
 
-        return scores(self._job, Month.parse(month), model_version)
+        return scores(self._job(), Month.parse(month), model_version)
 
     def queue(self, month: str, campaign: str | None = None) -> pd.DataFrame:
         """The queue as published, with the columns of queue.csv."""
-        folder = revision_folder(self._job.workspace, Month.parse(month), None, campaign)
+        job = self._job()
+        folder = revision_folder(job.workspace, Month.parse(month), None, campaign)
         return queue_as_published(folder)

@@ -1,1 +1,1 @@
-"""The stages as Prefect tasks: retries, logging, and what the operator is shown."""
+"""Runs a pipeline's steps as Prefect tasks, and shows the operator how the run went."""

@@ -1,70 +1,57 @@
-"""What the operator sees in Prefect, gathered on the run that they started."""
+"""What the operator sees of a run in Prefect: its name, pages, log and last message."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
-from uuid import UUID
 
+from prefect import get_client, get_run_logger
 from prefect.artifacts import MarkdownArtifact
 from prefect.runtime import flow_run
 
 from metersift.common.errors import MetersiftError, explained
+from metersift.pipelines.job import Operator
+from metersift.settings.operations import NotifySettings
+from metersift.tasks.notifications import notify
+
+# The sentences that the current run will end with.
+headlines: ContextVar[list[str]] = ContextVar("headlines")
+_NOT_IN_NAMES = ("workspace", "reason", "out")
 
 
-@dataclass(frozen=True)
-class OutermostRun:
-    id: UUID
-    headlines: list[str] = field(default_factory=list)
+class PrefectOperator(Operator):
+    def __init__(self, recipients: NotifySettings) -> None:
+        self._recipients = recipients
+
+    def show(self, key: str, markdown: str) -> None:
+        first_line, _, _ = markdown.strip().partition("\n")
+        MarkdownArtifact(key=key, markdown=markdown, description=first_line).create()
+
+    def tell(self, line: str) -> None:
+        get_run_logger().info("%s", line)
+
+    def headline(self, sentence: str) -> None:
+        headlines.get().append(sentence)
+
+    def rename_run(self, subject: str) -> None:
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_name(flow_run.id, run_name(subject))
+
+    def alert(self, subject: str, body: str) -> None:
+        notify(self._recipients, subject, body)
 
 
-_outermost: ContextVar[OutermostRun | None] = ContextVar("outermost run", default=None)
-
-
-@contextmanager
-def as_outermost() -> Iterator[OutermostRun | None]:
-    """Makes the current flow run the one that gathers everything. In a subflow, yields None."""
-    if _outermost.get():
-        yield None
-        return
-    run = OutermostRun(UUID(flow_run.id))
-    token = _outermost.set(run)
-    try:
-        yield run
-    finally:
-        _outermost.reset(token)
-
-
-def show(key: str, markdown: str) -> None:
-    """An artifact. Its first line is also what its card says."""
-    run = _outermost.get()
-    first_line, _, _ = markdown.strip().partition("\n")
-    run_id = run.id if run else None
-    MarkdownArtifact(
-        key=key, markdown=markdown, description=first_line, flow_run_id=run_id
-    ).create()
-
-
-def tell(line: str) -> None:
-    """A line for Prefect and not for the terminal. Prefect makes a link of any address in it."""
-    run = _outermost.get()
-    run_id = run.id if run else flow_run.id
-    logging.getLogger("prefect.flow_runs").info(
-        "%s", line, extra={"flow_run_id": run_id, "flow_run_name": flow_run.name}
-    )
-
-
-def headline(sentence: str) -> None:
-    """Adds to the message that the run ends with."""
-    if run := _outermost.get():
-        run.headlines.append(sentence)
-
-
-def _to_outermost(record: logging.LogRecord) -> bool:
-    if run := _outermost.get():
-        record.flow_run_id = run.id
-    return True
+def run_name(*subjects: object) -> str:
+    """From the run's parameters, such as 'monthly 2025-06 retrain (2025-07-05 06:00 UTC)'."""
+    words = [flow_run.flow_name, *subjects]
+    for name, value in flow_run.parameters.items():
+        if not value or name in _NOT_IN_NAMES:
+            continue
+        if value is True:
+            words.append(name)
+        elif isinstance(value, str) or (isinstance(value, int) and name in ("month", "until")):
+            words.append(value)
+        elif isinstance(value, int):
+            words.append(f"{name.replace('_', ' ')} {value}")
+    return f"{' '.join(map(str, words))} ({flow_run.scheduled_start_time:%Y-%m-%d %H:%M} UTC)"
 
 
 def _is_news(record: logging.LogRecord) -> bool:
@@ -75,6 +62,5 @@ def _is_news(record: logging.LogRecord) -> bool:
     return not is_expected and not str(record.msg).startswith("Finished in state")
 
 
-logging.getLogger("metersift").addFilter(_to_outermost)
 logging.getLogger("prefect.flow_runs").addFilter(_is_news)
 logging.getLogger("prefect.task_runs").addFilter(_is_news)

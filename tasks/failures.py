@@ -36,9 +36,13 @@ def root_of(workspace: str | None) -> Path:
     return Path(workspace or os.environ.get(WORKSPACE_VARIABLE, "workspace"))
 
 
+def all_overrides(own: Sequence[str] | None) -> list[str]:
+    """Those that `serve` was started with, and then the run's own."""
+    return [*json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]")), *(own or ())]
+
+
 def settings_of(root: Path, overrides: Sequence[str] | None) -> Settings:
-    served_with = json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]"))
-    return load_settings(root, [*served_with, *(overrides or ())])
+    return load_settings(root, all_overrides(overrides))
 
 
 def whom_to_tell(root: Path, overrides: Sequence[str] | None) -> NotifySettings:
@@ -50,7 +54,7 @@ def whom_to_tell(root: Path, overrides: Sequence[str] | None) -> NotifySettings:
         return NotifySettings.model_validate_json(served) if served else load_settings().notify
 
 
-def failure(command: str, error: Exception) -> RunRecord:
+def record_of(command: str, error: Exception) -> RunRecord:
     is_refusal = isinstance(error, DataRefusedError)
     return RunRecord(
         command=command, state="refused" if is_refusal else "failed", message=str(error)
@@ -66,8 +70,6 @@ def report(root: Path, record: RunRecord, recipients: NotifySettings) -> None:
 
 def report_interruption(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:
     """A hook. For a served run that is killed or cancelled, the runner calls it in its stead."""
-    if flow_run.parent_task_run_id:
-        return
     command = _COMMANDS.get(flow.name, flow.name)
     if state.is_crashed():
         message = f"{CUT_OFF} {state.message or ''}".strip()
@@ -78,7 +80,7 @@ def report_interruption(flow: Flow[Any, Any], flow_run: FlowRun, state: State[An
         ending = Cancelled(message="Its run was cancelled.")
     root = root_of(flow_run.parameters.get("workspace"))
     report(root, record, whom_to_tell(root, flow_run.parameters.get("overrides")))
-    _close_parts_of(flow_run.id, ending)
+    _close_tasks_of(flow_run.id, ending)
 
 
 def report_if_cut_off(workspace: Workspace, recipients: NotifySettings) -> None:
@@ -98,12 +100,11 @@ def _close_runs(which: dict[str, object], ending: State[Any]) -> None:
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=under_way):
             client.set_flow_run_state(run.id, ending, force=True)
-            _close_parts_of(run.id, ending)
+            _close_tasks_of(run.id, ending)
 
 
-def _close_parts_of(run_id: UUID, ending: State[Any]) -> None:
-    """Prefect ends only the run that it started, and would show its subflows running for ever."""
-    _close_runs({"parent_flow_run_id": {"any_": [run_id]}}, ending)
+def _close_tasks_of(run_id: UUID, ending: State[Any]) -> None:
+    """Prefect ends only the run itself, and would show its tasks running for ever."""
     tasks = TaskRunFilter.model_validate({"flow_run_id": {"any_": [run_id]}, "state": UNDER_WAY})
     with get_client(sync_client=True) as client:
         for task in client.read_task_runs(task_run_filter=tasks):

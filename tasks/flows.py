@@ -4,22 +4,21 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, flow, get_client, get_run_logger
-from prefect.runtime import flow_run
+from prefect import Flow, flow, get_run_logger
+from prefect.logging.handlers import APILogHandler
 from prefect.states import Completed, Failed
 
 from metersift.common.errors import MetersiftError
-from metersift.tasks.console import as_outermost
+from metersift.tasks.console import headlines, run_name
 from metersift.tasks.failures import report_interruption
 from metersift.tasks.job import is_deployed
 
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
 
-_NOT_IN_NAMES = ("workspace", "reason", "out")
 # Remedies name the command's options. These are the same things in Prefect's form.
 _IN_THE_FORM = {
-    "--override": "give each code in 'override', and why in 'reason'",
+    "--override": "give each code in 'accept_findings', and why in 'reason'",
     "--option": "give --option KEY=VALUE in 'overrides' as sources.NAME.KEY=VALUE",
     "--column": "give --column OURS=THEIRS in 'overrides' as sources.NAME.columns.OURS=THEIRS",
     "--sheet": "give --sheet SHEET in 'overrides' as sources.NAME.sheet=SHEET",
@@ -32,45 +31,28 @@ def job_flow(function: Callable[Parameters, Value]) -> Flow[Parameters, Value]:
     """Callers still get the function's result or its error: Prefect unwraps the state."""
 
     @wraps(function)
-    def with_last_words(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-        with as_outermost() as outermost:
-            try:
-                result = function(*args, **kwargs)
-            except MetersiftError as error:
-                message = f"{error} {_from_the_form(error)}".strip()
-                if outermost:
-                    get_run_logger().error("%s", message)
-                return Failed(message=message, data=error)
-        headlines = outermost.headlines if outermost else []
-        return Completed(message=" ".join(headlines) or None, data=result)
+    def with_last_message(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
+        headlines.set([])
+        try:
+            result = function(*args, **kwargs)
+            return Completed(message=" ".join(headlines.get()) or None, data=result)
+        except MetersiftError as error:
+            message = f"{error} {_from_the_form(error)}".strip()
+            get_run_logger().error("%s", message)
+            return Failed(message=message, data=error)
+        except Exception as error:
+            get_run_logger().exception("The run failed.")
+            return Failed(message=repr(error), data=error)
+        finally:
+            # The UI stops asking for logs once it sees the final state, so they must go first.
+            APILogHandler().flush()
 
     return flow(
-        flow_run_name=_name_from_parameters,
+        flow_run_name=run_name,
         on_crashed=[report_interruption],
         on_cancellation=[report_interruption],
         persist_result=False,
-    )(with_last_words)
-
-
-def name_run(*subjects: object) -> None:
-    """For a run that learns only under way what it is for."""
-    with get_client(sync_client=True) as client:
-        client.set_flow_run_name(flow_run.id, _name_from_parameters(*subjects))
-
-
-def _name_from_parameters(*subjects: object) -> str:
-    """Such as 'monthly 2025-06 retrain (2025-07-05 06:00 UTC)'."""
-    words = [flow_run.flow_name, *subjects]
-    for name, value in flow_run.parameters.items():
-        if not value or name in _NOT_IN_NAMES:
-            continue
-        if value is True:
-            words.append(name)
-        elif isinstance(value, str) or (isinstance(value, int) and name in ("month", "until")):
-            words.append(value)
-        elif isinstance(value, int):
-            words.append(f"{name.replace('_', ' ')} {value}")
-    return f"{' '.join(map(str, words))} ({flow_run.scheduled_start_time:%Y-%m-%d %H:%M} UTC)"
+    )(with_last_message)
 
 
 def _from_the_form(error: MetersiftError) -> str:

@@ -7,8 +7,8 @@ from typing import Any
 from prefect.blocks.core import Block
 from prefect.blocks.notifications import CustomWebhookNotificationBlock
 
+from metersift.pipelines.job import log
 from metersift.settings.operations import NotifySettings
-from metersift.tasks.runners import log
 
 
 def notify(settings: NotifySettings, subject: str, body: str) -> None:

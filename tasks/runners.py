@@ -1,103 +1,80 @@
-"""Prefect tasks for the stages, and the mapper that fans their work out."""
+"""Work as Prefect task runs: one step at a time, or fanned out over threads or Dask."""
 
-import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from contextvars import copy_context
-from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from contextvars import Context
+from functools import partial
+from typing import Any
 from uuid import UUID
 
-from prefect import Task, task
+from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.context import TaskRunContext
 from prefect.runtime import task_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.common.parallel import Item, Mapper, Result
+from metersift.pipelines.job import log
 from metersift.settings.sections import ComputeSettings
 from metersift.sources.database import ConnectionFailedError
 
-Parameters = ParamSpec("Parameters")
-Value = TypeVar("Value")
-
-log = logging.getLogger("metersift")
-log.setLevel(logging.DEBUG)
 # The id of the last task run to end: once the server has recorded it, it has recorded them all.
 last_finished: deque[UUID] = deque(maxlen=1)
 
 
+class _Box:
+    """Holds a value out of sight. Prefect and Dask search arguments, and Prefect keeps results."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def take(self) -> Any:
+        value, self.value = self.value, None
+        return value
+
+
 def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
+    """Whether a failure is of the kind that trying again can cure."""
     is_passing = isinstance(state.data, (OSError, TrackingError, ConnectionFailedError))
     return is_passing and not is_disk_full(state.data)
 
 
-_RETRIES: dict[str, Any] = {
-    "retries": 2,
-    "retry_delay_seconds": [1, 4],
-    "retry_condition_fn": _may_pass,
-}
+@task(
+    cache_policy=NO_CACHE,
+    persist_result=False,
+    retries=2,
+    retry_delay_seconds=[1, 4],
+    retry_condition_fn=_may_pass,
+)
+def _call(work: _Box) -> _Box:
+    try:
+        return _Box(work.value())
+    finally:
+        last_finished.append(UUID(task_run.id))
 
 
-def step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
-    """A task that computes. Its result is handed on in memory, never hashed or stored."""
-
-    @wraps(function)
-    def noted(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Value:
-        try:
-            return function(*args, **kwargs)
-        finally:
-            last_finished.append(UUID(task_run.id))
-
-    name = function.__name__.replace("_", " ").strip()
-    return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(noted)
+def run_as_task(work: partial[Result], is_retried: bool) -> Result:
+    """Calls `work` here and now, as a task run that is named after its function."""
+    name, boxed = work.func.__name__.replace("_", " ").strip(), _Box(work)
+    named = _call.with_options(name=name, task_run_name=name, retries=2 if is_retried else 0)
+    try:
+        return named(boxed).take()
+    finally:
+        boxed.take()
 
 
-def io_step(function: Callable[Parameters, Value]) -> Task[Parameters, Value]:
-    """A task that reads or writes, and is tried again if the disk or a server falters."""
-    return step(function).with_options(**_RETRIES)
-
-
-class _Parcel:
-    """A piece of work in a wrapping that neither Prefect nor Dask looks inside."""
-
-    def __init__(self, work: Callable[[Any], Any], item: Any) -> None:
-        self.work, self.item = work, item
-
-
-class _Answer:
-    """A result to take out: Prefect keeps what a task returns until the flow ends."""
-
-    def __init__(self, value: Any) -> None:
-        self._value = value
-
-    def take(self) -> Any:
-        value, self._value = self._value, None
-        return value
-
-
-@task(cache_policy=NO_CACHE, persist_result=False, **_RETRIES)
-def _work(parcel: _Parcel) -> _Answer:
-    return _Answer(parcel.work(parcel.item))
-
-
-def _submit(runner: TaskRunner[Any], each: Any, parcel: _Parcel) -> Any:
-    """As a task of the flow, not of the calling task, whose arguments Dask would ship along."""
-    TaskRunContext.__var__.set(None)  # type: ignore[arg-type]
-    return runner.submit(each, {"parcel": parcel})
-
-
-def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
+def _mapper(runner: TaskRunner[Any], workers: int, flow_context: Context) -> Mapper:
     def run(name: str, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         todo = list(items)
         # A short window of tasks keeps every worker busy without holding every result in memory.
         running: deque[Any] = deque()
         for number, item in enumerate(todo, 1):
-            each = _work.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
-            running.append(copy_context().run(_submit, runner, each, _Parcel(work, item)))
+            each = _call.with_options(name=name, task_run_name=f"{name} {number} of {len(todo)}")
+            # Submitted by the flow and not by the calling step, whose arguments Dask would ship.
+            arguments = {"work": _Box(partial(work, item))}
+            running.append(flow_context.copy().run(runner.submit, each, arguments))
             while running and (len(running) >= 2 * workers or number == len(todo)):
                 log.debug("%s: %d of %d", name, number - len(running) + 1, len(todo))
                 yield running.popleft().result().take()
@@ -106,15 +83,15 @@ def _mapper(runner: TaskRunner[Any], workers: int) -> Mapper:
 
 
 @contextmanager
-def threads(compute: ComputeSettings) -> Iterator[Mapper]:
+def threads(compute: ComputeSettings, flow_context: Context) -> Iterator[Mapper]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     workers = compute.workers or cores or 1
     with ThreadPoolTaskRunner[Any](max_workers=workers) as runner:
-        yield _mapper(runner, workers)
+        yield _mapper(runner, workers, flow_context)
 
 
 @contextmanager
-def dask_cluster(compute: ComputeSettings) -> Iterator[Mapper]:
+def dask_cluster(compute: ComputeSettings, flow_context: Context) -> Iterator[Mapper]:
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
@@ -130,4 +107,4 @@ def dask_cluster(compute: ComputeSettings) -> Iterator[Mapper]:
                 f"The Dask scheduler at {compute.dask_address} does not answer.",
                 "Start it, or unset compute.dask_address.",
             ) from None
-        yield _mapper(runner, compute.workers or max(slots, 1))
+        yield _mapper(runner, compute.workers or max(slots, 1), flow_context)

@@ -10,19 +10,9 @@ from typing import Annotated
 import typer
 
 from metersift import __version__
-from metersift.cli import (
-    analysis,
-    data,
-    demo,
-    erasure,
-    losses,
-    models,
-    operations,
-    queues,
-    results,
-    setup,
-)
+from metersift.cli import data, demo, erasure, models, operations, queues, results, setup
 from metersift.cli.invocation import Invocation
+from metersift.cli.terminal import set_verbose
 from metersift.common.errors import MetersiftError, explained
 
 app = typer.Typer(
@@ -32,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, setup, data, models, analysis, queues, losses, results, operations, erasure):
+for module in (demo, setup, data, models, queues, results, operations, erasure):
     app.add_typer(module.commands)
 
 
@@ -53,11 +43,13 @@ def options(
         list[str] | None,
         typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting."),
     ] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show the whole log.")] = False,
     _: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
+    set_verbose(verbose)
     context.obj = Invocation(workspace, overrides or [])
 
 
@@ -71,6 +63,8 @@ def main() -> None:
         os.environ.setdefault(name, "1")
     os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
+    # A full disk is for the run to report, not for the log file.
+    logging.raiseExceptions = False
     try:
         app(prog_name="metersift")
     except Exception as error:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from metersift.cli.invocation import Invocation
+from metersift.cli.terminal import progress, say, show_table
 
 if TYPE_CHECKING:
-    from metersift.pipelines.status import Status
-    from metersift.store.runs import ScheduleState
+    from metersift.pipelines.status import ScheduleState, Status
 
 _SHOWN_DELIVERIES = 8
 
@@ -22,19 +22,18 @@ commands = typer.Typer()
 @commands.command()
 def init(context: typer.Context) -> None:
     """Create a workspace with a commented metersift.yaml."""
-    workspace = context.obj.workspace(create=True)
+    workspace = context.obj.reading(create=True).workspace
     print(f"Workspace: {workspace.root}\nPut exports in inbox/, then run 'metersift run'.")
 
 
 @commands.command()
 def serve(context: typer.Context) -> None:
     """Run the monthly schedule, both UIs and a site of the published outputs, until stopped."""
-    from metersift.cli.terminal import progress, say
     from metersift.servers.serving import services
     from metersift.settings.operations import LOOPBACK
 
     invocation: Invocation = context.obj
-    workspace, settings = invocation.workspace(create=True), invocation.settings()
+    workspace, settings = invocation.reading(create=True).workspace, invocation.settings()
     if settings.serve.host not in LOOPBACK:
         say(f"The servers listen on {settings.serve.host} with no login. Guard them.", "warning")
     stop = threading.Event()
@@ -57,8 +56,6 @@ def serve(context: typer.Context) -> None:
 
 
 def _say_schedule(schedule: "ScheduleState") -> None:
-    from metersift.cli.terminal import say
-
     if schedule.problem:
         say(schedule.problem, "warning")
     else:
@@ -77,7 +74,8 @@ def status(
     """Show the data, the champion, the queue and the last run. Exits 1 if any needs attention."""
     from metersift.pipelines.status import status_of
 
-    state = status_of(context.obj.workspace(), context.obj.settings())
+    job = context.obj.reading()
+    state = status_of(job.workspace, job.settings)
     if as_json:
         print(json.dumps(state.model_dump(mode="json"), indent=1))
     else:
@@ -86,8 +84,6 @@ def status(
 
 
 def _show_status(state: "Status") -> None:
-    from metersift.cli.terminal import say, show_table
-
     queue, run, served = state.queue, state.last_run, state.served
     facts = {
         "workspace": state.workspace,

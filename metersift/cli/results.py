@@ -1,25 +1,38 @@
-"""Commands that close a case and show the return. They change no data, and start no server."""
+"""Commands that show losses, cases and the return. They change no data, and start no server."""
 
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from metersift.cli.analysis import Folder
-from metersift.cli.invocation import Invocation
-from metersift.common.months import Month
+from metersift.cli.invocation import BilledMonth, FirstMonth, Folder, LastMonth
+from metersift.cli.terminal import progress, say, show_table
+from metersift.common.loading import loading_libraries
 
-if TYPE_CHECKING:
-    from metersift.pipelines.job import Job
+_AREAS_SHOWN = 10
 
 commands = typer.Typer()
 
 
-def _job(invocation: Invocation) -> "Job":
-    from metersift.pipelines.job import reading
+@commands.command()
+def losses(context: typer.Context, month: BilledMonth = None, out: Folder = None) -> None:
+    """Balance supply against bills for every metered asset, and rank the areas that lose energy."""
+    with progress("Balancing"):
+        with loading_libraries():
+            from metersift.pipelines.losses import report_losses
+            from metersift.pipelines.months import month_or_latest
 
-    return reading(invocation.root, invocation.overrides)
+        job = context.obj.reading()
+        last = month_or_latest(job.dataset.deliveries, month)
+        folder = out or job.workspace / "reports" / f"losses-{last}"
+        areas = report_losses(job, last, folder)
+    rows = [
+        [a.rank, a.asset_id, a.kind, a.finding, f"{a.beyond_doubt_kwh:,.0f}", f"{a.worth:,.0f}"]
+        for a in areas.head(_AREAS_SHOWN).itertuples()
+    ]
+    show_table(["Rank", "Asset", "Kind", "Finding", "Beyond doubt, kWh", "Worth"], rows)
+    say(f"Report: {folder / 'report.html'}")
 
 
 @commands.command()
@@ -33,11 +46,10 @@ def pilot(
     ] = None,
 ) -> None:
     """Say how many visits a pilot against your own list needs, or who won it."""
-    from metersift.cli.terminal import say
-    from metersift.pipelines.results.pilot import pilot_standing
+    from metersift.pipelines.results.pilot import pilot_in_words
 
     invocation = context.obj.setting("pilot.lift", lift).setting("pilot.hit_rate", hit_rate)
-    say("\n".join(pilot_standing(_job(invocation))))
+    say("\n".join(pilot_in_words(invocation.reading())))
 
 
 @commands.command()
@@ -67,18 +79,16 @@ def case(
     ] = None,
 ) -> None:
     """Write a customer's file, with the back-billing of a found fraud."""
-    from metersift.cli.terminal import progress, say
-    from metersift.language import Language
     from metersift.pipelines.results.case import gather_case, write_case
     from metersift.reports.case_report import case_in_words
 
-    job = _job(context.obj.setting("case.method", method))
+    job = context.obj.setting("case.method", method).reading()
     with progress("Looking the customer up"):
         found = gather_case(
             job, customer_id.strip(), start and start.date(), visit and visit.date()
         )
         path = write_case(job, found, out)
-    say(case_in_words(found, Language(job.settings.language)))
+    say(case_in_words(found, job.language))
     if found.billing and not found.claim:
         say("Choose another --method, or give the --start. The file shows what each method gives.")
     say(f"Case file: {path}")
@@ -87,8 +97,8 @@ def case(
 @commands.command()
 def results(
     context: typer.Context,
-    first: Annotated[str | None, typer.Option("--from", metavar="YYYY-MM")] = None,
-    last: Annotated[str | None, typer.Option("--to", metavar="YYYY-MM")] = None,
+    first: FirstMonth = None,
+    last: LastMonth = None,
     by: Annotated[
         list[str] | None,
         typer.Option(metavar="COLUMN", help="Another customer column to check for fairness."),
@@ -96,19 +106,15 @@ def results(
     out: Folder = None,
 ) -> None:
     """Show what the visits of some months brought in. By default, the last twelve months."""
-    from metersift.cli.terminal import progress, say
-    from metersift.language import Language
     from metersift.pipelines.results.pipeline import gather_results, write_results
     from metersift.reports.results_report import summary_in_words
     from metersift.results.trial import verdict_in_words
 
-    first_month, last_month = (Month.parse(each) if each else None for each in (first, last))
-    job = _job(context.obj)
+    job = context.obj.reading()
     with progress("Gathering the visits"):
-        found = gather_results(job, first_month, last_month, by or [])
+        found = gather_results(job, first, last, by or [])
         folder = write_results(job, found, out)
-    language = Language(job.settings.language)
-    say(" ".join(summary_in_words(found, language, job.settings.case.currency)))
+    say(" ".join(summary_in_words(found, job.language, job.settings.case.currency)))
     if found.pilot:
-        say(verdict_in_words(found.pilot, language))
+        say(verdict_in_words(found.pilot, job.language))
     say(f"Report: {folder / 'report.html'}")

@@ -35,7 +35,9 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 class _Reporter(logging.Handler):
-    """Debug records are progress: a spinner on a terminal, and now and then a line in a log."""
+    """Prints our log. Lesser records are progress: a spinner, or now and then a line in a pipe."""
+
+    printed_from = logging.INFO
 
     def __init__(self, status: Status) -> None:
         super().__init__()
@@ -43,12 +45,29 @@ class _Reporter(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         text = _text(record.getMessage(), "yellow" if record.levelno >= logging.WARNING else "")
+        console = self._status.console
         is_overdue = time.monotonic() - self._last_shown > _PLAIN_PROGRESS_SECONDS
-        if record.levelno == logging.DEBUG:
-            self._status.update(text)
-        if record.levelno > logging.DEBUG or (is_overdue and not self._status.console.is_terminal):
-            self._status.console.print(text)
+        is_sign_of_life = is_overdue and record.levelno == logging.DEBUG and not console.is_terminal
+        if record.levelno >= self.printed_from or is_sign_of_life:
+            console.print(text)
             self._last_shown = time.monotonic()
+        else:
+            self._status.update(text)
+
+
+def set_verbose(is_verbose: bool) -> None:
+    _Reporter.printed_from = logging.DEBUG if is_verbose else logging.INFO
+
+
+@contextmanager
+def quiet_below(level: int) -> Iterator[None]:
+    """Leaves lesser records to the spinner and the log file, unless `--verbose` asks for all."""
+    usual = _Reporter.printed_from
+    _Reporter.printed_from = usual if usual == logging.DEBUG else level
+    try:
+        yield
+    finally:
+        _Reporter.printed_from = usual
 
 
 @contextmanager

@@ -43,6 +43,12 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(known)}."
 
 
+def require_alone(option: str, **others: object) -> None:
+    """Refuses any of the other options that is given, since `option` would ignore it."""
+    if given := [f"--{name.replace('_', '-')}" for name, value in others.items() if value]:
+        raise UsageError(f"--{option} does not go with {' or '.join(given)}.", "Leave one out.")
+
+
 def is_disk_full(error: BaseException) -> bool:
     """Each library wraps it in an error of its own, but the system's words come through."""
     return any(words in str(error) for words in ("No space left", "disk is full", "quota exceeded"))

@@ -20,6 +20,11 @@ class Month(int):
         return cls.of(date(int(match[1]), int(match[2]), 1))
 
     @classmethod
+    def optional(cls, text: str | int | None) -> Self | None:
+        """None for a parameter that was left empty."""
+        return cls.parse(text) if text else None
+
+    @classmethod
     def of(cls, day: date) -> Self:
         return cls((day.year - 1970) * 12 + day.month - 1)
 

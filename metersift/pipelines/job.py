@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from urllib.parse import quote
@@ -12,13 +14,16 @@ from metersift.common.loading import loading_libraries
 from metersift.common.parallel import Mapper, in_turn
 from metersift.migrations import upgraded
 from metersift.settings import Settings, load_settings
-from metersift.store.dataset import Dataset
 from metersift.store.deliveries import deliveries_in_use
 from metersift.store.queues import finish_publishing
 from metersift.store.runs import served_addresses
 from metersift.store.workspace import Workspace
 
 if TYPE_CHECKING:
+    from metersift.language import Language
+    from metersift.modelling.model import TheftModel
+    from metersift.settings.recipes import Recipe
+    from metersift.store.dataset import Dataset
     from metersift.tracking.registry import Registry
     from metersift.tracking.tracker import Tracker
 
@@ -27,6 +32,8 @@ Value = TypeVar("Value")
 
 # Debug records are progress, which the terminal shows beside its spinner.
 log = logging.getLogger("metersift")
+log.setLevel(logging.DEBUG)
+_LOG_FILE_BYTES = 5_000_000
 
 
 class Operator:
@@ -49,18 +56,17 @@ class Operator:
 
 
 class Job:
-    """Runs steps as plain calls, in turn. A flow's job runs the same steps as Prefect tasks."""
+    """Runs steps as plain calls, in turn. A flow's job runs the same steps as Prefect tasks.
+
+    It imports each library on first use, so that a command such as `status` stays quick.
+    """
 
     operator = Operator()
     flow_run_id: str | None = None
+    lock_wait_seconds: float = 2
 
     def __init__(self, workspace: Workspace, settings: Settings, may_write: bool = True) -> None:
         self.workspace, self.settings, self.may_write = workspace, settings, may_write
-        # A recipe's own feature functions may lie beside it.
-        import sys
-
-        if (recipes := str(workspace / "recipes")) not in sys.path:
-            sys.path.append(recipes)
 
     def step(
         self, work: Callable[Arguments, Value], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -85,12 +91,20 @@ class Job:
         return in_turn
 
     @property
-    def dataset(self) -> Dataset:
+    def language(self) -> "Language":
+        from metersift.language import Language
+
+        return Language(self.settings.language)
+
+    @property
+    def dataset(self) -> "Dataset":
+        """The deliveries in use now."""
+        from metersift.store.dataset import Dataset
+
         return Dataset(deliveries_in_use(self.workspace))
 
     @cached_property
     def tracker(self) -> "Tracker":
-        """Imported on first use, so that a pipeline that needs no MLflow does not wait for it."""
         with loading_libraries():
             from metersift.tracking.tracker import Tracker
 
@@ -103,6 +117,19 @@ class Job:
 
         return Registry(self.tracker)
 
+    def recipe(self, name: str | None = None) -> "Recipe":
+        """By default, the one that the settings name."""
+        from metersift.settings.recipes import load_recipe
+
+        return load_recipe(name or self.settings.train.recipe, self.workspace.root)
+
+    def load_model(self, version: int | None) -> "TheftModel | None":
+        """A registered version, with its own feature functions sought in this workspace."""
+        if version is None:
+            return None
+        model = self.registry.load(self.registry.version(version))
+        return replace(model, spec=replace(model.spec, functions_folder=self.workspace / "recipes"))
+
     def link_to(self, published: Path) -> str:
         """Where `serve` offers a published file or folder, now or once it is started."""
         served = served_addresses(self.workspace)
@@ -110,17 +137,39 @@ class Job:
         return f"{address}/{quote(published.relative_to(self.workspace.root).as_posix())}"
 
 
-def reading(root: Path, overrides: Sequence[str] = ()) -> Job:
+def settings_at(root: Path, overrides: Sequence[str] = ()) -> Settings:
+    """The settings of a job at `root`, where there may be no workspace yet, or one to convert."""
+    return load_settings(upgraded(root).root if Workspace.exists(root) else root, overrides)
+
+
+def reading(root: Path, overrides: Sequence[str] = (), create: bool = False) -> Job:
     """A job that changes no data, queue or model, and so needs no lock."""
-    workspace = upgraded(root)
-    return Job(workspace, load_settings(workspace.root, overrides), may_write=False)
+    settings = settings_at(root, overrides)
+    workspace = Workspace.open_or_create(root) if create else Workspace.open(root)
+    return Job(workspace, settings, may_write=False)
 
 
 @contextmanager
-def writing(root: Path, overrides: Sequence[str] = ()) -> Iterator[Job]:
-    """A job that has the workspace to itself."""
-    workspace = upgraded(root)
-    job = Job(workspace, load_settings(workspace.root, overrides))
-    with workspace.locked(wait_seconds=2):
-        finish_publishing(workspace)
+def writing(
+    root: Path, overrides: Sequence[str] = (), kind: Callable[[Workspace, Settings], Job] = Job
+) -> Iterator[Job]:
+    """A job that has the workspace to itself, once what a crash left is put right."""
+    opened = reading(root, overrides)
+    job = kind(opened.workspace, opened.settings)
+    with job.workspace.locked(job.lock_wait_seconds), _logging_to(job.workspace / "logs"):
+        finish_publishing(job.workspace)
         yield job
+
+
+@contextmanager
+def _logging_to(folder: Path) -> Iterator[None]:
+    folder.mkdir(mode=0o700, exist_ok=True)
+    file = RotatingFileHandler(folder / "metersift.log", "a", _LOG_FILE_BYTES, 1, "utf-8", True)
+    file.setLevel(logging.INFO)
+    file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    log.addHandler(file)
+    try:
+        yield
+    finally:
+        log.removeHandler(file)
+        file.close()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import median
 
+from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 from metersift.store.deliveries import Delivery, deliveries_in_use, months_read, of_table
 from metersift.store.queues import published_months
@@ -45,7 +46,33 @@ def _vouched_for(deliveries: Sequence[Delivery]) -> set[str]:
     return months
 
 
-def standing_queues(workspace: Workspace) -> list[Month]:
+def month_or_latest(deliveries: Sequence[Delivery], asked: Month | None = None) -> Month:
+    """The month asked for, or else the latest one. Refuses a month whose bills have not come."""
+    arrived = arrived_months(deliveries)
+    if asked in arrived or (arrived and asked is None):
+        return asked or arrived[-1]
+    if asked is None:
+        raise MetersiftError("There are no readings.", "Ingest the billing export first.")
+    if arrived and asked < arrived[0]:
+        raise MetersiftError(
+            f"{asked} is before the readings, which run from {arrived[0]} to {arrived[-1]}.",
+            "Name one of those months, or ingest older bills.",
+        )
+    if arrived and asked < arrived[-1]:
+        raise MetersiftError(
+            f"The readings have few bills or none for {asked}.",
+            "Ingest that month's export, or name another month.",
+        )
+    latest = f"The latest month of readings is {arrived[-1]}." if arrived else "There are none yet."
+    raise MetersiftError(
+        f"The export for {asked} has not come. {latest}", "Put it in the inbox and run again."
+    )
+
+
+def queues_in_force(workspace: Workspace) -> list[Month]:
     """The published months, less any past the latest readings, whose bills were withdrawn."""
     arrived = arrived_months(deliveries_in_use(workspace))
     return [month for month in published_months(workspace) if arrived and month <= arrived[-1]]
+
+
+standing_queues = queues_in_force  # FORWARD

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from metersift.common.arrays import day_number
 from metersift.common.errors import UsageError, did_you_mean
@@ -9,9 +10,7 @@ from metersift.common.months import Month
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.as_of import PastPartition, as_known
 from metersift.features.gaps import MISSING_MONTHS
-from metersift.features.inputs import (
-    InputSpec,
-)
+from metersift.features.inputs import InputSpec
 from metersift.features.partition import Partition
 from metersift.settings import Settings
 from metersift.sources.words import plain
@@ -56,7 +55,10 @@ def within_reach(dataset: Dataset, spec: InputSpec, cutoffs: range) -> Dataset:
     return dataset.read_between(oldest, Month(cutoffs[-1] - 1))
 
 
-def input_spec(dataset: Dataset, settings: Settings, functions: Sequence[str] = ()) -> InputSpec:
+def input_spec(
+    dataset: Dataset, settings: Settings, functions: Sequence[str] = (), folder: Path | None = None
+) -> InputSpec:
+    """The inputs that the settings ask for, and those of `functions`, which lie in `folder`."""
     features = settings.features
     stored = {name for d in dataset.deliveries if d.table == "customers" for name in d.columns}
     known = (stored - {"customer_id", "valid_from"}) | set(_EXCLUDABLE_READINGS)
@@ -64,4 +66,10 @@ def input_spec(dataset: Dataset, settings: Settings, functions: Sequence[str] = 
     for name in set(exclude) - known:
         raise UsageError(f"features.exclude names no column: '{name}'.", did_you_mean(name, known))
     history_months = max(features.history_months, features.window_months)
-    return InputSpec(features.window_months, history_months, tuple(exclude), tuple(functions))
+    return InputSpec(
+        features.window_months,
+        history_months,
+        tuple(exclude),
+        tuple(functions),
+        functions_folder=folder,
+    )

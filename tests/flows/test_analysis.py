@@ -51,7 +51,7 @@ def test_a_study_that_is_killed_resumes(metersift, workspace):
     )
     assert len(finished_cells()) == len(set(finished_cells())) == 70
     report = (workspace / "reports" / "study.html").read_text()
-    assert report.count("data:image/png") == 2
+    assert report.count("data:image/svg+xml") == 2
     assert report.count('class="number best"') == 6
     assert "index 3" not in report
     assert "Normalisation (4.5)" in report

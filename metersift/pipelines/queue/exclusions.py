@@ -25,7 +25,7 @@ from metersift.store.workspace import Workspace
 COLUMNS = {"list": "str", "customer_id": "str", "answers_until": "datetime64[s]"}
 
 
-def held_back_from(
+def exclusions_for(
     workspace: Workspace, settings: Settings, month: Month, campaign: str | None
 ) -> pd.DataFrame:
     lists = [

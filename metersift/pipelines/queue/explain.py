@@ -13,10 +13,10 @@ from metersift.pipelines.job import Job
 from metersift.reports.pages import DISCLAIMER
 from metersift.store.dataset import Dataset
 from metersift.store.parts import buckets_of, naming_damage
-from metersift.store.queues import SCORES, entries_in, revision_folder
+from metersift.store.queues import SCORES, entries_in, published_months, revision_folder
 from metersift.tables import LABELLED_OUTCOMES
 
-_STANDINGS = {
+_PLACES = {
     "ranked": message("is in the queue, at rank {rank}"),
     "random": message("is in the queue, at rank {rank}, as one of the random visits"),
     "reserve": message("is on the reserve list, at rank {rank}"),
@@ -33,15 +33,20 @@ _INNOCENT = {
 }
 
 
-def explanation(job: Job, customer_id: str, month: Month, campaign: str | None = None) -> list[str]:
-    language = Language(job.settings.language)
+def explanation(
+    job: Job, customer_id: str, month: Month | None = None, campaign: str | None = None
+) -> list[str]:
+    """Sentences on why a customer is, or is not, in a month's queue; by default the latest."""
+    if not (month := month or max(published_months(job.workspace, campaign), default=None)):
+        raise UsageError("No queue is published yet.", "Publish one with 'metersift run'.")
+    language = job.language
     folder = revision_folder(job.workspace, month, None, campaign)
     row = _scored_row(folder, customer_id)
     heading = language.say(
         "For {month}, customer {customer} {standing}.",
         month=month,
         customer=customer_id,
-        standing=_standing(row, language),
+        standing=_place(row, language),
     )
     # What a crew has found since, or just before, takes the place of what was expected.
     was_just_visited = row.get("excluded_because") == "recent_visit"
@@ -69,11 +74,11 @@ def _scored_row(folder: Path, customer_id: str) -> pd.Series:
     return found.iloc[0].dropna()
 
 
-def _standing(row: pd.Series, language: Language) -> str:
+def _place(row: pd.Series, language: Language) -> str:
     if code := row.get("excluded_because"):
         why = f"{language.say(EXCLUSIONS[code])} ({code})"
     elif "selected_as" in row:
-        return language.say(_STANDINGS[row["selected_as"]], rank=row["rank"])
+        return language.say(_PLACES[row["selected_as"]], rank=row["rank"])
     else:
         why = language.say("others rank higher, or filled the zone's quota")
     return language.say("is not in the queue: {why}", why=why)
@@ -121,11 +126,10 @@ def _reasons_worked_out(job: Job, customer_id: str, month: Month, campaign: str 
     """From the queue's own deliveries and model. Only the unlisted need these slow imports."""
     from metersift.pipelines.queue.inputs import recall_inputs
     from metersift.pipelines.queue.listing import listing_of
-    from metersift.pipelines.queue.scoring import load_model, scorer_for
+    from metersift.pipelines.queue.scoring import scorer_for
 
     inputs = recall_inputs(job, month, None, campaign)
     with tempfile.TemporaryDirectory() as scratch:
-        model = load_model(job, inputs.model_version)
-        scorer, population, _ = scorer_for(job, inputs, model, Path(scratch))
+        scorer, population, _ = scorer_for(job, inputs, Path(scratch))
     listing = listing_of(scorer, population.bills, pd.DataFrame({"customer_id": [customer_id]}))
     return listing.details.loc[customer_id, "reasons"]

@@ -60,7 +60,6 @@ def manifest_for(
         profile=scored.profile,
         past_queues=_past_results(inputs, [*earlier, *replaced]),
         changes=_changes(replaced[0].entries, planned.plan.queue) if replaced else None,
-        format_version=inputs.format_version,
         campaign=inputs.campaign_name,
         has_losses=scored.balance is not None and not inputs.campaign,
         where=list(inputs.campaign.where) if inputs.campaign else [],

@@ -1,34 +1,54 @@
-"""A queue from start to end, for callers that run no flow."""
+"""A month's queue, from stored deliveries to published files."""
 
 from metersift.common.months import Month
 from metersift.dispatch.campaigns import Campaign
-from metersift.pipelines.job import Job
-from metersift.pipelines.queue import planning, publishing, scoring
+from metersift.pipelines.job import Job, log
+from metersift.pipelines.months import month_or_latest
+from metersift.pipelines.queue import announcing, planning, publishing, scoring
 from metersift.pipelines.queue.inputs import QueueInputs, gather_inputs, recall_inputs
 from metersift.store.queues import Manifest
 
 
 def publish_queue(
-    job: Job, month: Month, model_version: int | None = None, campaign: Campaign | None = None
+    job: Job,
+    month: Month | None = None,
+    model_version: int | None = None,
+    campaign: Campaign | None = None,
 ) -> Manifest:
-    return _published(job, gather_inputs(job, month, model_version, campaign))
+    """A new revision from today's data. By default for the latest month, with the champion."""
+    return _make_queue(job, job.io_step(gather_inputs, job, month, model_version, campaign))
+
+
+def publish_if_changed(job: Job, month: Month, model_version: int | None) -> Manifest:
+    """The same, unless the month's queue was made from these very inputs."""
+    inputs = job.io_step(gather_inputs, job, month, model_version)
+    if not (manifest := publishing.published_from(job, inputs)):
+        return _make_queue(job, inputs)
+    log.info("The queue for %s is already published from these inputs.", month)
+    announcing.show_links(job, manifest)
+    job.io_step(announcing.record_in_mlflow, job, manifest)
+    return manifest
 
 
 def reproduce_queue(
-    job: Job, month: Month, revision: int | None = None, campaign: str | None = None
+    job: Job, month: Month | None, revision: int | None = None, campaign: str | None = None
 ) -> Manifest:
-    return _published(job, recall_inputs(job, month, revision, campaign))
+    """Publishes a queue again from what its manifest records, if it comes out the same."""
+    month = month or month_or_latest(job.dataset.deliveries)
+    return _make_queue(job, job.io_step(recall_inputs, job, month, revision, campaign))
 
 
-def _published(job: Job, inputs: QueueInputs) -> Manifest:
+def _make_queue(job: Job, inputs: QueueInputs) -> Manifest:
     with job.workspace.staging() as scratch:
-        model = scoring.load_model(job, inputs.model_version)
-        scored = scoring.score_customers(job, inputs, model, scratch)
-        planned = planning.plan_visits(scored)
-        planning.validate_queue(planned)
-        manifest = publishing.write_files(job, inputs, scored, planned, scratch / "queue")
+        staged = scratch / "queue"
+        scored = job.step(scoring.score_customers, job, inputs, scratch)
+        planned = job.step(planning.plan_visits, scored)
+        job.step(planning.validate_queue, planned)
+        manifest = job.io_step(publishing.write_files, job, inputs, scored, planned, staged)
         if inputs.original:
-            publishing.require_same_queue(job, inputs.original, scratch / "queue")
-        publishing.publish(job, manifest, scratch / "queue")
-    publishing.record_queue(job, manifest)
+            job.io_step(publishing.require_same_queue, job, inputs.original, manifest)
+        job.io_step(publishing.publish, job, manifest, staged)
+    announcing.alert(job, manifest)
+    announcing.show_links(job, manifest)
+    job.io_step(announcing.record_in_mlflow, job, manifest)
     return manifest

@@ -24,11 +24,11 @@ from metersift.features.inputs import (
     context_of,
     context_share,
 )
+from metersift.features.partition import Partition
 from metersift.pipelines.losses import balance_of, network_of
 from metersift.pipelines.partitions import unbilled_partition_of
 from metersift.pipelines.queue.bills import BillSource
 from metersift.settings import Settings
-from metersift.store.dataset import Dataset
 from metersift.store.parts import BUCKETS, buckets_of
 
 _LOCATED_SHARE = 0.2
@@ -46,15 +46,16 @@ class Population:
     scratch: Path
 
     @property
-    def dataset(self) -> Dataset:
-        return self.bills.dataset
-
-    @property
     def needs_location(self) -> bool:
         """Whether the utility records locations at all; a stray few do not count."""
         return self.census["located"] > _LOCATED_SHARE * self.census["records"]
 
+    def tables(self, buckets: range) -> Partition:
+        """A partition's tables other than its readings."""
+        return unbilled_partition_of(self.bills.dataset, buckets)
+
     def billed(self, buckets: range) -> pd.DataFrame:
+        """The inputs that a partition's readings gave."""
         return pd.read_feather(_billed_file(self.scratch, buckets), use_threads=False)
 
     def sample(self, customers: int) -> pd.DataFrame:
@@ -65,7 +66,7 @@ class Population:
         billed = billed[buckets_of(pd.Index(billed["customer_id"])) < buckets.stop]
         billed = billed.sort_values("customer_id", ignore_index=True)
         ids = billed.pop("customer_id")
-        partition = unbilled_partition_of(self.dataset, buckets).without(self.spec.exclude)
+        partition = self.tables(buckets).without(self.spec.exclude)
         return completed(billed, partition, self.context, ids)
 
 
@@ -76,7 +77,7 @@ class _Found:
     under_assets: Billed | None
 
 
-def surveyed(
+def read_population(
     bills: BillSource, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
 ) -> tuple[Population, Balance | None]:
     """The customers, and the balance of their network if its energy is metered."""
@@ -90,7 +91,9 @@ def surveyed(
             totals.add(found.under_assets)
         return found.share
 
-    found = run("read bills", partial(_survey, bills, spec, month, network, scratch), partitions)
+    found = run(
+        "read bills", partial(_read_partition, bills, spec, month, network, scratch), partitions
+    )
     context = context_of(map(counted, found), spec.months(month + 1, month + 1))
     population = Population(bills, spec, partitions, context, census, scratch)
     if network is None or totals is None:
@@ -98,7 +101,7 @@ def surveyed(
     return population, balance_of(bills.dataset, network, totals, settings, run)
 
 
-def _survey(
+def _read_partition(
     source: BillSource,
     spec: InputSpec,
     month: Month,

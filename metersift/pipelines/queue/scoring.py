@@ -20,13 +20,12 @@ from metersift.features.gaps import are_gaps_unfamiliar
 from metersift.features.inputs import why_unscorable
 from metersift.features.signals import kinds_among
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
-from metersift.modelling.format_1_day_one import format_1_day_one_model
 from metersift.modelling.model import TheftModel
 from metersift.pipelines.job import Job
-from metersift.pipelines.partitions import input_spec, unbilled_partition_of
+from metersift.pipelines.partitions import input_spec
 from metersift.pipelines.queue.bills import bill_source
 from metersift.pipelines.queue.inputs import QueueInputs
-from metersift.pipelines.queue.population import Population, surveyed
+from metersift.pipelines.queue.population import Population, read_population
 
 
 @dataclass(frozen=True)
@@ -51,14 +50,8 @@ class Scored:
             yield rows
 
 
-def load_model(job: Job, version: int | None) -> TheftModel | None:
-    return None if version is None else job.registry.load(job.registry.version(version))
-
-
-def score_customers(
-    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
-) -> Scored:
-    scorer, population, balance = scorer_for(job, inputs, model, scratch)
+def score_customers(job: Job, inputs: QueueInputs, scratch: Path) -> Scored:
+    scorer, population, balance = scorer_for(job, inputs, scratch)
     work = partial(_score_partition, scorer, population, balance.catchment if balance else None)
     profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
     shares = share_out(balance, claims, job.run) if balance else []
@@ -66,13 +59,14 @@ def score_customers(
 
 
 def scorer_for(
-    job: Job, inputs: QueueInputs, model: TheftModel | None, scratch: Path
+    job: Job, inputs: QueueInputs, scratch: Path
 ) -> tuple[Scorer, Population, Balance | None]:
-    """Without a model, one is made from a sample of the customers themselves."""
+    """Reads the bills. Without a model, one is made from a sample of the customers themselves."""
     settings, membership = inputs.settings, _membership(inputs)
+    model = job.io_step(job.load_model, inputs.model_version)
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
-    population, balance = surveyed(bills, spec, inputs.month, settings, job.run, scratch)
+    population, balance = read_population(bills, spec, inputs.month, settings, job.run, scratch)
     if model is None:
         model = _day_one_model(inputs, population)
     elif not model.ignores_gaps:
@@ -111,8 +105,7 @@ def _day_one_model(inputs: QueueInputs, population: Population) -> TheftModel:
             f"by {inputs.month}.",
             "Ingest more history.",
         )
-    fit = format_1_day_one_model if inputs.format_version == 1 else day_one_model
-    return fit(sample, population.spec)
+    return day_one_model(sample, population.spec)
 
 
 def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
@@ -124,7 +117,7 @@ def _score_partition(
     scorer: Scorer, population: Population, catchment: Catchment | None, buckets: range
 ) -> tuple[Profile, pd.DataFrame | None]:
     """Writes the rows, and gives their profile and their claims on the network's losses."""
-    partition = unbilled_partition_of(population.dataset, buckets)
+    partition = population.tables(buckets)
     scored = scorer.score(partition, population.billed(buckets))
     scored.rows.to_feather(_rows_file(population, buckets))
 

@@ -16,7 +16,6 @@ from metersift.consumption.periods import periods_of
 from metersift.features.as_of import as_first_issued
 from metersift.features.customers import CustomerRecords
 from metersift.features.known_bills import is_first_issue, known_days
-from metersift.language import Language
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of, past_partition_of
 from metersift.reports.case_report import case_report
@@ -91,7 +90,7 @@ def write_case(job: Job, case: CaseFile, out: Path | None = None) -> Path:
     path = out or job.workspace / "reports" / "cases" / f"{name}.html"
     if path.is_dir():
         raise UsageError(f"{path} is a folder.", "Name a file, such as --out case.html.")
-    write_text(path, case_report(case, deliveries, Language(job.settings.language)))
+    write_text(path, case_report(case, deliveries, job.language))
     return path
 
 

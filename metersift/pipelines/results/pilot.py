@@ -8,7 +8,6 @@ import pandas as pd
 from metersift.common.months import Month
 from metersift.dispatch.feedback import traced_to_entries
 from metersift.evaluation.examples import labelled
-from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.results.trial import Verdict, size_in_words, verdict_in_words, verdict_of
 from metersift.settings import Settings
@@ -31,7 +30,7 @@ def pilot_list(job: Job) -> pd.DataFrame | None:
 
 def pilot_size(job: Job, visits_a_month: int) -> str:
     """A sentence on how many visits a pilot needs."""
-    pilot, language = job.settings.pilot, Language(job.settings.language)
+    pilot, language = job.settings.pilot, job.language
     hit_rate = pilot.hit_rate or _past_hit_rate(job)
     if hit_rate is None:
         return language.say(
@@ -65,9 +64,9 @@ def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdic
     return verdict_of(counted, job.settings.pilot.lift)
 
 
-def pilot_standing(job: Job) -> list[str]:
+def pilot_in_words(job: Job) -> list[str]:
     """The latest pilot's verdict; until its outcomes say anything, the size that one needs."""
-    queues, language = published_queues(job.workspace), Language(job.settings.language)
+    queues, language = published_queues(job.workspace), job.language
     sentences = []
     if months := pilot_months(queues):
         verdict = pilot_verdict(job, traced_visits(job, queues), months)
@@ -96,3 +95,6 @@ def traced_visits(job: Job, queues: list[PublishedQueue]) -> pd.DataFrame:
 def _tagged(entries: pd.DataFrame, month: int, campaign: str | None) -> pd.DataFrame:
     tagged = entries[_KEPT].assign(queue=month, campaign=campaign, planned_crew=entries["crew"])
     return tagged.astype({"campaign": "str"})
+
+
+pilot_standing = pilot_in_words  # FORWARD

@@ -16,7 +16,6 @@ from metersift.features.as_of import as_first_issued
 from metersift.features.inputs import InputSpec, inputs_from_bills
 from metersift.features.partition import Partition
 from metersift.features.peers import PeerUse, add_totals, peer_totals
-from metersift.language import Language
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.losses import loss_trend
 from metersift.pipelines.months import arrived_months
@@ -80,7 +79,7 @@ def gather_results(
 
 def write_results(job: Job, results: Results, out: Path | None = None) -> Path:
     folder = out or job.workspace / "reports" / f"results-{results.first}-to-{results.last}"
-    language = Language(job.settings.language)
+    language = job.language
     write_results_files(results, folder, language, job.settings.case.currency)
     return folder
 

@@ -10,9 +10,10 @@ from metersift.common.months import Month
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.own_list import scores_of
 from metersift.evaluation.scorecard import OWN_LIST, scorecard
-from metersift.language import Language
 from metersift.modelling.backtest import Backtest, Refit, default_period, replay
 from metersift.pipelines.job import Job, log
+from metersift.pipelines.results.pilot import own_list_in
+from metersift.pipelines.train.examples import build_examples
 from metersift.reports.backtest_report import backtest_report, metrics_json
 from metersift.settings.recipes import Recipe
 from metersift.store.files import write_text
@@ -20,7 +21,33 @@ from metersift.tracking.experiments import recipe_params
 from metersift.tracking.tracker import BACKTESTS
 
 
-def months_to_replay(examples: Examples, first: Month | None, last: Month | None) -> list[Month]:
+def run_backtest(
+    job: Job,
+    recipe: Recipe,
+    first: Month | None = None,
+    last: Month | None = None,
+    refit: Refit = "quarterly",
+    against: str | None = None,
+    out: Path | None = None,
+) -> Backtest:
+    """Judges a recipe on past months, beside the baselines and the list in the file `against`."""
+    settings = job.settings
+    own_list = own_list_in(job.workspace / against, settings) if against else None
+    examples = job.step(build_examples, job, last, recipe.functions)
+    months = _months_to_replay(examples, first, last)
+    log.info("Replaying %s to %s, refit %s.", months[0], months[-1], refit)
+    predictions = job.step(replay, recipe, examples, months, refit, settings, job.run)
+    if own_list is not None:
+        predictions = _with_own_list(predictions, own_list)
+    card = job.step(scorecard, predictions, settings.queue.capacity, settings.train.seed)
+    list_name = against and Path(against).name
+    backtest = Backtest(recipe.name, months[0], months[-1], refit, list_name, card)
+    folder = out or job.workspace / "reports" / f"backtest-{recipe.name}"
+    job.io_step(_write_backtest, job, recipe, predictions, backtest, folder)
+    return backtest
+
+
+def _months_to_replay(examples: Examples, first: Month | None, last: Month | None) -> list[Month]:
     usual_first, usual_last = default_period(examples)
     first, last = first or usual_first, last or usual_last
     if first > last:
@@ -28,14 +55,7 @@ def months_to_replay(examples: Examples, first: Month | None, last: Month | None
     return first.through(last)
 
 
-def replay_history(
-    job: Job, recipe: Recipe, examples: Examples, months: list[Month], refit: Refit
-) -> pd.DataFrame:
-    log.info("Replaying %s to %s, refit %s.", months[0], months[-1], refit)
-    return replay(recipe, examples, months, refit, job.settings, job.run)
-
-
-def with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataFrame:
+def _with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataFrame:
     months = month_of(days_of(predictions["inspected_on"]))
     scores = scores_of(own_list, predictions["customer_id"], months)
     if not scores.any():
@@ -46,22 +66,10 @@ def with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataF
     return predictions.assign(**{f"score_{OWN_LIST}": scores})
 
 
-def measure(
-    job: Job,
-    predictions: pd.DataFrame,
-    recipe: Recipe,
-    months: list[Month],
-    refit: Refit,
-    against: str | None = None,
-) -> Backtest:
-    card = scorecard(predictions, job.settings.queue.capacity, job.settings.train.seed)
-    return Backtest(recipe.name, months[0], months[-1], refit, against and Path(against).name, card)
-
-
-def write_backtest(
+def _write_backtest(
     job: Job, recipe: Recipe, predictions: pd.DataFrame, backtest: Backtest, out: Path
 ) -> None:
-    language = Language(job.settings.language)
+    language = job.language
     files = {
         "metrics.json": metrics_json(backtest),
         "report.html": backtest_report(backtest, predictions, language),

@@ -20,11 +20,9 @@ from metersift.store.parts import buckets_of
 
 
 def build_examples(job: Job, until: Month | None, functions: Sequence[str] = ()) -> Examples:
-    """`functions` are a recipe's own feature functions."""
-    dataset = job.dataset
-    examples = load_examples(
-        dataset, input_spec(dataset, job.settings, functions), until, job.settings, job.run
-    )
+    """An example for each outcome up to `until`, with the inputs of a recipe's own `functions`."""
+    spec = input_spec(job.dataset, job.settings, functions, job.workspace / "recipes")
+    examples = load_examples(job.dataset, spec, until, job.settings, job.run)
     log.info(f"{len(examples):,} labelled inspections, {examples.is_fraud.sum():,} of them fraud.")
     return examples
 

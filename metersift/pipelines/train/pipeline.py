@@ -24,6 +24,8 @@ from metersift.tracking.registry import Version
 from metersift.tracking.tracker import TRAINING
 
 _ALARMS_TAG = "leak_alarms"
+# Set last: a version without it was cut off, and does not count as its month's training.
+_FINISHED_TAG = "settled"
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,20 @@ class Registered:
 
     @property
     def verdict(self) -> str:
-        standing = "the champion" if self.decision.is_promoted else "registered, not promoted"
-        return f"Model version {self.version} is {standing}."
+        role = "the champion" if self.decision.is_promoted else "registered, not promoted"
+        return f"Model version {self.version} is {role}."
 
 
 def train_and_register(job: Job, recipe: Recipe, until: Month | None = None) -> Registered:
-    """Training from start to end, for callers that run no flow."""
-    training = search_and_fit(job, recipe, build_examples(job, until, recipe.functions))
-    assessment = evaluate(training)
-    decision = challenge_champion(job, training, assessment, until)
-    return register(job, training, assessment, decision, until)
+    """Learns from the outcomes up to `until`. The new version is promoted if it earns that."""
+    examples = job.step(build_examples, job, until, recipe.functions)
+    training = job.step(search_and_fit, job, recipe, examples)
+    assessment = job.step(evaluate, training)
+    decision = job.io_step(challenge_champion, job, training, assessment, until)
+    registered = job.io_step(register, job, training, assessment, decision, until)
+    job.operator.show("model-card", registered.card)
+    job.operator.headline(registered.verdict)
+    return registered
 
 
 def search_and_fit(job: Job, recipe: Recipe, examples: Examples) -> Training:
@@ -85,7 +91,8 @@ def challenge_champion(
 
 
 def _contest_with(job: Job, champion: Version, training: Training, until: Month | None) -> Contest:
-    model, rows = job.registry.load(champion), training.examples
+    model, rows = job.load_model(champion.number), training.examples
+    assert model
     if model.spec != rows.spec or not set(model.typical) <= set(rows.inputs):
         rows = load_examples(job.dataset, model.spec, until, job.settings, job.run)
     alarms = json.loads(champion.tags.get(_ALARMS_TAG, "null"))
@@ -110,8 +117,7 @@ def register(
         run.log(tags={"model_version": version, "promoted": decision.is_promoted})
         if decision.is_promoted:
             job.registry.promote(version, reason=decision.reason, by="training")
-    # Set last: a version without it was cut off, and does not count as this month's training.
-    job.registry.tag(version, "settled", True)
+    job.registry.tag(version, _FINISHED_TAG, True)
     registered = Registered(version, decision, assessment.figures, card)
     log.info("%s %s", registered.verdict, decision.reason)
     return registered
@@ -125,21 +131,19 @@ def _evidence(
     files: dict[str, str | bytes] = {
         "recipe.yaml": yaml.safe_dump(recipe.model_dump(), sort_keys=False),
         "decision.json": json.dumps(vars(decision), indent=1),
-        "holdout_curves.png": ranking_curves(is_fraud, rankings, assessment.probability),
+        "holdout_curves.html": ranking_curves(is_fraud, rankings, assessment.probability),
     }
     if len(training.trials) > 1:
-        files["grid.png"] = grid_heat_map(training.trials, recipe.search.metric)
+        files["grid.svg"] = grid_heat_map(training.trials, recipe.search.metric)
     return files
 
 
 def _verdict_tags(assessment: Assessment, decision: Decision) -> dict[str, object]:
-    """Programs read these names, in which "gate" means promotion."""
     figures = assessment.figures["model"]
     return {
-        "passed_gate": decision.is_promoted,
         "decision": decision.reason,
         **{f"holdout_{name}": f"{figures[name]:.4f}" for name in ("roc_auc", "average_precision")},
-        **{f"gate_{name}": f"{value:.4g}" for name, value in decision.figures.items()},
+        **{f"promotion_{name}": f"{value:.4g}" for name, value in decision.figures.items()},
         _ALARMS_TAG: json.dumps([leak.name for leak in assessment.leaks], ensure_ascii=False),
     }
 
@@ -155,9 +159,8 @@ def is_training_due(job: Job, month: Month) -> bool:
     frauds = (labelled_visits(job.dataset, month, job.settings)["outcome"] == "fraud").sum()
     if frauds < settings.fewest_frauds:
         return False
-    earlier = [
-        v.tags for v in versions if v.tags.get("recipe") == settings.recipe and "settled" in v.tags
-    ]
+    finished = [each.tags for each in versions if _FINISHED_TAG in each.tags]
+    earlier = [tags for tags in finished if tags.get("recipe") == settings.recipe]
     if not earlier:
         return True
     months_since = month - max(Month.parse(tags["month"]) for tags in earlier)

@@ -2,8 +2,6 @@
 
 import json
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from metersift.evaluation.examples import Examples, split_latest
-from metersift.language import Language
-from metersift.modelling.study import Cell, Outcome, findings_of, run_cell
+from metersift.modelling.study import Cell, Outcome, cells_of, findings_of, run_cell
 from metersift.modelling.usable import require_both_classes, usable
 from metersift.pipelines.job import Job, log
+from metersift.pipelines.train.examples import build_examples
 from metersift.reports.charts import grid_heat_map
 from metersift.reports.study_report import study_report, study_verdict
 from metersift.settings.recipes import Recipe
@@ -23,7 +21,7 @@ from metersift.store.files import digest_of, write_text
 from metersift.tracking.experiments import recipe_params
 from metersift.tracking.tracker import STUDY, Run
 
-_HEAT_MAP = "grid.png"
+_HEAT_MAP = "grid.svg"
 _SCORES = "holdout_scores.json"
 
 
@@ -36,11 +34,23 @@ class Study:
     held_out: Examples
 
 
-def prepare_study(job: Job, base: Recipe, examples: Examples) -> Study:
+def run_study(job: Job, base: Recipe, out: Path | None = None) -> None:
+    """Runs each variation of the `base` recipe that is not done yet, and writes the report."""
+    cells = list(cells_of(base))
+    examples = job.step(build_examples, job, None, base.functions)
+    study = job.step(_prepare_study, job, base, examples)
+    path = out / "report.html" if out else job.workspace / "reports" / "study.html"
+    with job.tracker.run(STUDY, f"study of {base.name}", {"kind": "study"}) as run:
+        run.trace_to(list(job.dataset.deliveries))
+        job.step(_run_cells, job, study, cells, run)
+        job.io_step(_write_study, job, study, cells, run, path)
+
+
+def _prepare_study(job: Job, base: Recipe, examples: Examples) -> Study:
     settings = job.settings
     earlier, held_out = split_latest(usable(examples, settings)[0], settings.train.holdout_share)
     require_both_classes(earlier, held_out, base)
-    key = digest_of(job.dataset.digest, base, settings.features, settings.train, _SCORES)
+    key = digest_of(job.dataset.digest, base, settings.features, settings.train, _SCORES, _HEAT_MAP)
     return Study(key, earlier, held_out)
 
 
@@ -49,14 +59,7 @@ def _finished_cells(job: Job, study: Study) -> dict[str, Any]:
     return {run.info.run_name: run for run in runs}
 
 
-@contextmanager
-def study_run(job: Job, study: Study, base: Recipe) -> Iterator[Run]:
-    with job.tracker.run(STUDY, f"study of {base.name}", {"kind": "study"}) as run:
-        run.trace_to(list(job.dataset.deliveries))
-        yield run
-
-
-def run_cells(job: Job, study: Study, cells: list[Cell], parent: Run) -> None:
+def _run_cells(job: Job, study: Study, cells: list[Cell], parent: Run) -> None:
     done = _finished_cells(job, study)
     todo = [cell for cell in cells if cell.name not in done]
     if len(todo) < len(cells):
@@ -81,7 +84,7 @@ def _log_cell(parent: Run, study: Study, cell: Cell, outcome: Outcome) -> None:
         run.attach(files)
 
 
-def write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: Path) -> None:
+def _write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: Path) -> None:
     runs = _finished_cells(job, study)
     outcomes, heat_maps = {}, {}
     for cell in cells:
@@ -91,7 +94,7 @@ def write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: Pa
         if cell.is_grid:
             heat_maps[cell.row] = _attached(job, run.info.run_id, _HEAT_MAP)
     findings = findings_of(cells, outcomes, study.held_out, job.settings.train.seed)
-    language = Language(job.settings.language)
+    language = job.language
     report = study_report(findings, study.earlier, study.held_out, heat_maps, language)
     write_text(path, report)
     parent.attach({"report.html": report})
