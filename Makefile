@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.14
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test lint check-wheel check-bounds
+.PHONY: install demo test test-fast lint check-wheel check-bounds
 
 install: .venv/.installed
 
@@ -22,6 +22,9 @@ demo: install
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-fast: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
 lint: install
 	$(BIN)/ruff check

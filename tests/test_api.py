@@ -25,14 +25,14 @@ def test_plain_mlflow_scores_the_features_with_no_server_and_no_prefect(original
     assert done.returncode == 0, done.stderr.decode()
 
 
-def test_scores_and_queue_are_those_published_and_nothing_is_written(original):
-    before = contents(original / "queue")
-    site = metersift.open(original)
+def test_scores_and_queue_are_those_published_and_a_copy_is_not_written_to(workspace, original):
+    before = contents(workspace)
+    site = metersift.open(workspace)
     kept = ["customer_id", "score", "probability", "expected_kwh"]
     published = pd.read_parquet(queue_file(original, "scores.parquet"), columns=kept)
     pd.testing.assert_frame_equal(site.scores(str(MONTH))[kept], published)
     assert site.queue(str(MONTH))["customer_id"].tolist() == list(queue_of(original)["customer_id"])
-    assert contents(original / "queue") == before
+    assert contents(workspace) == before
 
 
 def test_consumption_conserves_the_billed_energy(original, tables):

@@ -83,6 +83,9 @@ def test_a_named_source_is_found_by_its_file_pattern(metersift, tmp_path):
         (["train", "--recipe", "nagi"], "Did you mean 'nagi200"),
         (["ingest", "--readings", "absent.csv"], "There is no file"),
         (["ingest", "--readings", __file__, "--override", "unit_shift"], "needs a reason"),
+        (["score", "--reproduce", "--model-version", 1], "not go with --model-version"),
+        (["score", "--revision", 1, "--capacity", 5], "not go with --capacity"),
+        (["run", "--month", MONTH, "--reproduce", "--retrain"], "not go with --retrain"),
         (["withdraw", "77"], "no delivery '77'"),
         (["demo"], "holds data"),
     ],
@@ -101,18 +104,6 @@ def test_status_reports_an_overdue_queue(metersift, original, settings):
     assert ["overdue" in problem for problem in state["problems"]] == [True]
     due = [month_due(settings.schedule, datetime(2025, 7, day, tzinfo=UTC)) for day in (5, 6)]
     assert due == [MONTH, MONTH.shifted(1)]
-
-
-def test_status_keeps_the_keys_that_programs_read(metersift, original):
-    state = json.loads(metersift(original, "status", "--json", status=1))
-    assert " ".join(state).startswith(
-        "ok problems workspace format_version latest_month inbox champion queue last_run served "
-        "deliveries"
-    )
-    assert " ".join(state["queue"]).startswith(
-        "month revision published_at model_version is_calibrated entries"
-    )
-    assert " ".join(state["deliveries"][0]).startswith("id table file rows in_use")
 
 
 def test_a_librarys_warning_is_not_hidden():

@@ -1,4 +1,4 @@
-"""The monthly job through its commands and Prefect. Its rules are tested in tests/stages."""
+"""The monthly job through its commands and Prefect. Its rules are tested in tests/pipelines."""
 
 import json
 

@@ -37,13 +37,12 @@ def run_monthly(workspace, **parameters):
 
 
 def logs_of(state):
+    """With no waiting: they must be there as soon as the run has ended."""
     from prefect import get_client
     from prefect.client.schemas.filters import LogFilter
-    from prefect.logging.handlers import APILogWorker
 
-    APILogWorker.drain_all()
     which = LogFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
-    return wait_until(lambda: get_client(sync_client=True).read_logs(which))
+    return get_client(sync_client=True).read_logs(which)
 
 
 def test_a_refusal_is_one_message_whose_remedy_works_from_the_form(alerts, workspace, tables):
@@ -52,22 +51,60 @@ def test_a_refusal_is_one_message_whose_remedy_works_from_the_form(alerts, works
     state = run_monthly(workspace, month=str(MONTH))
     assert isinstance(state.result(raise_on_failure=False), DataRefusedError)
     assert "truncated_export" in state.message
-    assert "each code in 'override', and why in 'reason'" in state.message
+    assert "each code in 'accept_findings', and why in 'reason'" in state.message
     assert "exception" not in state.message
     errors = [log.message for log in logs_of(state) if log.level >= logging.ERROR]
     assert errors == [state.message]
     assert alerts.subjects == ["Data refused"]
 
-    accepted = {"override": ["truncated_export"], "reason": "a strike"}
+    accepted = {"accept_findings": ["truncated_export"], "reason": "a strike"}
     assert run_monthly(workspace, month=str(MONTH), **accepted).is_completed()
     assert not list((workspace / "inbox").glob("*.parquet"))
 
 
-def test_a_failure_in_a_subflow_is_said_once_on_the_run_that_was_started(alerts, workspace):
+def test_a_failure_in_a_step_is_said_once(alerts, workspace):
     state = run_monthly(workspace, month=str(MONTH), model_version=9)
     assert state.message.startswith("There is no model version 9.")
     assert [log.message for log in logs_of(state) if "version 9." in log.message] == [state.message]
     assert alerts.subjects == ["run failed"]
+
+
+def test_an_unforeseen_error_is_in_the_log_when_the_run_ends(alerts, workspace, monkeypatch):
+    monkeypatch.setattr("metersift.flows.monthly.run_monthly", lambda *_: 1 / 0)
+    state = run_monthly(workspace)
+    assert isinstance(state.result(raise_on_failure=False), ZeroDivisionError)
+    assert any("ZeroDivisionError" in log.message for log in logs_of(state))
+    assert alerts.subjects == ["run failed"]
+
+
+def test_each_step_is_a_task_run_and_one_that_writes_is_retried(workspace, monkeypatch):
+    from prefect import get_client
+    from prefect.client.schemas.filters import TaskRunFilter
+
+    from metersift.store import queues
+
+    faults = [OSError("the share is away")]
+
+    def falter_once(*arguments, publish=queues.publish):
+        if faults:
+            raise faults.pop()
+        return publish(*arguments)
+
+    monkeypatch.setattr(queues, "publish", falter_once)
+    state = run_monthly(workspace, month=str(MONTH), retrain=True)
+    assert state.is_completed()
+    assert not faults
+
+    def finished_tasks():
+        which = TaskRunFilter(flow_run_id={"any_": [state.state_details.flow_run_id]})
+        runs = get_client(sync_client=True).read_task_runs(task_run_filter=which)
+        tries = {run.name: run.run_count for run in runs if run.state.is_completed()}
+        return "record in mlflow" in tries and tries
+
+    tries = wait_until(finished_tasks)
+    assert {"build examples", "search and fit", "register", "plan visits"} < set(tries)
+    assert any(name.startswith("search") and " 2 of " in name for name in tries)
+    assert (tries["write files"], tries["publish"]) == (1, 2)
 
 
 def test_a_served_run_reports_the_settings_that_stop_it(alerts, workspace):

@@ -6,6 +6,7 @@ from metersift.common.findings import Finding
 from metersift.common.measurements import QueueResult
 from metersift.dispatch.feedback import queue_results
 from metersift.evaluation.drift import shifts
+from metersift.findings.queue import PILOT
 from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue import caveats
@@ -68,7 +69,7 @@ def manifest_for(
 
 def _about_the_pilot(job: Job, planned: Planned) -> list[Finding]:
     visits = int(planned.plan.queue["pilot_arm"].count())
-    return [Finding("pilot", "info", pilot_size(job, visits))] if visits else []
+    return [PILOT(what_a_pilot_of_this_size_can_show=pilot_size(job, visits))] if visits else []
 
 
 def _past_results(inputs: QueueInputs, queues: list[PublishedQueue]) -> list[QueueResult]:
