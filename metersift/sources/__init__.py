@@ -1,1 +1,1 @@
-"""A utility's export, as it was saved, to the three tables."""
+"""Reads a utility's exports into the input tables. Start at `export.py`."""

@@ -1,4 +1,8 @@
-"""An export opened for reading: how it was understood, and its rows in batches."""
+"""The way in to this package: open a file as a table, and iterate over its rows in batches.
+
+`formats` opens the file, `headers` matches its columns and `values` reads its cells. Bills and
+supply then pass through `bills`, and a smart meter's readings through `intervals` as well.
+"""
 
 import csv
 import lzma
@@ -15,22 +19,21 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from metersift.common.errors import DataRefusedError, MetersiftError, is_disk_full
-from metersift.common.findings import Finding
+from metersift.findings import Finding
 from metersift.settings.sources import Limits, Source, setting
-from metersift.sources.cells import Cells
-from metersift.sources.intervals import Intervals
-from metersift.sources.markers import Markers
-from metersift.sources.preview import Preview
+from metersift.sources.bills.conversion import convert_bills
+from metersift.sources.bills.repeated_periods import RepeatedPeriods
+from metersift.sources.bills.reshaping import in_long_form
+from metersift.sources.bills.row_kinds import RowKindColumns
+from metersift.sources.intervals.spool import IntervalSpool
+from metersift.sources.intervals.timestamps import Timestamps
+from metersift.sources.preview import Preview, summary_of
 from metersift.sources.problems import Problem, UnreadableFileError
 from metersift.sources.rows import Rows
-from metersift.sources.stamps import MINUTES_A_DAY
-from metersift.sources.typed import typed_rows
-from metersift.sources.typed_bills import typed_bills
-from metersift.sources.understanding import understanding_of
-from metersift.sources.wide import in_long_form
+from metersift.sources.values.cells import Cells
+from metersift.sources.values.conversion import convert_rows
+from metersift.sources.values.times import MINUTES_A_DAY
 from metersift.tables import Table
-
-__all__ = ["Export", "Rows", "preview_of"]
 
 _DAMAGE = (
     *(pa.ArrowException, CalamineError, csv.Error, ParseError, EOFError, OSError),
@@ -47,7 +50,10 @@ def preview_of(
 
 
 class Export:
-    """Iterate over it once. `findings` are complete when that has ended."""
+    """A file opened as a table. Iterate over it once; `findings` are complete after that.
+
+    Opening or iterating raises `UnreadableFileError` if the file has problems to settle.
+    """
 
     def __init__(
         self,
@@ -67,37 +73,29 @@ class Export:
     @property
     def estimated_rows(self) -> int:
         """The rows that it will give to be stored."""
-        clock = self._preview.clock
-        return self._long_rows * clock.minutes // MINUTES_A_DAY + 1 if clock else self._long_rows
+        if timestamps := self._preview.timestamps:
+            return self._long_rows * timestamps.step_minutes // MINUTES_A_DAY + 1
+        return self._long_rows
 
     @property
-    def understanding(self) -> dict[str, str]:
-        return understanding_of(self._preview)
+    def summary(self) -> dict[str, str]:
+        """How the file is read, as labels and values to show to a person."""
+        return summary_of(self._preview)
+
+    understanding = summary  # FORWARD
 
     def __iter__(self) -> Iterator[Rows]:
-        declaration, clock = self._preview.declaration, self._preview.clock
         with _naming_the_file(self.path):
-            if not declaration.is_metered:
-                for cells in self._cells():
-                    yield _rows(typed_rows(cells, declaration, self.source), cells)
-            elif not clock:
-                yield from (_rows(typed, cells) for typed, cells in self._bills())
+            if not self.layout.table.is_metered:
+                yield from (_rows(convert_rows(cells), cells) for cells in self._cells())
+            elif timestamps := self._preview.timestamps:
+                yield from self._days(timestamps)
             else:
-                with TemporaryDirectory(dir=self._scratch) as folder:
-                    intervals = Intervals(
-                        clock,
-                        self.layout,
-                        self.source,
-                        declaration.id_column,
-                        self._long_rows,
-                        Path(folder),
-                    )
-                    yield from (intervals.add(typed, cells) for typed, cells in self._bills())
-                    yield from intervals.days()
-                    self.findings += intervals.findings
+                yield from (_rows(typed, cells) for typed, cells in self._bills())
 
     @property
     def _long_rows(self) -> int:
+        """The file's rows, once each month's or channel's column has a row of its own."""
         copies = len(self.layout.months) or len(self.layout.channels) or 1
         return self._preview.grid.estimated_rows * copies
 
@@ -105,22 +103,29 @@ class Export:
         preview = self._preview
         for number, batch in enumerate(preview.batches):
             if number >= len(preview.head):
-                self._refuse(preview.settle_spelling([batch]))
-            yield preview.screened(batch, is_first=number == 0)
+                self._refuse(preview.settle_notation([batch]))
+            yield preview.cells_of(batch, is_first=number == 0)
 
     def _bills(self) -> Iterator[tuple[pd.DataFrame, Cells]]:
-        preview, declaration = self._preview, self._preview.declaration
-        markers = Markers(self.source, declaration.id_column)
-        rivals = preview.rivals(preview.grid.estimated_rows)
+        has_intervals = self._preview.timestamps is not None
+        kind_columns = RowKindColumns()
+        repeats = RepeatedPeriods(self.layout, has_intervals, self._preview.grid.estimated_rows)
         for cells in self._cells():
-            marks = markers.read(cells)
-            self._refuse(marks.problems)
-            rivals.add(cells, marks.is_plain_use)
+            kinds = kind_columns.read(cells)
+            self._refuse(kinds.problems)
+            repeats.add(cells, kinds.is_plain_use)
             for part in in_long_form(cells):
-                yield typed_bills(part, declaration, self.source, marks, not preview.clock), part
-        problems, findings = rivals.judgement()
+                yield convert_bills(part, kinds, is_dated=not has_intervals), part
+        problems, findings = repeats.judgement()
         self._refuse(problems)
         self.findings += findings
+
+    def _days(self, timestamps: Timestamps) -> Iterator[Rows]:
+        with TemporaryDirectory(dir=self._scratch) as folder:
+            spool = IntervalSpool(timestamps, self.layout, self._long_rows, Path(folder))
+            yield from (spool.add(typed, cells) for typed, cells in self._bills())
+            yield from spool.days()
+            self.findings += spool.findings
 
     def _refuse(self, problems: list[Problem]) -> None:
         if problems:
@@ -148,6 +153,5 @@ def _naming_the_file(path: Path) -> Iterator[None]:
         if is_disk_full(error):
             raise
         raise DataRefusedError(
-            f"{path.name} is damaged, or not what its extension says ({error}).",
-            "Export it again.",
+            f"{path.name} is damaged, or not what its extension says ({error}).", "Export it again."
         ) from None

@@ -13,12 +13,11 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.sources.dates import parse_date, parse_month
-from metersift.sources.grid import as_written
-from metersift.sources.headers import MONEY
-from metersift.sources.layout import missing_columns
-from metersift.sources.numbers import parse_numbers
+from metersift.sources.formats.grid import as_written
+from metersift.sources.headers.matching import MONEY
 from metersift.sources.preview import Preview
+from metersift.sources.values.dates import parse_date, parse_month
+from metersift.sources.values.numbers import parse_numbers
 from metersift.sources.words import CHOICES, KWH_A_UNIT, plain, unit_named
 
 _SAMPLE_ROWS = 2000
@@ -57,7 +56,7 @@ class Sample:
 
     @cached_property
     def days(self) -> Array | None:
-        """A short plain number is not taken for a spreadsheet's date."""
+        """The dates as ordinals, or None if these are not dates. Short plain numbers are not."""
         if self.share(lambda text: re.fullmatch(r"[\d.,]{1,7}", text)) > _MOSTLY:
             return None
         for order in ("dmy", "mdy"):
@@ -85,10 +84,10 @@ def samples_of(preview: Preview, positions: list[int]) -> list[Sample]:
 
 
 def guesses(preview: Preview) -> list[Guess]:
-    """For the required columns that are missing. Where two fit equally well, there is no guess."""
+    """A guess for each required column that is missing, unless two columns fit equally well."""
     free, found = samples_of(preview, preview.layout.unused), list[Guess]()
-    for ours, *_ in missing_columns(preview.layout, preview.declaration.name):
-        kind = preview.declaration.columns[ours].kind
+    for ours, *_ in preview.layout.missing:
+        kind = preview.layout.table.columns[ours].kind
         guesser = _BY_NAME.get(ours, _dated if kind == "date" else None)
         for guess in guesser(ours, free, preview) if guesser else ():
             found.append(guess)
@@ -96,17 +95,17 @@ def guesses(preview: Preview) -> list[Guess]:
     return found
 
 
-def _clear_best(samples: list[Sample], merit: Callable[[Sample], int]) -> Sample | None:
-    merits = [merit(each) for each in samples]
+def _clear_best(samples: list[Sample], score: Callable[[Sample], int]) -> Sample | None:
+    merits = [score(each) for each in samples]
     best = [each for each, own in zip(samples, merits, strict=True) if own == max(merits)]
     return best[0] if len(best) == 1 and max(merits) >= 0 else None
 
 
 def _owner(ours: str, free: list[Sample], preview: Preview) -> Iterator[Guess]:
-    def merit(column: Sample) -> int:
+    def score(column: Sample) -> int:
         by_header = 2 * column.says(_OWNER_WORDS) + column.says(_NUMBER_WORDS)
         # A customer has many bills, and one record.
-        repeats_as_ids_do = column.texts.is_unique != preview.declaration.is_metered
+        repeats_as_ids_do = column.texts.is_unique != preview.layout.table.is_metered
         has_one_length = column.texts.str.len().nunique() == 1
         return by_header + repeats_as_ids_do + has_one_length - 4 * column.says(_NOT_THE_OWNER) - 1
 
@@ -114,7 +113,7 @@ def _owner(ours: str, free: list[Sample], preview: Preview) -> Iterator[Guess]:
         is_codes = column.share(lambda text: re.fullmatch(r"[\w/-]*\d[\w/-]*", text)) > _MOSTLY
         return is_codes and column.days is None and not column.is_months
 
-    if best := _clear_best(list(filter(may_be_ids, free)), merit):
+    if best := _clear_best(list(filter(may_be_ids, free)), score):
         yield Guess(ours, best.header, f"it holds codes such as {best.texts[0]}")
 
 
@@ -163,7 +162,7 @@ def _energy(ours: str, free: list[Sample], preview: Preview) -> Iterator[Guess]:
 
 
 def _only_grows(column: Sample) -> bool:
-    """A register does, from one row to the next, in an export that is in order of customer."""
+    """Whether the numbers mostly rise, or mostly fall, from row to row, as a register's do."""
     assert column.numbers is not None
     steps = np.sign(np.diff(column.numbers))
     return bool(abs(np.nanmean(steps)) > 0.5) if len(steps) else False

@@ -9,11 +9,10 @@ import pandas as pd
 from metersift.common.errors import DataRefusedError
 from metersift.common.months import Month
 from metersift.settings.sources import Limits, Source, require_file
-from metersift.sources.date_order import BILLS, date_order
-from metersift.sources.dates import parse_month
 from metersift.sources.export import Export
-from metersift.sources.numbers import decimal_mark, parse_numbers
 from metersift.sources.problems import Problem, UnreadableFileError
+from metersift.sources.values.dates import BILL_SPACING, date_order, parse_month
+from metersift.sources.values.numbers import decimal_mark, parse_numbers
 
 _MONTH_HEADERS = ("month", "mes", "period", "periodo", "date", "fecha", "data")
 _RANK_HEADERS = (
@@ -33,19 +32,23 @@ def read_own_list(path: Path, source: Source, limits: Limits) -> pd.DataFrame:
         for number, verdict in enumerate(rows.verdicts.kinds):
             if verdict.is_bad:
                 line = rows.typed["line"][rows.verdicts.kind_of_row == number].iloc[0]
-                raise DataRefusedError(f"{path.name}, line {line}: {verdict.reason}.", "Mend it.")
+                raise DataRefusedError(
+                    f"{path.name}, line {line}: {verdict.finding.reason}.", "Mend it."
+                )
         batches.append(rows.typed[rows.verdicts.is_kept])
     listed = pd.concat(batches).dropna(subset="customer_id").set_index("line")
     if listed.empty:
         raise DataRefusedError(f"{path.name} names no customer.", "Export it again.")
 
-    def settled(spelling: str | Problem | None, usual: str) -> str:
-        if isinstance(spelling, Problem):
-            raise UnreadableFileError([spelling], file_name=path.name)
-        return spelling or usual
+    def settled(notation: str | Problem | None, usual: str) -> str:
+        if isinstance(notation, Problem):
+            raise UnreadableFileError([notation], file_name=path.name)
+        return notation or usual
 
     def months(cells: pd.Series) -> list[float]:
-        order = settled(source.date_order or date_order({str(cells.name): cells}, {}, BILLS), "dmy")
+        order = settled(
+            source.date_order or date_order({str(cells.name): cells}, {}, BILL_SPACING), "dmy"
+        )
         days = (parse_month(text, order) for text in cells.cat.categories)
         return [Month.of(day) if day else np.nan for day in days]
 
@@ -69,7 +72,7 @@ def _optional(
     path: Path,
     noun: str,
 ) -> pd.Series:
-    """The first of these columns that the file has. `read` gives a value for each spelling."""
+    """The first of these columns that the file has. `read` gives a value for each distinct text."""
     header = next((name for name in headers if name in listed), None)
     if header is None:
         return pd.Series(np.nan, listed.index)

@@ -1,16 +1,20 @@
 """What keeps a file from being read. Problems are collected, so that one run names them all."""
 
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from metersift.common.errors import DataRefusedError
+from metersift.findings import Finding
+from metersift.settings.sources import setting
+from metersift.sources.words import plain
 
 _MOST_QUOTED = 8
 
 
 @dataclass(frozen=True)
 class Problem:
-    """One thing to settle.
+    """A critical finding, with what `setup` needs to ask the user about it.
 
     Attributes:
         column: The file's column that it is about, if any.
@@ -18,12 +22,14 @@ class Problem:
         values: The headers to choose from, or the values that need a meaning.
     """
 
-    code: str
-    cause: str
-    remedy: str
+    finding: Finding
     column: str = ""
     option: str = ""
     values: tuple[str, ...] = ()
+
+    code = property(lambda self: self.finding.code)  # FORWARD
+    cause = property(lambda self: self.finding.message)  # FORWARD
+    remedy = property(lambda self: self.finding.remedy)  # FORWARD
 
 
 class UnreadableFileError(DataRefusedError):
@@ -34,10 +40,11 @@ class UnreadableFileError(DataRefusedError):
     ) -> None:
         self.problems, self.header = tuple(problems), tuple(header)
         prefix = f"{file_name}: " if file_name else ""
+        findings = [problem.finding for problem in problems]
         if len(problems) == 1:
-            super().__init__(prefix + problems[0].cause, problems[0].remedy)
+            super().__init__(prefix + findings[0].message, findings[0].remedy)
         else:
-            lines = [f"{n}. {each.cause} {each.remedy}" for n, each in enumerate(problems, 1)]
+            lines = [f"{n}. {each.message} {each.remedy}" for n, each in enumerate(findings, 1)]
             super().__init__("\n".join([f"{prefix}{len(problems)} things to settle.", *lines]))
         # Workers pickle an error by its arguments.
         self.args = (self.problems, self.header, file_name)
@@ -48,3 +55,12 @@ def quoted(values: Iterable[str]) -> str:
     listed = [f"'{value[:40]}'" for value in values]
     more = f" and {len(listed) - _MOST_QUOTED:,} more" if len(listed) > _MOST_QUOTED else ""
     return ", ".join(listed[:_MOST_QUOTED]) + more
+
+
+def column_option(ours: str, theirs: str) -> str:
+    return f"--column {shlex.quote(f'{ours}={theirs}')}"
+
+
+def meaning_option(title: str, value: str, meaning: str) -> str:
+    name, word = (plain(text).replace(" ", "_") for text in (title, value))
+    return setting(f"meanings.{name}.{word}", meaning)

@@ -6,21 +6,25 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, numbers
-from metersift.sources.grid import Batch, as_written
-from metersift.sources.layout import Layout
+from metersift.findings import Finding
+from metersift.sources.formats.grid import Batch, as_written
+from metersift.sources.headers.layout import Layout
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """Why a row is not stored: it is filtered out as not being data, or quarantined as bad.
+    """Why a row is not stored. `column` is the header of the cell that it is about, if any."""
 
-    `column` is the header of the cell that it is about, if there is one.
-    """
-
-    code: str
-    reason: str
-    is_bad: bool
+    finding: Finding
     column: str = ""
+
+    code = property(lambda self: self.finding.code)  # FORWARD
+    reason = property(lambda self: self.finding.reason)  # FORWARD
+
+    @property
+    def is_bad(self) -> bool:
+        """Whether the row is quarantined, and not merely left out as not being data."""
+        return self.finding.severity != "info"
 
 
 class Verdicts:
@@ -34,11 +38,14 @@ class Verdicts:
     def is_kept(self) -> Array:
         return self.kind_of_row < 0
 
-    def filter(self, rows: Array | bool, code: str, reason: str, column: str = "") -> None:
-        self._pass(rows, Verdict(code, reason, False, column))
+    def set_aside(self, rows: Array | bool, finding: Finding, column: str = "") -> None:
+        """Pass this verdict on those of the rows that have none yet."""
+        if np.any(rows) and (open_rows := rows & self.is_kept).any():
+            self.kind_of_row[open_rows] = len(self.kinds)
+            self.kinds.append(Verdict(finding, column))
 
-    def quarantine(self, rows: Array | bool, code: str, reason: str, column: str = "") -> None:
-        self._pass(rows, Verdict(code, reason, True, column))
+    def quarantine(self, rows: Array, code: str, reason: str) -> None:  # FORWARD
+        self.set_aside(rows, Finding(code, "warning", f"Bad row: {reason}."))  # FORWARD
 
     def take(self, rows: Array | slice) -> "Verdicts":
         """A copy for some of the rows, on which further verdicts can be passed."""
@@ -46,15 +53,10 @@ class Verdicts:
         taken.kinds, taken.kind_of_row = list(self.kinds), self.kind_of_row[rows].copy()
         return taken
 
-    def _pass(self, rows: Array | bool, verdict: Verdict) -> None:
-        if np.any(rows) and (open_rows := rows & self.is_kept).any():
-            self.kind_of_row[open_rows] = len(self.kinds)
-            self.kinds.append(verdict)
-
 
 @dataclass(frozen=True)
 class Rows:
-    """Typed rows, row for row with the cells that they came from and with their verdicts.
+    """TypedColumns rows, row for row with the cells that they came from and with their verdicts.
 
     `rows_read` is how many of the file's rows these stand for. That is their own number, but
     for a smart meter's intervals: those are counted as they pass, and their days come later.

@@ -119,3 +119,9 @@ def unit_named(text: str) -> str | None:
     """The unit that a header or cell mentions, such as 'mwh' in 'Consumo (MWh)'."""
     known = (word for word in plain(text).split() if word in KWH_A_UNIT or word in OTHER_UNITS)
     return next(known, None)
+
+
+def any_of(phrases: str) -> re.Pattern[str]:
+    """Finds one of these comma-separated patterns as whole words of a `plain` text."""
+    longest_first = sorted(listed(phrases), key=len, reverse=True)
+    return re.compile(rf"\b(?:{'|'.join(longest_first)})\b")

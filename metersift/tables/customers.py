@@ -33,7 +33,7 @@ CUSTOMERS = Declaration(
     },
     required=(("customer_id",),),
     key=("customer_id", "valid_from"),
-    partitioned_by="customer_id",
+    id_column="customer_id",
     file_words=("customer", "client", "account"),
     keeps_attributes=True,
 )

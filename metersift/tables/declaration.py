@@ -30,7 +30,7 @@ class Declaration:
         columns: What is stored.
         required: A file needs one column of each group.
         key: Of rows that agree in these columns, the one delivered last is in force.
-        partitioned_by: The id whose hash places a row, so that its rows stay together.
+        id_column: Whose row it is, `customer_id` or `asset_id`. The store partitions by its hash.
         file_words: A file in the inbox is this table's if a word of its name starts like these.
         aids: Columns that help to read the stored ones, and are not stored themselves.
         keeps_attributes: Whether a file's other columns are stored too.
@@ -40,15 +40,10 @@ class Declaration:
     columns: Mapping[str, Column]
     required: tuple[tuple[str, ...], ...]
     key: tuple[str, ...]
-    partitioned_by: str
+    id_column: str
     file_words: tuple[str, ...]
     aids: Mapping[str, Column] = field(default_factory=dict)
     keeps_attributes: bool = False
-
-    @property
-    def id_column(self) -> str:
-        """Whose row it is: `customer_id` or `asset_id`."""
-        return self.partitioned_by
 
     @property
     def is_metered(self) -> bool:

@@ -13,6 +13,6 @@ EVENTS = Declaration(
     },
     required=(("customer_id",), ("occurred_on",), ("kind",)),
     key=("customer_id", "occurred_on", "kind"),
-    partitioned_by="customer_id",
+    id_column="customer_id",
     file_words=("event", "tips", "alarm", "denuncia"),
 )

@@ -40,6 +40,6 @@ INSPECTIONS = Declaration(
     },
     required=(("customer_id",), ("inspected_on",), ("outcome",)),
     key=("customer_id", "inspected_on"),
-    partitioned_by="customer_id",
+    id_column="customer_id",
     file_words=("inspec", "outcome", "visit", "queue"),
 )

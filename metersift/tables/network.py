@@ -20,6 +20,6 @@ NETWORK = Declaration(
     },
     required=(("asset_id",), ("kind",)),
     key=("asset_id", "valid_from"),
-    partitioned_by="asset_id",
+    id_column="asset_id",
     file_words=("network", "asset", "topolog", "rede"),
 )

@@ -151,6 +151,6 @@ READINGS = Declaration(
     },
     required=(("customer_id",), ("period_end", "month"), ("kwh", "register_end")),
     key=("customer_id", "meter_id", "direction", "band", "period_end"),
-    partitioned_by="customer_id",
+    id_column="customer_id",
     file_words=("read", "bill", "consum", "lectura", "leitura", "factura", "fatura"),
 )

@@ -17,6 +17,6 @@ SUPPLY = Declaration(
     aids=READINGS.aids,
     required=(("asset_id",), *READINGS.required[1:]),
     key=("asset_id", *READINGS.key[1:]),
-    partitioned_by="asset_id",
+    id_column="asset_id",
     file_words=("supply", "macromedi"),
 )

@@ -63,7 +63,8 @@ def verdicts(opened):
         found = defaultdict(list)
         for rows in opened(content, **source):
             for kind, verdict in enumerate(rows.verdicts.kinds):
-                found[verdict.code] += rows.batch.lines[rows.verdicts.kind_of_row == kind].tolist()
+                lines = rows.batch.lines[rows.verdicts.kind_of_row == kind]
+                found[verdict.finding.code] += lines.tolist()
         return found
 
     return lines_of
@@ -72,7 +73,7 @@ def verdicts(opened):
 @pytest.fixture
 def small_batches(monkeypatch, settings):
     """Files of a few kB come in several batches, as large ones do."""
-    monkeypatch.setattr("metersift.sources.delimited_body.BATCH_CELLS", 1000)
-    monkeypatch.setattr("metersift.sources.delimited_body._BLOCK_BYTES", 4000)
-    monkeypatch.setattr("metersift.sources.delimited_body._LINES_A_BLOCK", 0)
+    monkeypatch.setattr("metersift.sources.formats.delimited.BATCH_CELLS", 1000)
+    monkeypatch.setattr("metersift.sources.formats.delimited._BLOCK_BYTES", 4000)
+    monkeypatch.setattr("metersift.sources.formats.delimited._LINES_A_BLOCK", 0)
     monkeypatch.setattr("metersift.sources.preview._HEAD_CELLS", 1)

@@ -61,7 +61,7 @@ def test_stamps_keep_their_time_in_typed_files(months, tmp_path, name):
 def test_rows_in_any_order_add_up_across_batches_and_parts(
     months, opened, small_batches, monkeypatch
 ):
-    monkeypatch.setattr("metersift.sources.intervals._PART_ROWS", 300)
+    monkeypatch.setattr("metersift.sources.intervals.spool._PART_ROWS", 300)
     quarters = pd.DataFrame({"start": STARTS, "kwh": KWH})
     hours = quarters[::4].assign(kwh=lambda rows: 4 * rows["kwh"])
     rows = pd.concat([quarters.assign(id="A"), quarters.assign(id="B"), hours.assign(id="C")])

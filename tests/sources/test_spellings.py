@@ -204,8 +204,8 @@ def test_lines_are_counted_through_titles_short_rows_and_breaks_in_cells(read):
 
 
 def test_a_large_file_streams_with_its_lines_intact(read, monkeypatch):
-    monkeypatch.setattr("metersift.sources.delimited_body.BATCH_CELLS", 1000)
-    monkeypatch.setattr("metersift.sources.delimited_body._BLOCK_BYTES", 4000)
+    monkeypatch.setattr("metersift.sources.formats.delimited.BATCH_CELLS", 1000)
+    monkeypatch.setattr("metersift.sources.formats.delimited._BLOCK_BYTES", 4000)
     rows = [f"{line},a,N" if line % 97 else f"{line}" for line in range(2, 4000)]
     found = read("id,name,zone\n" + "\n".join(rows), "customers", limits={"line_kb": 1})
     assert [(int(row["customer_id"]), row["line"]) for row in found] == [

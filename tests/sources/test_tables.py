@@ -46,7 +46,7 @@ def test_an_invoices_date_is_read_in_the_order_that_follows_its_period(read):
 def test_an_unknown_outcome_is_named_and_shown(opened):
     (rows,) = opened("id,date,result\nA,2025-01-20,ok\nB,2025-01-20,Dog", "inspections")
     (verdict,) = rows.verdicts.kinds
-    assert "'Dog'" in verdict.reason
+    assert "'Dog'" in verdict.finding.reason
     assert rows.values(verdict, [1]) == ["Dog"]
 
 

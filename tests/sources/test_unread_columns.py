@@ -184,7 +184,7 @@ def test_an_unread_column_that_may_change_the_kwh_is_named(months, header, named
         months(f"id,{header}\nA,2025-02-01,10,20,30")
 
 
-def test_marks_and_rivals_far_down_a_large_file_are_not_missed(months, small_batches):
+def test_row_kinds_and_repeated_periods_far_down_a_large_file_are_not_missed(months, small_batches):
     def content(last):
         rows = [f"{n},{word},2025-01,1" for word in ("a", last) for n in range(600)]
         return "\n".join(["id,ZZ,month,kwh", *rows])

@@ -1,0 +1,1 @@
+"""What only bills and supply need: periods, units, bands, credits and export."""

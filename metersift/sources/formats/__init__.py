@@ -1,0 +1,1 @@
+"""Files and databases, each opened as a header and batches of cells."""

@@ -1,0 +1,1 @@
+"""Finding a file's header, and matching its columns to a table's."""

@@ -1,0 +1,1 @@
+"""A smart meter's intervals, summed to one row a meter and day."""

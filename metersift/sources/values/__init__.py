@@ -1,0 +1,1 @@
+"""Cells read as numbers, dates and words, in the notation that the file uses."""

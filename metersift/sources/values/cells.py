@@ -1,0 +1,172 @@
+"""One batch's cells as typed values, with a verdict on every row that is not kept."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from metersift.common.arrays import Array
+from metersift.findings import Finding, Kind, reading
+from metersift.sources.formats.grid import (
+    TYPED_NUMBER,
+    Batch,
+    as_text,
+    categorical,
+    map_texts,
+    replace_texts,
+    without_number_mark,
+)
+from metersift.sources.headers.layout import Layout
+from metersift.sources.rows import Verdicts
+from metersift.sources.values.dates import (
+    as_days,
+    parse_date,
+    parse_month,
+    with_day_and_month_swapped,
+    without_times,
+)
+from metersift.sources.values.numbers import parse_numbers, without_currency, without_unit
+from metersift.sources.values.times import in_zone, times_of
+from metersift.sources.words import ERROR_TEXT, NO_VALUE, NULL_TEXT, plain
+
+_MOST_WORDS_NAMED = 10
+_DateParser = Callable[[str, str], date | None]
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes its values. Each None lasts until a cell comes for which it matters."""
+
+    decimal: str | None
+    date_order: str | None
+    unit: str = "kwh"
+
+
+def matching(column: pd.Series, test: Callable[[str], object]) -> Array:
+    """Rows whose `plain` text passes the test."""
+    passes = [bool(test(plain(text))) for text in column.cat.categories]
+    return np.array([*passes, bool(test(""))])[column.cat.codes]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Reads our columns from a batch. A cell that cannot be read quarantines its row."""
+
+    batch: Batch
+    layout: Layout
+    notation: Notation
+    verdicts: Verdicts
+    file_name: str
+
+    def take(self, rows: Array | slice) -> "Cells":
+        """Some of the rows, to be read without a verdict on these."""
+        return replace(self, batch=self.batch.take(rows), verdicts=self.verdicts.take(rows))
+
+    def raw(self, ours: str) -> pd.Series:
+        if ours in self.layout.columns:
+            return self.batch.cells[self.layout.columns[ours][0]]
+        fixed = self.layout.fixed[ours]
+        if fixed == "@line":
+            return categorical(pa.array(self.batch.lines))
+        text = self.file_name.split(".")[0] if fixed == "@file" else fixed[len("@text:") :]
+        return categorical(pa.repeat(text, len(self.batch.lines)))
+
+    def id(self, ours: str) -> pd.Series:
+        column, title = as_text(self.raw(ours)), self.layout.title(ours)
+        is_error = map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
+        self.verdicts.set_aside(is_error, reading.ERROR_CELL(column=title), title)
+        return self.text_of(column)
+
+    def text(self, ours: str) -> pd.Series:
+        return self.text_of(self.raw(ours))
+
+    def text_of(self, column: pd.Series) -> pd.Series:
+        column = as_text(column)
+        texts = column.cat.categories
+        is_null = texts.str.fullmatch(f"{NULL_TEXT}|{ERROR_TEXT}", case=False)
+        if not is_null.any() and not texts.str.endswith(TYPED_NUMBER).any():
+            return column
+        return replace_texts(column, without_number_mark(texts).where(~is_null))
+
+    def number(self, ours: str, is_money: bool = False) -> Array:
+        """Several mapped columns add up; a row is missing only if it is missing in all."""
+        parts = self.numbers(ours, is_money)
+        if len(parts) == 1:
+            return parts[0]
+        return np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
+
+    def numbers(self, ours: str, is_money: bool = False) -> list[Array]:
+        if ours not in self.layout.columns:
+            return [self._number(self.raw(ours), ours, is_money)]
+        frame, header = self.batch.cells, self.layout.header
+        return [self._number(frame[at], header[at], is_money) for at in self.layout.columns[ours]]
+
+    def _number(self, column: pd.Series, title: str, is_money: bool) -> Array:
+        if column.dtype.kind == "f":
+            return column.to_numpy(float)
+
+        def parsed(texts: pd.Index) -> Array:
+            bare = without_currency(texts) if is_money else without_unit(texts, self.notation.unit)
+            return parse_numbers(bare, self.notation.decimal or "point")
+
+        column = as_text(column)
+        values = map_texts(column, parsed, np.nan)
+        self._reject(column, np.isnan(values), reading.NOT_A_NUMBER(column=title), title)
+        return values
+
+    def written_date(self, ours: str) -> Array:
+        days = self._dated(ours, parse_date, reading.NOT_A_DATE)
+        return with_day_and_month_swapped(days) if self.layout.source.swap_day_and_month else days
+
+    def date(self, ours: str) -> Array:
+        """The local date. A period's edge that is stamped as a day ends is the next day."""
+        days = self.written_date(ours)
+        if (times := times_of(self.raw(ours))) is None:
+            return days
+        days, times = in_zone(days, times, self.layout.source.timezone)
+        return days + times.ends_the_day.astype("m8[D]") if ours.startswith("period_") else days
+
+    def month(self, ours: str) -> Array:
+        if (times := times_of(self.raw(ours))) is None:
+            return self._dated(ours, parse_month, reading.NOT_A_MONTH).astype("datetime64[M]")
+        days, times = in_zone(self.written_date(ours), times, self.layout.source.timezone)
+        return (days + times.is_midnight_further_east.astype("m8[D]")).astype("datetime64[M]")
+
+    def _dated(self, ours: str, parse: _DateParser, unread: Kind) -> Array:
+        if (column := self.raw(ours)).dtype.kind == "M":
+            return column.dt.tz_localize(None).to_numpy("datetime64[D]")
+        column, order = without_times(as_text(column)), self.notation.date_order or "dmy"
+        days = map_texts(
+            column, lambda texts: as_days([parse(text, order) for text in texts]), "NaT"
+        )
+        title = self.layout.title(ours)
+        self._reject(column, np.isnat(days), unread(column=title), title)
+        return days
+
+    def word(self, ours: str, meanings: Mapping[str, str], hint: str = "") -> pd.Series:
+        column, title = as_text(self.raw(ours)), self.layout.title(ours)
+        choices = sorted(set(meanings.values()))
+        position = {word: choices.index(meaning) for word, meaning in meanings.items()}
+        codes = np.array([*(position.get(plain(t), -1) for t in column.cat.categories), -1])
+        words = pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], choices))
+        unknown = column[words.isna() & self.verdicts.is_kept].dropna().unique()
+        offered = ", ".join(choices) + hint
+        for text in unknown if len(unknown) <= _MOST_WORDS_NAMED else ():
+            named = reading.UNKNOWN_WORD(column=title, value=text[:40], choices=offered)
+            self._reject(column, (column == text).to_numpy(), named, title)
+        unnamed = reading.MANY_UNKNOWN_WORDS(column=title, choices=offered)
+        self._reject(column, words.isna().to_numpy(), unnamed, title)
+        return words
+
+    def _reject(self, column: pd.Series, is_unread: Array, finding: Finding, title: str) -> None:
+        """Quarantine the rows that were not read, unless their cell only says that it is empty."""
+        if not is_unread.any():
+            return
+        rows = np.flatnonzero(is_unread & column.notna().to_numpy() & self.verdicts.is_kept)
+        unread = column.iloc[rows].cat.remove_unused_categories()
+        is_bad = np.zeros(len(column), bool)
+        is_bad[rows] = ~matching(unread, NO_VALUE.__contains__)
+        self.verdicts.set_aside(is_bad, finding, title)

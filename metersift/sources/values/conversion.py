@@ -1,0 +1,70 @@
+"""A batch of cells converted to typed rows, by the table's declaration."""
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array
+from metersift.findings import reading
+from metersift.sources.headers.layout import Layout
+from metersift.sources.values.cells import Cells
+from metersift.sources.words import CHOICES, FLAGS, KWH_A_UNIT, plain
+
+TypedColumns = dict[str, pd.Series | Array]
+_DIRECTIONS = {"use": "import", "export": "export"}
+
+
+def convert_rows(cells: Cells) -> pd.DataFrame:
+    """Every row of the batch; `cells.verdicts` says which of them count."""
+    table = cells.layout.table
+    if "outcome" in table.columns:
+        is_blank = cells.raw("outcome").isna().to_numpy()
+        cells.verdicts.set_aside(is_blank, reading.NOT_VISITED())
+    columns = typed_columns(cells)
+    for ours in columns:
+        if table.columns[ours].quantity == "energy":
+            columns[ours] = columns[ours] * KWH_A_UNIT[cells.notation.unit]
+    if table.keeps_attributes:
+        for name, at in cells.layout.attributes.items():
+            columns[name] = cells.text_of(cells.batch.cells[at])
+    return as_frame(columns, cells)
+
+
+def typed_columns(cells: Cells, but: tuple[str, ...] = ()) -> TypedColumns:
+    """Each of the table's columns that the file has, read as its declaration says."""
+    names = filter(cells.layout.has, cells.layout.table.columns)
+    return {ours: _read(cells, ours) for ours in names if ours not in but}
+
+
+def as_frame(columns: TypedColumns, cells: Cells) -> pd.DataFrame:
+    # pandas has no days, and its own way from days to seconds is slow.
+    for name, values in columns.items():
+        if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+            columns[name] = values.astype("datetime64[s]")
+    return pd.DataFrame({**columns, "line": cells.batch.lines}, copy=False)
+
+
+def _read(cells: Cells, ours: str) -> pd.Series | Array:
+    column = cells.layout.table.columns[ours]
+    if ours == cells.layout.table.id_column:
+        return cells.id(ours)
+    if column.kind == "flag":
+        words = cells.word(ours, FLAGS[ours])
+        return (words == "true").astype("boolean").mask(words.isna())
+    if column.kind == "word":
+        own_words, hint = _own_words(ours, cells.layout)
+        return cells.word(ours, CHOICES[ours] | own_words, hint)
+    if column.kind == "number":
+        return cells.number(ours, is_money=column.quantity == "money")
+    return cells.date(ours) if column.kind == "date" else cells.text(ours)
+
+
+def _own_words(ours: str, layout: Layout) -> tuple[dict[str, str], str]:
+    """The utility's own words for a column's choices, and how to give more of them."""
+    if ours == "outcome":
+        words: dict[str, str] = {plain(word): each for word, each in layout.source.outcomes.items()}
+        return words, " (see --option outcomes.WORD=fraud)"
+    if ours == "direction":
+        stated = layout.stated_meanings(layout.title(ours)).items()
+        words = {word: _DIRECTIONS[each] for word, each in stated if each in _DIRECTIONS}
+        return words, " (see --option meanings.COLUMN.WORD=export)"
+    return {}, ""

@@ -1,0 +1,60 @@
+"""Leaves out the rows that are not the table's data: blanks, totals, notes, and `--where`."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from metersift.common.arrays import Array
+from metersift.common.errors import UsageError
+from metersift.findings import reading
+from metersift.sources.formats.grid import as_text, map_texts
+from metersift.sources.headers.matching import position_of
+from metersift.sources.values.cells import Cells, matching
+from metersift.sources.words import TOTALS, plain
+
+_CONDITION = re.compile(r"(.+?)(!?=)(.*)")
+_NOTE = r"^(?:```|#|\*)|\w[ :]+\w"
+
+
+def filter_rows(cells: Cells) -> None:
+    """Pass a verdict on each row that is not data, or that fails a `--where` condition."""
+    frame, verdicts = cells.batch.cells, cells.verdicts
+    filled = np.sum([frame[at].notna().to_numpy() for at in frame], axis=0)
+    verdicts.set_aside(filled == 0, reading.EMPTY_ROW())
+    texts = {at: frame[at] for at in frame if isinstance(frame[at].dtype, pd.CategoricalDtype)}
+    id_at = cells.layout.columns.get(cells.layout.table.id_column, (0,))[0]
+    is_nameless = frame[id_at].isna().to_numpy()
+    for at, column in texts.items():
+        # 'Total Petrol Ltd' is a customer if it has an id of its own.
+        if at == id_at or is_nameless.any():
+            is_total = _contains(column, TOTALS) & (is_nameless | (at == id_at))
+            verdicts.set_aside(is_total, reading.TOTALS_ROW())
+    if id_at in texts:
+        is_header = (texts[id_at] == cells.layout.header[id_at]).to_numpy()
+        verdicts.set_aside(is_header, reading.REPEATED_HEADER())
+    if len(frame.columns) > 1 and (is_lone := filled == 1).any():
+        is_note = np.any([_contains(column, _NOTE) for column in texts.values()], axis=0)
+        verdicts.set_aside(is_lone & is_note, reading.NOTE_ROW())
+    verdicts.set_aside(cells.batch.is_overlong, reading.TOO_MANY_CELLS())
+    for condition in cells.layout.source.where:
+        verdicts.set_aside(~_meets(cells, condition), reading.WHERE(condition=condition))
+
+
+def columns_in(where: Sequence[str]) -> set[str]:
+    """The `plain` names of the columns that these conditions test."""
+    return {plain(match[1]) for match in map(_CONDITION.fullmatch, where) if match}
+
+
+def _contains(column: pd.Series, pattern: str) -> Array:
+    return map_texts(column, lambda texts: texts.str.contains(pattern), False)
+
+
+def _meets(cells: Cells, condition: str) -> Array:
+    if not (match := _CONDITION.fullmatch(condition)):
+        raise UsageError(f"'{condition}' is not a condition.", "Write --where 'Column=value'.")
+    name, operator, values = match.groups()
+    column = as_text(cells.batch.cells[position_of(name, cells.layout.header)])
+    is_listed = matching(column, {plain(value) for value in values.split("|")}.__contains__)
+    return is_listed if operator == "=" else ~is_listed
