@@ -3,28 +3,14 @@
 import json
 from dataclasses import asdict
 
-import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_curve
 
 from metersift.evaluation.estimates import Contest
-from metersift.evaluation.metrics import Ranking
 from metersift.evaluation.scorecard import OWN_LIST, Duel, Scorecard, Summary, scores_in
-from metersift.language import Language, message
+from metersift.language import Language
 from metersift.modelling.backtest import Backtest
-from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
-
-RANKINGS = {
-    "model": (message("The model"), "teal"),
-    "random": (message("Random visits"), "grey dashed"),
-    "drop_rule": (message("The drop rule"), "amber"),
-    "attributes_only": (message("Attributes alone"), "grey"),
-    "boosting": (message("Gradient boosting"), "blue"),
-    OWN_LIST: (message("Your list"), "red"),
-}
-_SHARES = np.linspace(0.02, 1, 50)
-_TENTHS = 10
+from metersift.reports.training import RANKINGS, ranking_charts
 
 
 def metrics_json(backtest: Backtest) -> str:
@@ -109,8 +95,11 @@ def _duel_in_words(duel: Duel, language: Language) -> str:
 
 
 def backtest_report(backtest: Backtest, predictions: pd.DataFrame, language: Language) -> str:
-    everyone = backtest.card.populations["all"]
-    has_both_classes = 0 < everyone.frauds < everyone.inspections
+    """The backtest's page. `predictions` has each inspection's outcome, scores and probability."""
+    is_fraud, charts = (predictions["outcome"] == "fraud").to_numpy(), {}
+    if is_fraud.any() and not is_fraud.all():
+        probability = predictions["probability"].to_numpy()
+        charts = ranking_charts(is_fraud, scores_in(predictions), probability, language)
     return render(
         "backtest.html",
         language,
@@ -119,36 +108,5 @@ def backtest_report(backtest: Backtest, predictions: pd.DataFrame, language: Lan
         populations=shown_populations(backtest.card),
         verdicts=verdicts(backtest.card, language),
         titles={name: language.say(title) for name, (title, _) in RANKINGS.items()},
-        charts=_charts(predictions, language) if has_both_classes else {},
+        charts=charts,
     )
-
-
-def _charts(predictions: pd.DataFrame, language: Language) -> dict[str, LineChart]:
-    """By their headings."""
-    is_fraud = (predictions["outcome"] == "fraud").to_numpy()
-    hit_rates, rocs = [], []
-    for name, score in scores_in(predictions).items():
-        title, style = RANKINGS[name]
-        tops = {str(share): share for share in _SHARES}
-        metrics = Ranking(is_fraud, score).metrics(tops=tops)
-        hit_rates.append(Line(language.say(title), [metrics[top] for top in tops], style))
-        others_visited, frauds_found, _ = roc_curve(is_fraud, score)
-        found = np.interp(_SHARES, others_visited, frauds_found)
-        rocs.append(Line(language.say(title), found, style))
-
-    tenth = predictions["probability"].rank(method="first", pct=True).mul(_TENTHS).apply(np.ceil)
-    means = predictions[["probability"]].assign(is_fraud=is_fraud).groupby(tenth).mean()
-    calibration = [
-        Line(language.say("Promised"), means["probability"], "grey dashed"),
-        Line(language.say("Found"), means["is_fraud"]),
-    ]
-
-    def chart(labels: list[str], lines: list[Line]) -> LineChart:
-        return line_chart(labels, lines, language.percent, least_step=0.01)
-
-    shares, tenths = list(map(language.percent, _SHARES)), list(map(language.number, means.index))
-    return {
-        language.say("Hit rate, by the share of customers visited"): chart(shares, hit_rates),
-        language.say("ROC: frauds found, by the share of the others visited"): chart(shares, rocs),
-        language.say("Fraud rate, by tenth of probability"): chart(tenths, calibration),
-    }

@@ -1,4 +1,4 @@
-"""Where things go on a chart or a map. The macros in parts.html draw them as inline SVG."""
+"""Where things go on every line chart and map. The macros in parts.html draw them as SVG."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from metersift.common.arrays import Array
 from metersift.common.geography import km_from
 from metersift.language import Language
+
+# Labels, each after its place: a percentage of the plot, from the left or from the top.
+Ticks = list[tuple[float, str]]
 
 _MOST_X_LABELS = 5
 _MAP_MARGIN = 26
@@ -27,19 +30,48 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Tick:
-    """`at` is a percentage of the plot, from its left or its top."""
+class Axis:
+    """A chart's upright axis: round levels from `bottom` to `top` times `step`."""
 
-    at: float
-    label: str
+    bottom: int
+    top: int
+    step: float
+
+    @classmethod
+    def around(cls, values: ArrayLike, least_step: float = 1) -> "Axis":
+        """The axis that takes in zero and every value, with levels at least `least_step` apart."""
+        values = np.asarray(values, float)
+        lowest, highest = np.nanmin(values, initial=0), np.nanmax(values, initial=least_step)
+        step = max(round_below((highest - lowest) / 2), least_step)
+        return cls(math.floor(lowest / step), math.ceil(highest / step), step)
+
+    def ticks(self, label: Callable[[float], str]) -> Ticks:
+        levels = self.step * np.arange(self.bottom, self.top + 1)
+        return [(round(100 * self._down(level), 2), label(level)) for level in levels]
+
+    def path(self, values: ArrayLike) -> str:
+        """The values' line as an SVG path: x is a value's position, and y runs down to 1000."""
+        steps, is_drawing = [], False
+        for x, y in enumerate((1000 * self._down(np.asarray(values, float))).tolist()):
+            if not math.isnan(y):
+                # 'h0' makes a point between two gaps show as a dot.
+                steps.append(f"L{x} {y:.0f}" if is_drawing else f"M{x} {y:.0f}h0")
+            is_drawing = not math.isnan(y)
+        return "".join(steps)
+
+    def _down(self, value: Array) -> Array:
+        return (self.top - value / self.step) / (self.top - self.bottom)
 
 
 @dataclass(frozen=True)
 class LineChart:
+    """What the macro `line_chart` draws. The paths' x runs from 0 to `width`."""
+
     paths: list[tuple[Line, str]]
-    x_ticks: list[Tick]
-    y_ticks: list[Tick]
-    marks: list[Tick]
+    width: int
+    x_ticks: Ticks
+    y_ticks: Ticks
+    marks: Ticks
 
 
 def line_chart(
@@ -56,36 +88,17 @@ def line_chart(
     difference that `y_label` can show. Unless `labelled` gives their positions, a few of the
     labels are shown, counted back from the last.
     """
-    values = np.array([line.values for line in lines], float)
-    lowest, highest = np.nanmin(values, initial=0), np.nanmax(values, initial=least_step)
-    step = max(round_below((highest - lowest) / 2), least_step)
-    levels = step * np.arange(math.floor(lowest / step), math.ceil(highest / step) + 1)
-
-    def across(position: float) -> float:
-        return round(100 * position / max(len(labels) - 1, 1), 2)
-
-    def down(value: Array) -> Array:
-        return np.round(100 * (levels[-1] - value) / (levels[-1] - levels[0]), 2)
-
-    positions = range(len(labels))
-    xs = [across(position) for position in positions]
-    labelled = labelled or positions[:: -max(math.ceil(len(labels) / _MOST_X_LABELS), 1)]
+    axis = Axis.around(np.array([line.values for line in lines], float), least_step)
+    width = max(len(labels) - 1, 1)
+    every = max(math.ceil(len(labels) / _MOST_X_LABELS), 1)
+    labelled = labelled or range(len(labels))[::-every]
     return LineChart(
-        paths=[(line, _path(xs, ys)) for line, ys in zip(lines, down(values), strict=True)],
-        x_ticks=[Tick(xs[position], labels[position]) for position in labelled],
-        y_ticks=[Tick(y, y_label(level)) for y, level in zip(down(levels), levels, strict=True)],
-        marks=[Tick(across(position), label) for position, label in (marks or {}).items()],
+        paths=[(line, axis.path(line.values)) for line in lines],
+        width=width,
+        x_ticks=[(round(100 * at / width, 2), labels[at]) for at in labelled],
+        y_ticks=axis.ticks(y_label),
+        marks=[(round(100 * at / width, 2), label) for at, label in (marks or {}).items()],
     )
-
-
-def _path(xs: Sequence[float], ys: Array) -> str:
-    steps, is_drawing = [], False
-    for x, y in zip(xs, ys, strict=True):
-        if not math.isnan(y):
-            # 'h0' makes a point between two gaps show as a dot.
-            steps.append(f"L{x:g} {y:g}" if is_drawing else f"M{x:g} {y:g}h0")
-        is_drawing = not math.isnan(y)
-    return "".join(steps)
 
 
 def round_below(value: float) -> float:

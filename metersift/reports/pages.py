@@ -27,7 +27,7 @@ def _or_missing(formatter: Any, decimals: int, value: Any) -> str:
 def _environment(language: Language) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("metersift.reports"),
-        autoescape=jinja2.select_autoescape(["html"]),
+        autoescape=jinja2.select_autoescape(["html", "svg"]),
         trim_blocks=True,
         lstrip_blocks=True,
     )
@@ -41,7 +41,7 @@ def _environment(language: Language) -> jinja2.Environment:
         month=language.month,
         day=language.day,
         text=markdown_text,
-        png=lambda image: "data:image/png;base64," + base64.b64encode(image).decode(),
+        data_url=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
     )
     environment.globals.update(
         language=language,

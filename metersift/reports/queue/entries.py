@@ -10,12 +10,11 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import NO_DAY, Array, days_of, flags, numbers, texts
-from metersift.common.geography import has_position, km_from
+from metersift.common.arrays import NO_DAY, days_of, flags, numbers, texts
 from metersift.common.months import DAYS_A_MONTH
 from metersift.dispatch.routes import ROUTE
 from metersift.features import columns
-from metersift.reports.drawing import MapFrame
+from metersift.reports.drawing import Axis
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.vocabulary import in_words, zone_labels
 
@@ -25,33 +24,37 @@ _AS_THEY_ARE = [
 ]
 _UNMARKED_SOURCES = ("model", "random", "pilot")
 _LATEST_ROWS = 24
-_STRAY_FACTOR = 10
 
 
-def on_map(queue: pd.DataFrame) -> pd.DataFrame:
-    """Entries with coordinates, but for strays so far off that the rest would be one dot."""
-    placed = queue[has_position(queue)]
-    if placed.empty:
-        return placed
-    middle = placed["latitude"].median(), placed["longitude"].median()
-    km = np.linalg.norm(km_from(middle, placed["latitude"], placed["longitude"]), axis=1)
-    return placed[km <= _STRAY_FACTOR * max(np.quantile(km, 0.9, method="lower"), 1)]
+def entries(contents: QueueContents, drawn: pd.DataFrame) -> object:
+    """The queue's `columns` and its rows as `data`, with the columns of `drawn` joined on.
 
-
-def entries(contents: QueueContents, frame: MapFrame | None) -> object:
+    Rows are lists, since the names would be a tenth of the file if each row repeated them.
+    """
     queue, language = contents.plan.queue, contents.language
     source = texts(queue, "source")
     marks = {"flag": queue["flags"], "source": source.mask(source.isin(_UNMARKED_SOURCES))}
     rows = queue.reindex(columns=[*_AS_THEY_ARE, *ROUTE]).assign(zone=zone_labels(queue, language))
     for name, codes in marks.items():
         rows[name] = codes.map(lambda code: in_words(code, language), na_action="ignore")
-    for name, prefix in (("use", columns.USE), ("peers", columns.PEER_USE)):
-        rows[name] = _whole_rows(columns.series(queue, prefix) * DAYS_A_MONTH)
-    if frame:
-        placed = on_map(queue)
-        x, y = frame.place(placed["latitude"], placed["longitude"])
-        rows = rows.join(pd.DataFrame({"x": x, "y": y}, placed.index))
-    return json.loads(rows.to_json(orient="records"))
+    return json.loads(rows.join(drawn).to_json(orient="split", index=False))
+
+
+def customer_charts(queue: pd.DataFrame) -> tuple[pd.DataFrame, list[Axis]]:
+    """Each entry's chart, and the few axes that the charts share.
+
+    A whole SVG an entry would make the page several times larger. So an entry has only the number
+    of its `axis`, the `paths` of its use and its peers', and its `use` in kWh for the tooltips.
+    """
+    lines = [columns.series(queue, prefix) for prefix in (columns.USE, columns.PEER_USE)]
+    kwh = np.stack(lines, axis=1) * DAYS_A_MONTH
+    axes: dict[Axis, int] = {}
+    charts = []
+    for use, peers in kwh.round():
+        axis = Axis.around([use, peers])
+        whole = [None if math.isnan(month) else int(month) for month in use.tolist()]
+        charts.append((axes.setdefault(axis, len(axes)), [axis.path(use), axis.path(peers)], whole))
+    return pd.DataFrame(charts, queue.index, ["axis", "paths", "use"]), list(axes)
 
 
 def histories(contents: QueueContents) -> object:
@@ -98,7 +101,3 @@ def _latest(rows: pd.DataFrame, customer_ids: pd.Series) -> dict[str, list[objec
 def _days(dates: pd.Series) -> pd.Series:
     days = pd.Series(days_of(pd.to_datetime(dates)), dates.index, "Int64")
     return days.mask(days == NO_DAY)
-
-
-def _whole_rows(values: Array) -> list[list[int | None]]:
-    return [[None if math.isnan(kwh) else round(kwh) for kwh in row] for row in values.tolist()]

@@ -8,7 +8,6 @@ import pandas as pd
 from metersift.common.geography import has_position, km_from
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
-from metersift.dispatch import feedback
 from metersift.dispatch.eligibility import EXCLUSIONS
 from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.evaluation.drift import FAR, SHIFTED
@@ -18,13 +17,15 @@ from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, rou
 from metersift.reports.pages import render
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.queue.days import ALL_DAYS, day_km, page_name
-from metersift.reports.queue.entries import entries, histories, on_map
+from metersift.reports.queue.entries import customer_charts, entries, histories
 from metersift.reports.vocabulary import in_words, zone_labels
+from metersift.results import past_queues
 
 _EXPECTED = ["probability", "expected_kwh", "expected_value"]
 _POOLED = "all"
 # Farther than a day's drive, the depot's coordinates are likely swapped or lack a minus sign.
 _FAR_DEPOT_KM = 300
+_STRAY_FACTOR = 10
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ class _Outlook:
 
 def report_page(contents: QueueContents) -> str:
     queue, language, month = contents.plan.queue, contents.language, contents.month
-    placed = on_map(queue)
-    frame = MapFrame.around(placed["latitude"], placed["longitude"]) if len(placed) else None
-    months = list(month.shifted(1 - columns.window_of(queue)).through(month))
+    frame, dots = _map(queue)
+    charts, axes = customer_charts(queue)
+    months = month.shifted(1 - columns.window_of(queue)).through(month)
     past = [(_name_of(each, language), each) for each in contents.manifest.past_queues]
     return render(
         "queue/report.html",
@@ -46,7 +47,10 @@ def report_page(contents: QueueContents) -> str:
         contents=contents,
         manifest=contents.manifest,
         frame=frame,
-        off_map=len(queue) - len(placed),
+        dots=dots,
+        months=months,
+        blank_chart=_blank_chart(months, language),
+        axes=axes,
         far_depot_km=_far_depot_km(contents),
         random_visits=int((queue["selected_as"] == "random").sum()),
         zones=_zones(contents),
@@ -55,19 +59,39 @@ def report_page(contents: QueueContents) -> str:
         outlook=_outlook(contents),
         past=past,
         last=[(name, each) for name, each in past if each.queue != _POOLED][-1:],
-        feedback=feedback,
+        past_queues=past_queues,
         in_words=in_words,
         exclusions={code: language.translate(text) for code, text in EXCLUSIONS.items()},
         desk_review=contents.plan.desk_review.fillna({"name": ""}).to_dict("records"),
         thresholds={"far": FAR, "shifted": SHIFTED},
-        data={
-            "locale": str(language.locale).replace("_", "-"),
-            "firstMonth": int(months[0]),
-            "months": [language.short_month(each) for each in months],
-            "entries": entries(contents, frame),
-        },
+        entries=entries(contents, charts.join(dots.filter(["x", "y"]))),
         histories=histories(contents),
     )
+
+
+def _map(queue: pd.DataFrame) -> tuple[MapFrame | None, pd.DataFrame]:
+    """The map, and its entries in order of route with their `x` and `y`.
+
+    It leaves out strays so far off that the rest would be one dot.
+    """
+    dots = queue[has_position(queue)].reindex(columns=[*ROUTE, "latitude", "longitude"])
+    if dots.empty:
+        return None, dots
+    middle = dots["latitude"].median(), dots["longitude"].median()
+    km = np.linalg.norm(km_from(middle, dots["latitude"], dots["longitude"]), axis=1)
+    dots = dots[km <= _STRAY_FACTOR * max(np.quantile(km, 0.9, method="lower"), 1)]
+    frame = MapFrame.around(dots["latitude"], dots["longitude"])
+    x, y = frame.place(dots["latitude"], dots["longitude"])
+    return frame, dots.assign(x=x, y=y).sort_values(ROUTE)
+
+
+def _blank_chart(months: list[Month], language: Language) -> LineChart:
+    """What every customer's chart has in common. The page shows an entry's axis and paths in it."""
+    lines = [
+        Line(language.say("kWh a month"), []),
+        Line(language.say("Similar customers"), [], "grey dashed"),
+    ]
+    return line_chart(list(map(language.short_month, months)), lines, language.number)
 
 
 def _name_of(result: QueueResult, language: Language) -> str:

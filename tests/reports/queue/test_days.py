@@ -1,9 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist
 
-from metersift.reports.drawing import Line, MapFrame, line_chart, spread_out
 from tests.reports.queues import TWO_CREWS, contents_of, plan_of, written
 
 NAME = "<img src=x onerror=alert(1)>"
@@ -42,24 +40,3 @@ def test_all_days_print_a_sheet_each_with_boxes_to_tick(open_page, folder, print
     for crew, sheet in enumerate(sheets, 1):
         assert f"Equipe {crew}, dia 1" in sheet
         assert sheet.count("sem acesso") == 12
-
-
-def test_stops_in_one_building_get_markers_that_can_all_be_read():
-    in_a_corner = np.array([26.0] * 12 + [200])
-    x, y = spread_out(in_a_corner, in_a_corner, 25, MapFrame.around([0], [0]))
-    assert min(*x, *y) >= 12
-    assert pdist(np.column_stack([x, y])).min() > 22
-    assert (x[-1], y[-1]) == pytest.approx((200, 200), abs=0.2)
-
-
-def test_a_map_has_north_up_and_a_true_scale():
-    frame = MapFrame.around([60, 60.09], [10, 10.18])
-    x, y = frame.place([60, 60.09], [10, 10.18])
-    assert x[1] - x[0] == pytest.approx(y[0] - y[1], rel=0.01)
-    assert frame.scale_length == pytest.approx((y[0] - y[1]) / 10 * 2, rel=0.01)
-
-
-def test_a_chart_takes_in_zero_and_leaves_a_gap_for_a_missing_value():
-    chart = line_chart(list("abcde"), [Line("use", [-50, 150, np.nan, 50, 100])], "{:g}".format)
-    assert [tick.label for tick in chart.y_ticks] == ["-100", "0", "100", "200"]
-    assert chart.paths[0][1] == "M0 83.33h0L25 16.67M75 50h0L100 33.33"

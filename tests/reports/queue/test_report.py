@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 from metersift.common.measurements import QueueResult
+from metersift.common.months import DAYS_A_MONTH
 from metersift.features import columns
 from tests.reports.queues import TWO_CREWS, contents_of, plan_of, written
 
@@ -23,6 +26,7 @@ def plan():
     queue.loc[24, ["name", "address", "reasons", "source"]] = SCRIPT
     queue.loc[25, "customer_id"] = "constructor"
     queue.loc[26, ["score", "probability", *columns.starting_with(queue, columns.USE)]] = np.nan
+    queue.loc[1, columns.starting_with(queue, columns.USE)] *= 40
     queue.loc[97:, "latitude"] = np.nan, 31.4, 95
     return plan
 
@@ -149,10 +153,40 @@ def test_a_customer_opens_by_keyboard_with_chart_bills_visits_and_events(page, p
         "Negative kWh correct an earlier bill.",
     ):
         assert shown in text
-    assert page.locator("#customer-chart circle").count() == 24
-    assert page.get_attribute("#customer-chart .mark", "x1") == f"{100 * 15 / 23}%"
+    tips = page.locator("#customer-chart title").all_text_contents()
+    use = columns.series(plan.queue)[0] * DAYS_A_MONTH
+    assert [tip.split(": ")[1] for tip in tips] == [f"{kwh:.0f} kWh" for kwh in use]
+    assert tips[-1].startswith("May 25")
+    (mark,) = page.locator("#customer-chart .visit:not([hidden]) .mark").all()
+    assert mark.get_attribute("x1") == f"{100 * 15 / 23:.2f}%"
     page.keyboard.press("Escape")
     assert page.evaluate("document.activeElement.textContent") == plan.queue.loc[0, "customer_id"]
+
+
+def read_off(chart):
+    """The kWh that a reader takes from the first line, by the labels at the ends of the axis."""
+    labels = chart.locator(".y-axis text").all_text_contents()
+    bottom, top = (float(labels[at].replace(",", "")) for at in (0, -1))
+    path = chart.locator(".line").first.get_attribute("d")
+    return top - (top - bottom) * np.array(re.findall(r" (\d+)", path), float) / 1000
+
+
+def test_each_customer_is_drawn_on_its_own_axis_in_the_list_and_when_opened(page, plan):
+    for at, use in enumerate(columns.series(plan.queue)[:3] * DAYS_A_MONTH):
+        row = page.locator(ROWS).nth(at)
+        row.click()
+        for chart in (row.locator(".chart"), page.locator("#customer-chart")):
+            assert read_off(chart) == pytest.approx(use, abs=use.max() / 200)
+        page.keyboard.press("Escape")
+
+
+def test_the_map_shows_the_routes_of_the_chosen_crew_alone(open_page, reports):
+    page = open_page(reports["es"])
+    page.select_option("#crew", "2")
+    shown = page.locator("#marks .route:not([hidden])").all()
+    assert [route.get_attribute("data-route") for route in shown] == ["2/1", "2/2", "2/3", "2/4"]
+    dots = [each.get_attribute("d").count("M") for each in page.locator("#marks .chosen").all()]
+    assert dots == [0, sum(len(route.get_attribute("d").split()) // 2 for route in shown)]
 
 
 def test_a_dot_on_the_map_opens_its_customer(page, plan):
@@ -194,7 +228,7 @@ def test_a_customer_with_no_score_or_bills_shows_dashes(page, plan):
     assert page.inner_text(f"{ROWS} td[data-label=Probability]") == "–"
     page.click(ROWS)
     assert page.is_hidden("[data-fact=probability]")
-    assert page.locator("#customer-chart circle").count() == 0
+    assert page.get_attribute("#customer-chart .line.teal", "d") == ""
 
 
 def test_a_spanish_report_has_its_words_numbers_and_routes(open_page, reports):

@@ -4,9 +4,14 @@ const dates = new Intl.DateTimeFormat(locale, { dateStyle: "medium", timeZone: "
 const dateOf = (day) => (day === null ? "" : dates.format(day * MS_A_DAY));
 let histories; // Read on first use: it is most of the file.
 
-function positionAmongMonths(day) {
-  const date = new Date(day * MS_A_DAY);
-  return 12 * (date.getUTCFullYear() - 1970) + date.getUTCMonth() - firstMonth;
+// Each month of the chart gets its tooltip, and shows its mark if it had a visit.
+function showMonths({ use }, visits) {
+  const visited = visits.map(([day]) => new Date(day * MS_A_DAY).toISOString().slice(0, 7));
+  const tips = [...document.querySelectorAll("[data-month]")].map((month, at) => {
+    month.querySelector(".visit").toggleAttribute("hidden", !visited.includes(month.dataset.month));
+    return (month.querySelector("title").textContent = `${month.dataset.name}: ${whole(use[at])} kWh`);
+  });
+  document.querySelector("#customer-chart svg").ariaLabel = tips.join(", ");
 }
 
 function fillTable(id, rows) {
@@ -50,11 +55,12 @@ function showHistory(entry) {
   byId("no-visits").hidden = visits.length > 0;
   byId("has-events").hidden = !events.length;
   byId("negative-bill").hidden = !bills.some(([, , , kwh]) => looksNegative(kwh));
-  byId("customer-chart").replaceChildren(fullChart(entry, visits.map(([day]) => positionAmongMonths(day))));
+  showMonths(entry, visits);
 }
 
 function openCustomer(entry) {
   showFacts(entry);
+  showChart(byId("customer-chart"), entry);
   showHistory(entry);
   byId("customer").showModal();
   byId("customer").scrollTop = 0;

@@ -22,7 +22,7 @@ const CELLS = {
   score: (entry) => [thousandths(entry.score)],
   expected_kwh: (entry) => [whole(entry.expected_kwh)],
   expected_value: (entry) => [whole(entry.expected_value)],
-  chart: (entry) => [smallChart(entry)],
+  chart: (entry) => [showChart(byId("small-chart").content.firstChild.cloneNode(true), entry)],
   why,
 };
 
@@ -49,6 +49,8 @@ function isMatch(entry, searched) {
     searched.every((word) => entry.text.includes(word))
   );
 }
+
+const byRoute = (a, b) => a.crew - b.crew || a.day - b.day || a.stop - b.stop;
 
 // `sort` is a column's key, with a minus before it for descending order.
 function inOrder(sort) {
@@ -106,7 +108,7 @@ function draw() {
     heading.ariaSort = { [key]: "ascending", [`-${key}`]: "descending" }[view.sort] ?? null;
   }
   drawTiles(chosen.length > 0);
-  drawMap(found);
+  highlightOnMap(found);
   drawPage();
 }
 

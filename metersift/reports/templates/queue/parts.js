@@ -1,8 +1,10 @@
 // What the other scripts share. Text goes into the page as text, never as markup.
 const byId = (id) => document.getElementById(id);
 const readJson = (id) => JSON.parse(byId(id).textContent);
-const { locale, firstMonth, months, entries } = readJson("data");
 const words = readJson("words");
+const { locale } = words;
+const { columns, data } = readJson("entries");
+const entries = data.map((cells) => Object.fromEntries(columns.map((name, at) => [name, cells[at]])));
 
 const say = (text, values) => text.replace(/{(\w+)}/g, (_, name) => values[name]);
 
@@ -20,6 +22,13 @@ function element(tag, className, ...children) {
   const node = Object.assign(document.createElement(tag), { className });
   node.append(...children.filter(Boolean));
   return node;
+}
+
+// Puts the entry's axis and lines, which come ready drawn, into a blank chart.
+function showChart(chart, { axis, paths }) {
+  chart.querySelector(".y-axis").replaceWith(byId("axes").content.firstChild.children[axis].cloneNode(true));
+  chart.querySelectorAll(".line").forEach((line, at) => line.setAttribute("d", paths[at]));
+  return chart;
 }
 
 function why(entry) {
