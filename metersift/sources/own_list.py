@@ -72,7 +72,7 @@ def _optional(
     path: Path,
     noun: str,
 ) -> pd.Series:
-    """The first of these columns that the file has. `read` gives a value for each distinct text."""
+    """The values of the first of these columns that the file has, or NaN throughout."""
     header = next((name for name in headers if name in listed), None)
     if header is None:
         return pd.Series(np.nan, listed.index)

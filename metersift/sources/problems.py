@@ -33,7 +33,7 @@ class Problem:
 
 
 class UnreadableFileError(DataRefusedError):
-    """A file refused for its `problems`. One reads as any error does; several are numbered."""
+    """A file refused for its `problems`. If there are several, the message numbers them."""
 
     def __init__(
         self, problems: Sequence[Problem], header: Sequence[str] = (), file_name: str = ""

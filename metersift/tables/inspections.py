@@ -4,16 +4,14 @@ from metersift.tables.declaration import CUSTOMER_ID, KNOWN_ON, Column, Declarat
 
 # Visits that reached the meter. A fault is a loss, but it is not fraud.
 LABELLED_OUTCOMES = ("fraud", "fault", "clean")
+VISIT_DATE_HEADERS = """inspection date, visit date, date inspected, fecha inspeccion,
+    fecha visita, data inspecao, data visita"""
 
 INSPECTIONS = Declaration(
     "inspections",
     columns={
         "customer_id": CUSTOMER_ID,
-        "inspected_on": Column(
-            "date",
-            """inspection date, visit date, date inspected, fecha inspeccion, fecha visita,
-            data inspecao, data visita, date, fecha, data""",
-        ),
+        "inspected_on": Column("date", f"{VISIT_DATE_HEADERS}, date, fecha, data"),
         "outcome": Column(
             "word",
             """result, inspection result, inspection outcome, finding, resultado, resultado

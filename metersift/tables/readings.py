@@ -3,6 +3,7 @@
 from itertools import product
 
 from metersift.tables.declaration import CUSTOMER_ID, KNOWN_ON, Column, Declaration
+from metersift.tables.inspections import VISIT_DATE_HEADERS
 
 _PERIOD_WORDS = (
     "period",
@@ -116,11 +117,7 @@ READINGS = Declaration(
             period, periodo facturacion, periodo facturado, periodo faturamento, period,
             periodo""",
         ),
-        "inspected_on": Column(
-            "date",
-            """inspection date, visit date, date inspected, fecha inspeccion, fecha visita,
-            data inspecao, data visita""",
-        ),
+        "inspected_on": Column("date", VISIT_DATE_HEADERS),
         "timestamp": Column(
             "date",
             """time stamp, datetime, read time, reading time, read datetime, reading datetime, fecha

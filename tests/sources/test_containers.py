@@ -45,6 +45,11 @@ def test_error_cells_and_uncalculated_formulas_are_bad_rows(verdicts):
     assert verdicts(content, name="a.xlsx") == {"not_a_number": [3, 4], "error_cell": [5]}
 
 
+def test_an_uncalculated_formula_is_not_an_id(verdicts):
+    content = workbook(a=[["id", "month", "kwh"], ["A", "2025-01", 1], ["=A2", "2025-02", 1]])
+    assert verdicts(content, name="a.xlsx") == {"error_cell": [3]}
+
+
 def test_a_sheet_that_ends_at_excels_limit_is_probably_cut(read, tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["id", "zone"])

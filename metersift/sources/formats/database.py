@@ -177,7 +177,7 @@ class RowSpool:
 
 
 def _array(values: Sequence[Any]) -> pa.Array:
-    """Numbers and dates keep their types. Anything else is text, as it would be in an export."""
+    """Values as an array. Numbers and dates keep their types, and anything else is text."""
     try:
         array = pa.array(values)
         if _is_plain(array.type):

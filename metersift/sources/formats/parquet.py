@@ -54,7 +54,7 @@ def _column(values: pa.Array) -> pd.Series:
 
 
 def _decimals(values: pa.Array) -> pd.Series:
-    """As text, since they may be ids with more digits than a float holds."""
+    """Decimals as text, since they may be ids with more digits than a float holds."""
     texts = values.cast(pa.string())
     whole = pc.replace_substring_regex(texts, r"\.0*$", "")
     return categorical(pc.replace_substring_regex(whole, r"^(-?\d+\.\d+)$", rf"\1{TYPED_NUMBER}"))

@@ -26,7 +26,7 @@ _MOST_CELLS = 100_000_000
 _EXCEL_ROW_LIMITS = (65_536, 1_048_576)
 # A column's plain name, and how many columns before it have the same.
 _Name = tuple[str, int]
-_UNCALCULATED = "#_UNCALCULATED!"
+_UNCALCULATED = "#UNCALCULATED!"
 _ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|<(\w+:)?f[ >/]""")
 
 
@@ -116,7 +116,7 @@ def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
 
 
 def _is_one_table(tables: list[_Table], finder: HeaderFinder) -> bool:
-    """Some sheets may have more columns, if most are shared and those alone make the table."""
+    """Whether the sheets share most of their columns, and those alone make the table."""
     names = [{name for name in table.positions if name[0]} for table in tables]
     shared = set.intersection(*names)
     if all(each == shared for each in names):

@@ -51,10 +51,12 @@ class Layout:
     is_interval_columns: bool = False
 
     def has(self, ours: str) -> bool:
+        """Whether the file gives this column of ours, in a column, as fixed or by its shape."""
         is_implied = bool(self.months) and ours in ("month", "kwh")
         return ours in self.columns or ours in self.fixed or is_implied
 
     def title(self, ours: str) -> str:
+        """What the file calls one of our columns, for a message."""
         names = [self.header[at] for at in self.columns.get(ours, ())]
         if len(names) > 8:
             return f"{names[0]} + … + {names[-1]}"

@@ -40,7 +40,7 @@ def recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
 
 
 def _may_hold(header: str, quantity: str | None) -> bool:
-    """'Usage (Cost)' and 'Usage (Gas)' are not energy that we count."""
+    """Whether a header fits the quantity: 'Usage (Cost)' and 'Usage (Gas)' are not our energy."""
     if MONEY.search(header):
         return quantity == "money"
     words = plain(header)

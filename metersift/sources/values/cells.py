@@ -66,6 +66,7 @@ class Cells:
         return replace(self, batch=self.batch.take(rows), verdicts=self.verdicts.take(rows))
 
     def raw(self, ours: str) -> pd.Series:
+        """One of our columns as the file has it, before it is read as any type."""
         if ours in self.layout.columns:
             return self.batch.cells[self.layout.columns[ours][0]]
         fixed = self.layout.fixed[ours]
@@ -92,7 +93,7 @@ class Cells:
         return replace_texts(column, without_number_mark(texts).where(~is_null))
 
     def number(self, ours: str, is_money: bool = False) -> Array:
-        """Several mapped columns add up; a row is missing only if it is missing in all."""
+        """Our column as numbers. Several mapped columns add up, and are NaN only if all are."""
         parts = self.numbers(ours, is_money)
         if len(parts) == 1:
             return parts[0]
@@ -147,6 +148,7 @@ class Cells:
         return days
 
     def word(self, ours: str, meanings: Mapping[str, str], hint: str = "") -> pd.Series:
+        """Our column as the meanings of its words. `hint` says how to add a word."""
         column, title = as_text(self.raw(ours)), self.layout.title(ours)
         choices = sorted(set(meanings.values()))
         position = {word: choices.index(meaning) for word, meaning in meanings.items()}

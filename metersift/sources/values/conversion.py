@@ -14,7 +14,7 @@ _DIRECTIONS = {"use": "import", "export": "export"}
 
 
 def convert_rows(cells: Cells) -> pd.DataFrame:
-    """Every row of the batch; `cells.verdicts` says which of them count."""
+    """The batch as typed rows, row for row; `cells.verdicts` says which of them count."""
     table = cells.layout.table
     if "outcome" in table.columns:
         is_blank = cells.raw("outcome").isna().to_numpy()
