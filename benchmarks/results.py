@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.harness import SETTINGS, SPEC, print_heading, print_row
 from metersift.cases.back_billing import Account, back_billing
 from metersift.cases.billed_days import BilledDays
-from metersift.cases.similar import most_alike, similar_use
+from metersift.cases.references import most_alike, similar_use
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of

@@ -1,14 +1,12 @@
 """Each asset's energy account by month: what went in, what was billed, and what is left."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
 from metersift.balance.billed import BilledTotals
-from metersift.balance.network import Network, Tree
-from metersift.balance.supply import Supply
-from metersift.balance.technical import technical_losses
+from metersift.balance.metering import Supply
+from metersift.balance.network import Arrays, Network, Tree
 from metersift.common.arrays import Array, ratio
 from metersift.settings.balance import BalanceSettings
 
@@ -18,10 +16,18 @@ STANDARD_ERRORS = 2
 _MOST_DOUBT = 0.5
 # The parts of the meters' and the estimates' errors that are the same from month to month.
 _LASTING_METER_ERROR, _LASTING_ESTIMATE_ERROR = 0.5, 0.1
+_POWER_FACTOR = 0.92
+# Copper loss goes with the square of the load, whose mean is this many times the mean's square.
+_LOAD_FORM = 1.3
+# For a transformer with no nameplate losses: by its rating or, with none, by its energy.
+_USUAL_NO_LOAD_W_PER_KVA, _USUAL_LOAD_W_PER_KVA = 3.5, 16
+_USUAL_TRANSFORMER_SHARE = 0.02
+# Standard errors, as shares of the loss.
+_ASSUMED_ERROR, _STATED_ERROR = 0.4, 0.2
 
 
 @dataclass(frozen=True)
-class Errors:
+class Errors(Arrays):
     """What makes an unexplained figure unsure. Each part adds up over assets.
 
     The `lasting` ones are the same every month, so a longer window does not shrink them.
@@ -33,9 +39,6 @@ class Errors:
     lasting_meter_kwh: Array
     lasting_kwh: Array
     doubtful_kwh: Array
-
-    def __getitem__(self, where: Any) -> Self:
-        return type(self)(*(matrix[where] for matrix in vars(self).values()))
 
     @property
     def noise_kwh(self) -> Array:
@@ -51,7 +54,7 @@ class Errors:
 
 
 @dataclass(frozen=True)
-class Accounts:
+class Accounts(Arrays):
     """Matrices of all the energy at and below each asset. With no supply read, a loss is NaN."""
 
     supplied_kwh: Array
@@ -62,9 +65,6 @@ class Accounts:
     unmetered_kwh: Array
     technical_kwh: Array
     errors: Errors
-
-    def __getitem__(self, where: Any) -> Self:
-        return type(self)(*(matrix[where] for matrix in vars(self).values()))
 
     @property
     def use_kwh(self) -> Array:
@@ -105,7 +105,7 @@ def accounts_of(
     unmetered = tree.total(np.zeros(network.shape), stated=supply.unmetered_kwh)
     # What the customers must have drawn stands in for a meter that is missing or reads too low.
     carried = np.fmax(supply.supplied_kwh, np.abs(billed_kwh + estimated + unmetered - exported))
-    technical, technical_error = technical_losses(network, tree, carried, settings)
+    technical, technical_error = _technical_losses(network, tree, carried, settings)
 
     # A customer with no bill at all may use as much as the usual one under the same asset.
     usual_kwh = _usual_use(billed_kwh + estimated, customers)
@@ -138,3 +138,39 @@ def _usual_use(use_kwh: Array, customers: Array) -> Array:
     own = ratio(np.nansum(per_customer, axis=1), is_known.sum(axis=1))
     everywhere = np.nanmedian(own) if is_known.any() else 0
     return np.where(np.isnan(own), everywhere, own)[:, None]
+
+
+def _technical_losses(
+    network: Network, tree: Tree, carried_kwh: Array, settings: BalanceSettings
+) -> tuple[Array, Array]:
+    """All technical loss below each asset's meter, and its standard error.
+
+    A stated share covers everything below the meter, and so replaces the estimate.
+    """
+    kind = network.latest()["kind"]
+    wire_share = kind.map(settings.wire_loss_share.model_dump()).to_numpy(float)
+    wires = wire_share[:, None] * carried_kwh
+    is_transformer = (kind == "transformer").to_numpy()[:, None]
+    windings = np.where(is_transformer, _iron_and_copper(network, carried_kwh), 0)
+    if settings.transformer_meter_side == "low_voltage":
+        windings = tree.moved_to_parents(windings)
+    stated = network.by_month("technical_loss_share") * carried_kwh
+    error = _ASSUMED_ERROR * wires + _STATED_ERROR * windings
+    return tree.total(wires + windings, stated), tree.total(error, _STATED_ERROR * stated)
+
+
+def _iron_and_copper(network: Network, carried_kwh: Array) -> Array:
+    hours = 24 * network.month_days
+    kva = network.by_month("rated_kva")
+    no_load_w = _known_or(network.by_month("no_load_loss_w"), _USUAL_NO_LOAD_W_PER_KVA * kva)
+    load_w = _known_or(network.by_month("load_loss_w"), _USUAL_LOAD_W_PER_KVA * kva)
+    loading = ratio(carried_kwh / hours, _POWER_FACTOR * kva)
+    half_usual = _USUAL_TRANSFORMER_SHARE / 2 * carried_kwh
+    iron = _known_or(no_load_w * hours / 1000, half_usual)
+    copper = _known_or(load_w * _LOAD_FORM * loading**2 * hours / 1000, half_usual)
+    is_in_service = (network.by_month("since_month") <= network.months) | (carried_kwh > 0)
+    return np.where(is_in_service, iron + copper, 0)
+
+
+def _known_or(values: Array, otherwise: Array) -> Array:
+    return np.where(np.isnan(values), otherwise, values)

@@ -8,10 +8,10 @@ import pandas as pd
 from metersift.balance import meters
 from metersift.balance.accounts import Accounts, accounts_of
 from metersift.balance.billed import BilledTotals
+from metersift.balance.metering import Supply
 from metersift.balance.misfiling import Moves, misfiled
 from metersift.balance.network import NOWHERE, Network, Tree
-from metersift.balance.residue import Residue
-from metersift.balance.supply import Supply
+from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, numbers, ratio, texts, warm_up
 from metersift.settings.balance import BalanceSettings
 
@@ -22,8 +22,8 @@ _CLEARING_SHARE = 0.10
 
 
 @dataclass(frozen=True)
-class Catchment:
-    """What placing customers in areas needs. It is small enough to send to every worker.
+class AreaMap:
+    """The part of a balance that places customers in areas, small enough to send to each worker.
 
     `area_of` is, for each asset, the nearest one at or above it whose meter has sound months.
     `fed_by` is the right asset of each customer who was found misfiled, by customer id.
@@ -41,7 +41,8 @@ class Catchment:
 class Balance:
     """`areas` has a row for each metered asset, worst first, indexed by the asset's number.
 
-    `residue` is each area's own unexplained energy in the months of the window.
+    `unexplained` is each area's own, in the window's months. `status` holds positions in
+    `meters.STATUSES`, and `is_outermost` marks the sound meters with no sound one above.
     """
 
     network: Network
@@ -49,11 +50,12 @@ class Balance:
     customers: Array
     status: Array
     is_outermost: Array
-    residue: Residue
+    unexplained: Unexplained
     moves: Moves
     areas: pd.DataFrame
-    catchment: Catchment
+    area_map: AreaMap
     unplaced_customers: int
+    catchment = property(lambda self: self.area_map)  # FORWARD
 
 
 def balanced(
@@ -63,16 +65,14 @@ def balanced(
     accounts = accounts_of(network, tree, billed, supply, settings)
     window = slice(-settings.window_months, None)
 
-    moves = misfiled(accounts, billed.largest.kept(), assets, window)
-    unexplained = accounts.unexplained_kwh + tree.total(moves.correction(network.shape))
-    status = meters.statuses_of(accounts, unexplained, tree)
+    moves = misfiled(accounts, billed.largest(), assets, window)
+    unexplained_kwh = accounts.unexplained_kwh + tree.total(moves.correction(network.shape))
+    status = meters.statuses_of(accounts, unexplained_kwh, tree)
     is_sound = status == meters.MEASURED
-    residue = Residue.of_areas(accounts, unexplained, tree, is_sound)
-    recent = residue[:, window]
+    unexplained = Unexplained.of_areas(accounts, unexplained_kwh, tree, is_sound)
+    recent = unexplained[:, window]
 
-    areas = pd.concat(
-        [_sums(assets, accounts, recent, window), _verdicts(network, residue, window)], axis=1
-    )
+    areas = _sums(assets, accounts, recent, window).join(_own_losses(network, unexplained, window))
     customers = tree.total(billed["customers"] + billed["customers_never_billed"])
     customers = customers[:, -1].astype(int)
     areas = _with_findings(areas.assign(customers=customers), network, status[:, window], moves)
@@ -85,17 +85,19 @@ def balanced(
         customers=customers,
         status=status,
         is_outermost=is_sound & ~tree.has_above(is_sound),
-        residue=recent,
+        unexplained=recent,
         moves=moves,
         areas=_ranked(areas[status[:, 0] != meters.UNMETERED]),
-        catchment=Catchment(
+        area_map=AreaMap(
             network, area_of[:, -1], fed_by, _season(network, accounts), settings.window_months
         ),
         unplaced_customers=billed.unplaced_customers,
     )
 
 
-def _sums(assets: pd.DataFrame, accounts: Accounts, recent: Residue, window: slice) -> pd.DataFrame:
+def _sums(
+    assets: pd.DataFrame, accounts: Accounts, recent: Unexplained, window: slice
+) -> pd.DataFrame:
     """Everything below each asset, over the window's sound months."""
 
     def total(matrix: Array) -> Array:
@@ -117,21 +119,22 @@ def _sums(assets: pd.DataFrame, accounts: Accounts, recent: Residue, window: sli
     )
 
 
-def _verdicts(network: Network, residue: Residue, window: slice) -> pd.DataFrame:
+def _own_losses(network: Network, unexplained: Unexplained, window: slice) -> pd.DataFrame:
     """What each area loses beyond doubt: by its level, or by the step when the loss began."""
-    recent, onset = residue[:, window], residue.onset()
+    recent = unexplained[:, window]
+    onset, least_share = unexplained.onset()
     own_kwh, uncertainty = recent.total(recent.kwh), recent.uncertainty
-    has_begun = np.arange(len(network.months)) >= onset.column[:, None]
-    since_onset = recent.total((onset.least_share[:, None] * residue.load * has_begun)[:, window])
+    has_begun = np.arange(len(network.months)) >= onset[:, None]
+    since_onset = recent.total((least_share[:, None] * unexplained.load * has_begun)[:, window])
     beyond_doubt = np.maximum(own_kwh - uncertainty, np.minimum(since_onset, own_kwh).clip(0))
-    has_onset = (onset.column >= 0) & (beyond_doubt > 0)
+    has_onset = (onset >= 0) & (beyond_doubt > 0)
     return pd.DataFrame(
         {
             "own_unexplained_kwh": own_kwh,
             "uncertainty_kwh": uncertainty,
             "beyond_doubt_kwh": beyond_doubt,
             "beyond_doubt_kwh_per_month": ratio(beyond_doubt, recent.months),
-            "since": np.where(has_onset, network.months.start + onset.column, np.nan),
+            "since": np.where(has_onset, network.months.start + onset, np.nan),
             "is_precise": uncertainty <= _CLEARING_SHARE * recent.total(recent.load),
         }
     )
@@ -192,3 +195,6 @@ def _season(network: Network, accounts: Accounts) -> Array:
     daily = accounts.use_kwh / network.month_days
     daily = pd.DataFrame(np.where((daily > 0) & ~accounts.has_too_few_bills, daily, np.nan))
     return daily.div(daily.mean(axis=1), axis=0).median().fillna(1).to_numpy()
+
+
+Catchment = AreaMap  # FORWARD

@@ -4,27 +4,34 @@ The sums are whole thousandths, so they come out the same however the customers 
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from metersift.balance import metering
-from metersift.balance.largest import Customers, LargestCustomers
 from metersift.balance.metering import Stretches
-from metersift.balance.neighbours import places_of
-from metersift.balance.network import NOWHERE, Network
-from metersift.balance.versions import version_by_month, versions_by
-from metersift.common.arrays import Array, numbers, texts
+from metersift.balance.network import (
+    NOWHERE,
+    Arrays,
+    Network,
+    points_of,
+    version_by_month,
+    versions_by,
+)
+from metersift.common.arrays import Array, continues, numbers, texts
 from metersift.consumption.bills import Ledger
 from metersift.features.customers import CustomerRecords
 
+# Only a large customer's bills can be recognised in a loss.
+_KEPT_AN_ASSET = 6
 _FIXED_POINT = 1000
 # Standard errors, as shares of the kWh in question. A customer's own errors average out over an
 # area; the part that they share, such as a change in the weather, does not.
 _STRADDLING_ERROR, _SHARED_STRADDLING_ERROR = 0.15, 0.04
 _ESTIMATE_ERROR, _SHARED_ESTIMATE_ERROR = 0.35, 0.10
 
-SUMS = (
+_SUMS = (
     "billed_kwh",
     "exported_kwh",
     "estimated_kwh",  # likely use on days that no real read covers
@@ -37,8 +44,26 @@ SUMS = (
 
 
 @dataclass(frozen=True)
+class Customers(Arrays):
+    """Some customers, with the asset that each is filed under, their place and their net kWh."""
+
+    ids: Array
+    asset: Array
+    place: Array
+    kwh: Array
+
+    def largest(self) -> Self:
+        """Each asset's largest, in order. The id breaks a tie, so that partitioning cannot."""
+        tie_breaker = pd.util.hash_array(self.ids, categorize=False)
+        order = np.lexsort((tie_breaker, -np.abs(self.kwh).sum(axis=1), self.asset))
+        position = np.arange(len(order))
+        first = np.maximum.accumulate(np.where(continues(self.asset[order]), 0, position))
+        return self[order[position - first < _KEPT_AN_ASSET]]
+
+
+@dataclass(frozen=True)
 class Billed:
-    """One partition's matrix of each of `SUMS`, for the assets that its customers are under."""
+    """One partition's matrix of each of `_SUMS`, for the assets that its customers are under."""
 
     assets: Array
     sums: dict[str, Array]
@@ -47,25 +72,32 @@ class Billed:
 
 
 class BilledTotals:
-    """The partitions' sums, added up as they arrive."""
+    """The partitions' sums, added up as they arrive, and each asset's largest customers."""
 
     def __init__(self, network: Network) -> None:
-        self._sums = {name: np.zeros(network.shape) for name in SUMS}
-        self.largest = LargestCustomers(*network.shape)
+        self._sums = {name: np.zeros(network.shape) for name in _SUMS}
+        no_kwh = np.zeros((0, len(network.months)), np.float32)
+        self._largest = [Customers(np.zeros(0, object), np.zeros(0, int), np.zeros((0, 3)), no_kwh)]
+        self._most_held = 2 * _KEPT_AN_ASSET * len(network.ids)
         self.unplaced_customers = 0
 
     def add(self, billed: Billed) -> None:
         for name, total in self._sums.items():
             total[billed.assets] += billed.sums[name]
-        self.largest.add(billed.largest)
         self.unplaced_customers += billed.unplaced_customers
+        self._largest.append(billed.largest)
+        if sum(len(each.ids) for each in self._largest) > self._most_held:
+            self._largest = [self.largest()]
 
     def __getitem__(self, name: str) -> Array:
         return self._sums[name] / _FIXED_POINT
 
+    def largest(self) -> Customers:
+        return Customers.joined(*self._largest).largest()
+
 
 def billed_under(network: Network, ledger: Ledger, records: CustomerRecords) -> Billed:
-    """Uses the bills read, and the records valid, by the end of the network's last month."""
+    """One partition's sums, from the bills and records in force by the network's last month."""
     months = network.months
     versions = versions_by(records.rows, months)
     listed, listed_ids = pd.factorize(texts(versions, "customer_id"))
@@ -86,7 +118,7 @@ def billed_under(network: Network, ledger: Ledger, records: CustomerRecords) -> 
     is_placed = is_billed & (asset[:, -1] != NOWHERE)
     net_kwh = values["billed_kwh"] + values["estimated_kwh"] - values["exported_kwh"]
     net_kwh = np.where(asset == asset[:, -1:], net_kwh, 0).astype(np.float32)
-    place = places_of(versions)[held[:, -1]]
+    place = points_of(versions)[held[:, -1]]
     customers = Customers(listed_ids.to_numpy(object), asset[:, -1], place, net_kwh)
     unplaced = int(has_bills.sum() - is_placed.sum())
     return Billed(*_summed_by_asset(asset, values), customers[is_placed].largest(), unplaced)

@@ -13,11 +13,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metersift.balance.claims import UNMARKED_ODDS
 from metersift.balance.inference import Mixture, Propagation
-from metersift.balance.residue import Residue
+from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, ratio
 
+# With no model: the odds of a theft that left no mark on the bills.
+UNMARKED_ODDS = 0.03
 _ROUNDS = 6
 # For each kind of cause, three sizes of weight: (share of the cases, mean, standard deviation).
 _UNMARKED_WEIGHTS = [(0.35, 0.45, 0.15), (0.4, 1.0, 0.3), (0.25, 2.5, 1.0)]
@@ -34,10 +35,10 @@ _UNMODELLED_SHARE = 0.06
 
 
 @dataclass(frozen=True)
-class Suspects:
+class SuspectGrid:
     """Areas × customers, padded with customers who use nothing. Some have an axis of months too.
 
-    `use`, `before` and `after` are multiples of `usual_kwh`, which follows the season.
+    `use`, `before_fall` and `after_fall` are multiples of `usual_kwh`, the seasonal mean.
     """
 
     usual_kwh: Array
@@ -50,22 +51,17 @@ class Suspects:
     failed_meter_odds: Array
 
 
-@dataclass(frozen=True)
-class Attribution:
-    """For each suspect: the chance that they steal, and their kWh in the window if they do."""
+def attribute(unexplained: Unexplained, onset_months_ago: Array, suspects: SuspectGrid) -> Array:
+    """Three matrices, areas × customers: the chance of theft, its kWh, and whether a fall shows it.
 
-    chance: Array
-    kwh: Array
-    is_by_fall: Array
-
-
-def attribute(residue: Residue, onset_months_ago: Array, suspects: Suspects) -> Attribution:
-    """Arrays of causes hold every customer's unmarked one, then their falls, then the area's."""
-    kinds = [_unmarked(suspects), _fall(suspects), _unregistered(residue, onset_months_ago)]
+    Arrays of causes hold every customer's unmarked one, then their falls, then the area's.
+    """
+    unmarked = suspects.usual_kwh * suspects.use
+    kinds = [unmarked, _fall(suspects), _unregistered(unexplained, onset_months_ago)]
     profiles = np.concatenate(kinds, axis=1)
     theft_odds, other_odds = _prior_odds(suspects)
-    scale, bias = _errors(residue)
-    observed = np.nan_to_num(residue.kwh - residue.doubtful / 2) * scale
+    scale, bias = _errors(unexplained)
+    observed = np.nan_to_num(unexplained.kwh - unexplained.doubtful / 2) * scale
 
     unit = _unit_mixture(suspects.prior.shape[1])
     propagation = Propagation(
@@ -86,27 +82,17 @@ def attribute(residue: Residue, onset_months_ago: Array, suspects: Suspects) -> 
     return _by_customer(chance, weight.clip(0) * profiles.sum(axis=2))
 
 
-def _by_customer(chance: Array, kwh: Array) -> Attribution:
+def _by_customer(chance: Array, kwh: Array) -> Array:
     unmarked, fall = np.hsplit(chance[:, :-_AREA_CAUSES].astype(float), 2)
     unmarked_kwh, fall_kwh = np.hsplit(kwh[:, :-_AREA_CAUSES], 2)
-    return Attribution(
-        chance=1 - (1 - unmarked) * (1 - fall),
-        kwh=ratio(unmarked * unmarked_kwh + fall * fall_kwh, unmarked + fall),
-        is_by_fall=fall > unmarked,
-    )
+    mean_kwh = ratio(unmarked * unmarked_kwh + fall * fall_kwh, unmarked + fall)
+    return np.array([1 - (1 - unmarked) * (1 - fall), mean_kwh, fall > unmarked])
 
 
-def _unmarked(suspects: Suspects) -> Array:
-    return suspects.usual_kwh * suspects.use
-
-
-def _fall(suspects: Suspects) -> Array:
+def _fall(suspects: SuspectGrid) -> Array:
     """Halfway between hiding a fixed share of a varying use, and a varying share of a fixed one."""
-    use, before, after = (
-        suspects.use,
-        suspects.before_fall[..., None],
-        suspects.after_fall[..., None],
-    )
+    use = suspects.use
+    before, after = suspects.before_fall[..., None], suspects.after_fall[..., None]
     # The small addition makes it flat for a meter that records next to nothing.
     movement = (use + before / 20) / (after + before / 20).clip(1e-6)
     hidden = ((before - after) * movement + (before - use)).clip(0) / 2
@@ -114,18 +100,18 @@ def _fall(suspects: Suspects) -> Array:
     return suspects.usual_kwh * hidden * has_fallen
 
 
-def _unregistered(residue: Residue, onset_months_ago: Array) -> Array:
-    mean_load = ratio(residue.total(residue.load), residue.months)[:, None]
-    steady = np.broadcast_to(mean_load, residue.load.shape)
+def _unregistered(unexplained: Unexplained, onset_months_ago: Array) -> Array:
+    mean_load = ratio(unexplained.total(unexplained.load), unexplained.months)[:, None]
+    steady = np.broadcast_to(mean_load, unexplained.load.shape)
     has_begun = _months_ago(steady.shape[1]) <= onset_months_ago[:, None]
-    return np.stack([steady, residue.load, steady * has_begun], axis=1)
+    return np.stack([steady, unexplained.load, steady * has_begun], axis=1)
 
 
 def _months_ago(months: int) -> Array:
     return np.arange(months, 0, -1)
 
 
-def _prior_odds(suspects: Suspects) -> tuple[Array, Array]:
+def _prior_odds(suspects: SuspectGrid) -> tuple[Array, Array]:
     """The odds of each cause as a customer's theft, and as anything else.
 
     A customer's prior is split between their two causes as their bills suggest.
@@ -139,11 +125,13 @@ def _prior_odds(suspects: Suspects) -> tuple[Array, Array]:
     return theft.astype(np.float32), other.astype(np.float32)
 
 
-def _errors(residue: Residue) -> tuple[Array, Array]:
+def _errors(unexplained: Unexplained) -> tuple[Array, Array]:
     """A scale that gives each month a noise of 1, and the covariance of the lasting errors."""
-    unmodelled = _UNMODELLED_SHARE * ratio(residue.total(np.abs(residue.kwh)), residue.months)
-    scale = residue.is_known / np.sqrt(residue.noise**2 + unmodelled[:, None] ** 2 + 1)
-    lasting = np.stack([residue.bias, residue.doubtful / 2], axis=1) * scale[:, None]
+    unmodelled = _UNMODELLED_SHARE * ratio(
+        unexplained.total(np.abs(unexplained.kwh)), unexplained.months
+    )
+    scale = unexplained.is_known / np.sqrt(unexplained.noise**2 + unmodelled[:, None] ** 2 + 1)
+    lasting = np.stack([unexplained.bias, unexplained.doubtful / 2], axis=1) * scale[:, None]
     return scale, lasting.mT @ lasting
 
 

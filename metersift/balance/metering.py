@@ -1,16 +1,17 @@
-"""A meter's bills as energy by calendar month, with the days that no bill covers filled in.
+"""Customers' and supply meters' readings as energy by calendar month, with unread days filled in.
 
-Customers' meters and supply meters both come here. A matrix has a row for each id of the ledger.
+A matrix has a row for each id of the ledger.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import Array, continues, first_day_of, following, previous
-from metersift.consumption.bills import Ledger
+from metersift.balance.network import NOWHERE, Arrays, Network
+from metersift.common.arrays import Array, continues, first_day_of, following, previous, ratio
+from metersift.consumption.bills import Ledger, ledger_of
 from metersift.consumption.monthly import split_by_month
 from metersift.consumption.periods import periods_of
 
@@ -18,23 +19,19 @@ _SHORTEST_CYCLE_DAYS = 31
 # After this many billing cycles with no bill, an account may have been closed.
 _CYCLES_AWAITED = 3
 _OWNERS_APART_DAYS = 10**6
+# A month is balanced if real reads cover this much of it. The rest is taken at the same rate.
+_LEAST_COVERAGE = 0.25
+_STRADDLING_ERROR, _UNREAD_ERROR = 0.04, 0.10
 
 
 @dataclass(frozen=True)
-class Stretches:
+class Stretches(Arrays):
     """Runs of days, each at a steady rate of use."""
 
     owner: Array
     start: Array
     end: Array
     kwh_per_day: Array
-
-    def __getitem__(self, rows: Array) -> Self:
-        return type(self)(*(values[rows] for values in vars(self).values()))
-
-    @classmethod
-    def joined(cls, *parts: Self) -> Self:
-        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
     def by_month(self, owners: int, months: range) -> tuple[Array, Array]:
         """The kWh in each month, and how much of it was a guess about which month it fell in."""
@@ -136,3 +133,52 @@ def _cycle_days(bills: Stretches) -> Array:
 
 def _end_of(months: range) -> int:
     return int(first_day_of(np.array([months.stop]))[0])
+
+
+@dataclass(frozen=True)
+class Supply:
+    """Matrices for these `assets`. Supplied and unmetered kWh are NaN where none are given."""
+
+    assets: Array
+    supplied_kwh: Array
+    flow_back_kwh: Array
+    unmetered_kwh: Array
+    timing_error_kwh: Array
+
+
+def supply_of(rows: pd.DataFrame, network: Network) -> Supply:
+    """The supply table's rows as matrices. They must be all the rows of the assets they name."""
+    rows = rows[network.ids.get_indexer(rows["asset_id"].astype("str")) != NOWHERE]
+    rows = rows.rename(columns={"asset_id": "customer_id"})
+    ledger = ledger_of(rows)
+    supplied, error = _whole_months(ledger, network)
+    flow_back, _ = _whole_months(ledger, network, is_export=True)
+    unmetered = np.full(supplied.shape, np.nan)
+    if "unmetered_kwh" in rows:
+        # The same rows, so that a correction replaces its unmetered kWh along with the rest.
+        rows = rows.drop(columns=["register_start", "register_end"], errors="ignore")
+        unmetered, _ = _whole_months(ledger_of(rows.assign(kwh=rows["unmetered_kwh"])), network)
+    assets = network.ids.get_indexer(ledger.customer_ids)
+    return Supply(assets, supplied, np.nan_to_num(flow_back), unmetered, np.nan_to_num(error))
+
+
+def whole_supply(parts: Iterable[Supply], network: Network) -> Supply:
+    """The parts as one, with a row for every asset."""
+    supplied, unmetered = np.full((2, *network.shape), np.nan)
+    flow_back, error = np.zeros((2, *network.shape))
+    for part in parts:
+        supplied[part.assets], flow_back[part.assets] = part.supplied_kwh, part.flow_back_kwh
+        unmetered[part.assets], error[part.assets] = part.unmetered_kwh, part.timing_error_kwh
+    return Supply(np.arange(len(network.ids)), supplied, flow_back, unmetered, error)
+
+
+def _whole_months(ledger: Ledger, network: Network, is_export: bool = False) -> tuple[Array, Array]:
+    """The kWh of each month that was read well enough, and their standard error."""
+    size = (len(ledger.customer_ids), network.months)
+    periods = periods_by(ledger, network.months, is_export)
+    reads = stretches_of(periods[~periods["is_estimated"]])
+    kwh, straddling = reads.by_month(*size)
+    days_read = replace(reads, kwh_per_day=np.ones(len(reads.start))).kwh(*size)
+    coverage = np.minimum(days_read / network.month_days, 1)
+    whole = np.where(coverage >= _LEAST_COVERAGE, ratio(kwh, coverage), np.nan)
+    return whole, _STRADDLING_ERROR * straddling + _UNREAD_ERROR * (whole - kwh)

@@ -38,16 +38,16 @@ def has_begun_to_read_low(accounts: Accounts) -> Array:
     return is_low_since & (sound_months >= _SOUND_MONTHS)
 
 
-def statuses_of(accounts: Accounts, unexplained: Array, tree: Tree) -> Array:
-    """`unexplained` is what is left once misfiled customers are put where they belong."""
+def statuses_of(accounts: Accounts, unexplained_kwh: Array, tree: Tree) -> Array:
+    """Each asset's status by month. `unexplained_kwh` allows for the misfiled customers."""
     is_unread = np.isnan(accounts.supplied_kwh)
     causes = {
         UNMETERED: is_unread.all(axis=1, keepdims=True),
         NOT_READ: is_unread,
         DEAD: is_dead(accounts),
         TOO_FEW_BILLS: accounts.has_too_few_bills,
-        READS_LOW: _reads_low(accounts, unexplained),
-        READS_HIGH: _reads_high(accounts, unexplained, tree),
+        READS_LOW: _reads_low(accounts, unexplained_kwh),
+        READS_HIGH: _reads_high(accounts, unexplained_kwh, tree),
     }
     status = np.full(is_unread.shape, MEASURED, np.int8)
     for code, applies in reversed(causes.items()):
@@ -55,22 +55,22 @@ def statuses_of(accounts: Accounts, unexplained: Array, tree: Tree) -> Array:
     return status
 
 
-def _reads_low(accounts: Accounts, unexplained: Array) -> Array:
+def _reads_low(accounts: Accounts, unexplained_kwh: Array) -> Array:
     """Far less went in than was billed, which no theft can cause."""
-    shortfall, low = -unexplained, _LOW_SHARE * accounts.use_kwh
+    shortfall, low = -unexplained_kwh, _LOW_SHARE * accounts.use_kwh
     is_clear = shortfall > np.maximum(low, accounts.errors.uncertainty_kwh)
     return _lasting(is_clear, has_ended=shortfall <= low / 2)
 
 
-def _reads_high(accounts: Accounts, unexplained: Array, tree: Tree) -> Array:
+def _reads_high(accounts: Accounts, unexplained_kwh: Array, tree: Tree) -> Array:
     """The asset seems to lose more than the sound meter above it lost in all."""
     errors = accounts.errors
-    above = (tree.parent, np.arange(unexplained.shape[1]))
-    is_parent_sound = (tree.parent != NOWHERE) & (unexplained > -errors.uncertainty_kwh)[above]
+    above = (tree.parent, np.arange(unexplained_kwh.shape[1]))
+    is_parent_sound = (tree.parent != NOWHERE) & (unexplained_kwh > -errors.uncertainty_kwh)[above]
     most_lost = (accounts.loss_kwh + STANDARD_ERRORS * errors.noise_kwh)[above]
     high = _HIGH_SHARE * accounts.use_kwh
-    is_clear = is_parent_sound & (unexplained > np.maximum(high, most_lost))
-    return _lasting(is_clear, has_ended=unexplained <= high / 2)
+    is_clear = is_parent_sound & (unexplained_kwh > np.maximum(high, most_lost))
+    return _lasting(is_clear, has_ended=unexplained_kwh <= high / 2)
 
 
 def _lasting(is_clear: Array, has_ended: Array) -> Array:

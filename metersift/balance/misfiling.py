@@ -6,18 +6,16 @@ loss matches that shortfall.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from metersift.balance import meters
 from metersift.balance.accounts import Accounts
-from metersift.balance.largest import Customers
-from metersift.balance.neighbours import Neighbours, neighbours_of
-from metersift.balance.network import NOWHERE
-from metersift.balance.plausibility import Plausibility
-from metersift.balance.residue import Residue
+from metersift.balance.billed import Customers
+from metersift.balance.misfiling_odds import Neighbours, Plausibility, neighbours_of
+from metersift.balance.network import NOWHERE, Arrays
+from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, ratio
 
 _ROUNDS = 5
@@ -29,17 +27,13 @@ _LEAST_MATCH = 0.6
 
 
 @dataclass(frozen=True)
-class Moves:
+class Moves(Arrays):
     """Bills that are `filed_under` one asset and belong to another. A group has no customer id."""
 
     customer_id: Array
     filed_under: Array
     fed_by: Array
     kwh: Array
-
-    def __add__(self, other: Self) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return type(self)(*map(np.concatenate, pairs))
 
     def correction(self, shape: tuple[int, ...]) -> Array:
         """What moving the bills adds to each asset's unexplained kWh."""
@@ -48,36 +42,37 @@ class Moves:
         np.subtract.at(kwh, self.fed_by, self.kwh)
         return kwh
 
-    def applied_to(self, residue: Residue) -> Residue:
-        return replace(residue, kwh=residue.kwh + self.correction(residue.kwh.shape))
+    def applied_to(self, unexplained: Unexplained) -> Unexplained:
+        return replace(unexplained, kwh=unexplained.kwh + self.correction(unexplained.kwh.shape))
 
 
 def misfiled(accounts: Accounts, largest: Customers, assets: pd.DataFrame, window: slice) -> Moves:
+    """The customers, then the groups, whose bills fit a neighbour better than their own asset."""
     is_read = ~np.isnan(accounts.unexplained_kwh) & ~meters.is_dead(accounts)
     # A customer's bills could be made to fit a meter that fails. A neighbour's months cannot.
     is_steady = is_read & ~meters.has_begun_to_read_low(accounts)
-    moves = _customers(Residue.of_all_below(accounts, is_steady), largest, assets)
-    left = moves.applied_to(Residue.of_all_below(accounts, is_read))
-    return moves + _groups(left, assets, window)
+    moves = _customers(Unexplained.of_all_below(accounts, is_steady), largest, assets)
+    left = moves.applied_to(Unexplained.of_all_below(accounts, is_read))
+    return Moves.joined(moves, _groups(left, assets, window))
 
 
-def _customers(residue: Residue, largest: Customers, assets: pd.DataFrame) -> Moves:
+def _customers(unexplained: Unexplained, largest: Customers, assets: pd.DataFrame) -> Moves:
     """Each round moves at most one customer to or from an asset. The next looks at what is left."""
     moves = Moves(largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0])
     neighbours = neighbours_of(assets, largest.asset, largest.place)
     for _ in range(_ROUNDS):
-        customer, fed_by, is_open = _likeliest(moves.applied_to(residue), largest, neighbours)
+        customer, fed_by, is_open = _likeliest(moves.applied_to(unexplained), largest, neighbours)
         moved = largest[customer]
-        moves += Moves(moved.ids, moved.asset, fed_by, moved.kwh)
+        moves = Moves.joined(moves, Moves(moved.ids, moved.asset, fed_by, moved.kwh))
         largest, neighbours = largest[is_open], neighbours[is_open]
     return moves
 
 
 def _likeliest(
-    residue: Residue, customers: Customers, neighbours: Neighbours
+    unexplained: Unexplained, customers: Customers, neighbours: Neighbours
 ) -> tuple[Array, Array, Array]:
     """The customers to move, where to, and who else is worth another look."""
-    fit = Plausibility(residue)
+    fit = Plausibility(unexplained)
     leaving = fit.gain_without(customers.asset, customers.kwh)
     is_possible = (neighbours.assets != NOWHERE) & (leaving > _HOPELESS)[:, None]
     is_possible &= fit.could_feed(neighbours.assets, customers.kwh.mean(axis=1, keepdims=True))
@@ -88,7 +83,7 @@ def _likeliest(
 
     # The balance must speak for a move: distance alone makes none.
     likely = np.flatnonzero((log_odds > 0) & (gain > _LEAST_GAIN))
-    chosen, is_taken = [], np.zeros(len(residue.kwh), bool)
+    chosen, is_taken = [], np.zeros(len(unexplained.kwh), bool)
     for pair in likely[np.argsort(-log_odds[likely], kind="stable")]:
         ends = [customers.asset[customer[pair]], fed_by[pair]]
         if not is_taken[ends].any():
@@ -99,27 +94,29 @@ def _likeliest(
     return customer[chosen], fed_by[chosen], is_open
 
 
-def _groups(residue: Residue, assets: pd.DataFrame, window: slice) -> Moves:
-    recent = residue[:, window]
+def _groups(unexplained: Unexplained, assets: pd.DataFrame, window: slice) -> Moves:
+    recent = unexplained[:, window]
     short = np.flatnonzero(recent.total(recent.kwh) < -recent.uncertainty)
     neighbours = neighbours_of(assets, short).assets
     row, rank = np.nonzero(neighbours != NOWHERE)
-    pairs = _matched(residue, window, short[row], neighbours[row, rank])
+    pairs = _matched(unexplained, window, short[row], neighbours[row, rank])
     pairs = pairs.sort_values("misfit", kind="stable")
     best = pairs.drop_duplicates("asset").drop_duplicates("neighbour")
     filed_under, fed_by = best["asset"].to_numpy(), best["neighbour"].to_numpy()
 
-    shortfall = -residue.kwh[filed_under]
-    usual = ratio(np.nansum(shortfall, axis=1), residue.months[filed_under])[:, None]
+    shortfall = -unexplained.kwh[filed_under]
+    usual = ratio(np.nansum(shortfall, axis=1), unexplained.months[filed_under])[:, None]
     kwh = np.where(np.isnan(shortfall), usual, shortfall) * best[["match"]].to_numpy().clip(max=1)
     return Moves(np.full(len(best), None), filed_under, fed_by, kwh)
 
 
-def _matched(residue: Residue, window: slice, asset: Array, neighbour: Array) -> pd.DataFrame:
+def _matched(
+    unexplained: Unexplained, window: slice, asset: Array, neighbour: Array
+) -> pd.DataFrame:
     """The pairs in which the neighbour's loss is large enough, and moves as the shortfall does."""
-    is_shared = residue.is_known[asset] & residue.is_known[neighbour]
-    shortfall = np.where(is_shared, -residue.kwh[asset], 0)
-    loss = np.where(is_shared, residue.kwh[neighbour], 0)
+    is_shared = unexplained.is_known[asset] & unexplained.is_known[neighbour]
+    shortfall = np.where(is_shared, -unexplained.kwh[asset], 0)
+    loss = np.where(is_shared, unexplained.kwh[neighbour], 0)
     months = is_shared.sum(axis=1)
 
     def mean(values: Array) -> Array:
@@ -128,7 +125,7 @@ def _matched(residue: Residue, window: slice, asset: Array, neighbour: Array) ->
     def variance(values: Array) -> Array:
         return mean((values - mean(values)[:, None]) ** 2)
 
-    noise = mean(residue.noise[asset] ** 2)
+    noise = mean(unexplained.noise[asset] ** 2)
     left, apart = variance(loss - shortfall), variance(loss) + variance(shortfall)
     match = ratio(loss[:, window].sum(axis=1), shortfall[:, window].sum(axis=1))
     is_match = (match >= _LEAST_MATCH) & (left <= variance(loss) + 2 * noise)

@@ -4,17 +4,40 @@ Throughout the balance, a matrix has a row for each asset and a column for each 
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from metersift.balance.versions import version_by_month, versions_by
-from metersift.common.arrays import Array, first_day_of, numbers, texts, warm_up
+from metersift.common.arrays import (
+    NO_DAY,
+    Array,
+    continues,
+    days_of,
+    first_day_of,
+    month_of,
+    numbers,
+    texts,
+    warm_up,
+)
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 
 NOWHERE = -1
+_KM_A_DEGREE = 111.2
+# A version counts for a month if it holds on this day of it.
+_DECIDING_DAY = 15
+
+
+class Arrays:
+    """A dataclass of arrays with the same rows, which are indexed and joined together."""
+
+    def __getitem__(self, where: Any) -> Self:
+        return type(self)(*(values[where] for values in vars(self).values()))
+
+    @classmethod
+    def joined(cls, *parts: Self) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,9 @@ class Tree:
         above = self.nearest_at_or_above(is_marked)[self.parent, np.arange(is_marked.shape[1])]
         return (self.parent != NOWHERE) & (above != NOWHERE)
 
+    def moved_to_parents(self, values: Array) -> Array:
+        return self._passed_up(values, np.flatnonzero(self.parent != NOWHERE))
+
     def _parent_cells(self, cells: Array) -> Array:
         months = self.parent.shape[1]
         return self.parent.flat[cells].astype(np.int64) * months + cells % months
@@ -119,3 +145,37 @@ def _depths(parent: Array, network: Network) -> Array:
                 "Correct its parent_id or valid_from, and ingest the network again.",
             )
     return depth
+
+
+def points_of(rows: pd.DataFrame) -> Array:
+    """Points in space, in kilometres from the centre of the Earth."""
+    latitude, longitude = np.radians([numbers(rows, "latitude"), numbers(rows, "longitude")])
+    north, east = np.sin(latitude), np.cos(latitude)
+    on_sphere = np.column_stack([north, east * np.cos(longitude), east * np.sin(longitude)])
+    return np.degrees(on_sphere) * _KM_A_DEGREE
+
+
+def versions_by(rows: pd.DataFrame, months: range) -> pd.DataFrame:
+    """The versions that hold from before the months' end, oldest first, with `since_month`."""
+    order = [name for name in ("valid_from", "known_on", "delivery") if name in rows]
+    rows = rows.sort_values(order, na_position="first", kind="stable") if order else rows
+    since = days_of(rows["valid_from"]) if "valid_from" in rows else np.full(len(rows), NO_DAY)
+    first_day, end = first_day_of(np.array([months.start - 1, months.stop]))
+    since_month = month_of(since.clip(first_day, end) - _DECIDING_DAY) + 1
+    return rows.assign(since_month=since_month)[since < end].reset_index(drop=True)
+
+
+def version_by_month(owner: Array, since_month: Array, months: range) -> Array:
+    """The row that holds for each owner (numbered from 0) and month, given rows oldest first.
+
+    The first version also stands for the months before it: the energy was used somewhere.
+    """
+    by_owner = np.argsort(owner, kind="stable")
+    firsts = by_owner[~continues(owner[by_owner])]
+    held = np.repeat(firsts[:, None], len(months), axis=1)
+    if len(firsts) == len(owner):
+        return held
+    column = np.maximum(since_month - months.start, 0)
+    rows = np.flatnonzero(column < len(months))
+    np.maximum.at(held, (owner[rows], column[rows]), rows)
+    return np.maximum.accumulate(held, axis=1)

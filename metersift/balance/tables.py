@@ -15,7 +15,7 @@ _ASSETS_AT_A_TIME = 10_000
 _PATROL_SHARE = 0.35
 _ENERGY = ["supplied_kwh", "billed_kwh", "loss_kwh", "technical_kwh", "unexplained_kwh"]
 _TERMS = ["flow_back_kwh", "exported_kwh", "estimated_kwh", "unmetered_kwh"]
-AREA_COLUMNS = [
+_AREA_COLUMNS = [
     *("rank", "asset_id", "kind", "unexplained_kwh", "own_unexplained_kwh", "uncertainty_kwh"),
     *("beyond_doubt_kwh", "beyond_doubt_kwh_per_month", "worth", "finding", "since"),
     *("neighbour_id", "accountable_kwh", "needs_patrol", "supplied_kwh", "billed_kwh"),
@@ -65,18 +65,18 @@ def by_area(balance: Balance, shares: Sequence[pd.DataFrame], price_per_kwh: flo
         worth=areas["beyond_doubt_kwh"] * price_per_kwh,
         accountable_kwh=accountable,
         needs_patrol=areas["finding"].isin(LOSSES) & is_beyond_customers,
-    )[AREA_COLUMNS]
+    )[_AREA_COLUMNS]
 
 
 def as_written(areas: pd.DataFrame) -> pd.DataFrame:
-    decimals = {name: 2 for name in AREA_COLUMNS if "kwh" in name} | {"worth": 2, "coverage": 3}
+    decimals = {name: 2 for name in _AREA_COLUMNS if "kwh" in name} | {"worth": 2, "coverage": 3}
     since = {month: str(Month(int(month))) for month in areas["since"].dropna().unique()}
     return areas.round(decimals).assign(since=areas["since"].map(since).astype("str"))
 
 
 def misfiled_customers(balance: Balance) -> pd.DataFrame:
     """The records to check, largest first. A row with no customer is a group of small ones."""
-    moves, ids, window = balance.moves, balance.network.ids, balance.catchment.window_months
+    moves, ids, window = balance.moves, balance.network.ids, balance.area_map.window_months
     rows = pd.DataFrame(
         {
             "customer_id": pd.array(moves.customer_id, "str"),

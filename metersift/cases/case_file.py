@@ -7,7 +7,7 @@ import pandas as pd
 
 from metersift.cases.back_billing import BackBilling, Claim
 from metersift.cases.billed_days import BilledDays
-from metersift.cases.similar import Similar
+from metersift.cases.references import Similar
 from metersift.common.arrays import dates_of, texts
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of

@@ -8,6 +8,7 @@ from metersift.common.months import Month
 from metersift.features import columns
 from metersift.features.series import aligned
 from metersift.language import message
+from metersift.settings.sections import QueueSettings
 from metersift.tables import LABELLED_OUTCOMES
 
 EXCLUSIONS = {
@@ -33,21 +34,19 @@ def is_located(customers: pd.DataFrame) -> pd.Series:
     return texts(customers, "zone").notna() | texts(customers, "address").notna() | has_coordinates
 
 
-def hindrances(
+def reasons_not_to_visit(
     customers: pd.DataFrame,
     inspections: pd.DataFrame,
     month: Month,
-    *,
-    revisit_after_months: int,
-    held_back: pd.DataFrame,
-    skip_unvisited: bool,
+    exclusions: pd.DataFrame,
+    settings: QueueSettings,
     needs_location: bool,
 ) -> pd.DataFrame:
-    """A column for each reason not to visit. `held_back` lists ids by `list` name."""
+    """Whether each reason applies to each customer. `exclusions` holds ids by `list` name."""
     ids = customers["customer_id"]
 
     def listed(name: str) -> pd.Series:
-        return held_back.loc[held_back["list"] == name, "customer_id"]
+        return exclusions.loc[exclusions["list"] == name, "customer_id"]
 
     age = pd.Series(month - month_of(days_of(inspections["inspected_on"])), inspections.index)
     is_order = inspections["outcome"] == "pending"
@@ -59,7 +58,7 @@ def hindrances(
     latest = visits.sort_values("inspected_on").drop_duplicates("customer_id", keep="last")
     ordered = latest[(latest["outcome"] == "pending") & (latest["age"] < ORDER_LAPSES_MONTHS)]
     reached = visits[visits["outcome"].isin(LABELLED_OUTCOMES)]
-    recent = reached[reached["age"].clip(lower=0) < revisit_after_months]
+    recent = reached[reached["age"].clip(lower=0) < settings.revisit_after_months]
     tried = visits.loc[visits["age"] <= 0, "customer_id"]
     applies = {
         "inactive": ~flags(customers, "is_active", default=True),
@@ -67,7 +66,9 @@ def hindrances(
         "do_not_visit": ids.str.lstrip("0").isin(listed("do_not_visit").str.lstrip("0")),
         "pending_order": ids.isin(ordered["customer_id"]),
         "recent_visit": ids.isin(recent["customer_id"]),
-        "in_last_queue": skip_unvisited & ids.isin(listed("last_queue")) & ~ids.isin(tried),
+        "in_last_queue": settings.skip_unvisited
+        & ids.isin(listed("last_queue"))
+        & ~ids.isin(tried),
         "in_other_queue": ids.isin(listed("other_queue"))
         | (ids.isin(listed("other_last_queue")) & ~ids.isin(tried)),
         "no_location": needs_location & ~is_located(customers),
@@ -75,15 +76,15 @@ def hindrances(
     return pd.DataFrame(applies, customers.index)
 
 
-def first_of(hindrances: pd.DataFrame) -> pd.Series:
+def first_of(conditions: pd.DataFrame) -> pd.Series:
     """The name of each row's first true column, or missing."""
-    names = pd.Index([*hindrances.columns, None], dtype="str")
-    first = np.column_stack([hindrances, np.ones(len(hindrances), bool)]).argmax(axis=1)
-    return pd.Series(names.take(first), hindrances.index)
+    names = pd.Index([*conditions.columns, None], dtype="str")
+    first = np.column_stack([conditions, np.ones(len(conditions), bool)]).argmax(axis=1)
+    return pd.Series(names.take(first), conditions.index)
 
 
 def look_alike_flags(inputs: pd.DataFrame) -> pd.Series:
-    """Innocent causes of low use that the bills hint at."""
+    """For each row, the innocent cause of low use that its bills hint at, or missing."""
     series = aligned(inputs)
     recent, kwh = series.use[-_QUIET_MONTHS:], series.kwh[-_QUIET_MONTHS - 1 :]
     is_dead = (recent == 0).all(axis=0)

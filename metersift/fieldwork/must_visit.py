@@ -20,7 +20,7 @@ _NOTE_LETTERS = 120
 def open_events(
     events: pd.DataFrame,
     inspections: pd.DataFrame,
-    held_back: pd.DataFrame,
+    exclusions: pd.DataFrame,
     month: Month,
     kinds: Sequence[str],
 ) -> pd.DataFrame:
@@ -33,14 +33,14 @@ def open_events(
     events = events.sort_values(["occurred_on", "source"]).drop_duplicates(
         "customer_id", keep="last"
     )
-    is_open = is_unanswered(events["customer_id"], events["occurred_on"], inspections, held_back)
+    is_open = is_unanswered(events["customer_id"], events["occurred_on"], inspections, exclusions)
     return events[is_open].set_index("customer_id")
 
 
 def is_unanswered(
-    ids: pd.Series, since: pd.Series, inspections: pd.DataFrame, held_back: pd.DataFrame
+    ids: pd.Series, since: pd.Series, inspections: pd.DataFrame, exclusions: pd.DataFrame
 ) -> Array:
-    """No crew has reached the meter since, and none was sent, unless it then got no access."""
+    """For each id: no crew has reached the meter since, and none is on its way there."""
 
     def latest(rows: pd.DataFrame, column: str) -> Array:
         days = pd.Series(days_of(rows[column]), rows["customer_id"].array)
@@ -49,7 +49,7 @@ def is_unanswered(
     day = days_of(since)
     is_reached = inspections["outcome"].isin(LABELLED_OUTCOMES)
     was_reached = latest(inspections[is_reached], "inspected_on") >= day
-    was_sent = latest(held_back[held_back["list"] == "sent"], "answers_until") >= day
+    was_sent = latest(exclusions[exclusions["list"] == "sent"], "answers_until") >= day
     turned_away = latest(inspections[inspections["outcome"] == "no_access"], "inspected_on") >= day
     return ~was_reached & (~was_sent | turned_away)
 

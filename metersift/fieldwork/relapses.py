@@ -77,7 +77,7 @@ class Levels:
         return Levels(self.kwh_a_month[cell], self.peers_kwh_a_month[cell])
 
 
-def aftermath(use: Array, peer_use: Array, visit: Array) -> pd.DataFrame:
+def use_around_visits(use: Array, peer_use: Array, visit: Array) -> pd.DataFrame:
     """Each visit's `course`, and its levels in kWh a month.
 
     The arrays hold kWh a day, NaN where unknown, with a row for each visit and a column for each
@@ -119,10 +119,10 @@ def relapses(
     inputs: pd.DataFrame,
     language: Language | None = None,
 ) -> pd.DataFrame:
-    """`customer_id`, `found_on`, `course` and, given a language, `reason`; indexed as `inputs` is.
+    """The customers who relapsed, with `found_on`, `course` and, given a language, `reason`.
 
-    `ids` names the customer of each row of the model's `inputs`. Only a customer's last visit that
-    reached the meter counts, so the visit that follows a relapse closes it.
+    `ids` names the customer of each row of the model's `inputs`, whose index the result has. Only
+    the last visit that reached the meter counts, so the visit that follows a relapse closes it.
     """
     reached = inspections[inspections["outcome"].isin(LABELLED_OUTCOMES)]
     rows = inputs[["cutoff_month"]].assign(customer_id=ids, row=np.arange(len(inputs)))
@@ -137,7 +137,9 @@ def relapses(
     frauds = frauds.sort_values("row", ignore_index=True)
     own = inputs.iloc[frauds["row"]]
     use, peer_use = columns.series(own), columns.series(own, columns.PEER_USE)
-    since = frauds.join(aftermath(use, peer_use, frauds["position"].to_numpy())).set_axis(own.index)
+    since = frauds.join(use_around_visits(use, peer_use, frauds["position"].to_numpy())).set_axis(
+        own.index
+    )
     since = since[since["course"].isin(list(RELAPSES))]
     found = since[["customer_id", "inspected_on", "course"]]
     found = found.rename(columns={"inspected_on": "found_on"})

@@ -12,10 +12,9 @@ import pandas as pd
 from metersift.balance import tables
 from metersift.balance.areas import Balance, balanced
 from metersift.balance.billed import Billed, BilledTotals, billed_under
-from metersift.balance.claims import claims_from_bills
+from metersift.balance.metering import Supply, supply_of, whole_supply
 from metersift.balance.network import Network
-from metersift.balance.sharing import share_out
-from metersift.balance.supply import Supply, joined, supply_of
+from metersift.balance.sharing import share_out, suspects_from_bills
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
@@ -55,7 +54,7 @@ class OpenBalance:
         rows = sum(each.rows_stored for each in of_table(self._dataset.deliveries, "supply"))
         partitions = bucket_ranges(math.ceil(rows / self._settings.compute.partition_rows))
         parts = run("read supply", partial(_supply_in, self._dataset, self.network), partitions)
-        supply = joined(parts, self.network)
+        supply = whole_supply(parts, self.network)
         return balanced(self.network, self._billed, supply, self._settings.balance)
 
 
@@ -105,10 +104,10 @@ def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
             "Ingest the assets with --network, and their meters' readings with --supply.",
         )
     _require_months_in_common(balance, month)
-    work = partial(claims_from_bills, balance.catchment)
-    claims = list(_from_bills(job, balance.network, "weigh customers", work))
+    work = partial(suspects_from_bills, balance.area_map)
+    suspects = list(_from_bills(job, balance.network, "weigh customers", work))
     log.debug("Sharing out the losses")
-    shares = share_out(balance, claims, job.run)
+    shares = share_out(balance, suspects, job.run)
     return job.io_step(write_losses, balance, shares, job.settings, folder)
 
 

@@ -1,4 +1,4 @@
-"""One partition's customers, scored and judged for a visit."""
+"""One partition's customers: scored, judged for a visit, and weighed against the balance."""
 
 from dataclasses import dataclass
 
@@ -20,12 +20,17 @@ from metersift.features.inputs import (
 from metersift.features.partition import Partition
 from metersift.fieldwork import must_visit
 from metersift.fieldwork.campaigns import Membership
-from metersift.fieldwork.eligibility import first_of, hindrances, look_alike_flags
+from metersift.fieldwork.eligibility import first_of, look_alike_flags, reasons_not_to_visit
 from metersift.fieldwork.relapses import relapses
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
 from metersift.ranking.selection import lottery_tickets
 from metersift.settings import Settings
+
+# What the shares add to a customer's row, for scores.parquet and for the reason.
+AREA_COLUMNS = ["area", "accountable_kwh"]
+_FOR_THE_REASON = ["area_kwh", "evidence", "since"]
+_SURE = 1e-9
 
 
 def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
@@ -52,13 +57,13 @@ class Scorer:
     context: Context
     month: Month
     settings: Settings
-    held_back: pd.DataFrame
+    exclusions: pd.DataFrame
     needs_location: bool
     membership: Membership | None = None
     pilot_list: pd.DataFrame | None = None
 
     def score(self, partition: Partition, billed: pd.DataFrame) -> ScoredPartition:
-        """`billed` is `billed_inputs`, so the partition need not hold its readings."""
+        """A row for everyone in `billed`, from `billed_inputs`. The partition needs no readings."""
         features, ids = self.settings.features, billed["customer_id"]
         visible = partition.without(self.model.spec.exclude)
         inputs = self.model.conform(completed(billed, visible, self.context, ids))
@@ -73,17 +78,20 @@ class Scorer:
 
         cutoff_day = first_day_of(np.full(len(ids), self.month + 1))
         customers = partition.records.at(ids, cutoff_day).assign(customer_id=ids)
-        hindered = self._hindrances(customers, partition.inspections)
-        is_callable = ~hindered.drop(columns=list(must_visit.WAIVED)).any(axis="columns")
+        queue, visits = self.settings.queue, partition.inspections
+        excluded = reasons_not_to_visit(
+            customers, visits, self.month, self.exclusions, queue, self.needs_location
+        )
+        is_callable = ~excluded.drop(columns=list(must_visit.WAIVED)).any(axis="columns")
         rows = pd.DataFrame(
             {
                 "customer_id": ids,
-                "excluded_because": unscorable.fillna(first_of(hindered)),
+                "excluded_because": unscorable.fillna(first_of(excluded)),
                 "called_for": self._calls(partition, ids, scorable).where(is_callable),
                 "is_member": self.membership.holds(customers) if self.membership else True,
                 "is_on_pilot_list": self.pilot_list is not None and is_listed(ids, self.pilot_list),
                 "flags": look_alike_flags(scorable),
-                "ticket": lottery_tickets(ids, self.month, self.settings.queue.seed),
+                "ticket": lottery_tickets(ids, self.month, queue.seed),
                 "zone": texts(customers, "zone"),
             },
             index=ids.index,
@@ -94,7 +102,7 @@ class Scorer:
     def open_events(self, partition: Partition) -> pd.DataFrame:
         kinds = self.settings.queue.must_visit
         return must_visit.open_events(
-            partition.events, partition.inspections, self.held_back, self.month, kinds
+            partition.events, partition.inspections, self.exclusions, self.month, kinds
         )
 
     def open_relapses(
@@ -104,16 +112,16 @@ class Scorer:
         inputs: pd.DataFrame,
         language: Language | None = None,
     ) -> pd.DataFrame:
-        """Indexed by customer id, and with a `reason` if there is a language.
+        """The relapses that no visit or queue has answered, by customer id.
 
-        `ids` has the index of `inputs`, or more.
+        `ids` has the index of `inputs`, or more. Given a language, each has a `reason`.
         """
         rows = inputs if self.settings.queue.revisit_relapses else inputs[:0]
         found = relapses(partition.inspections, ids[rows.index], rows, language)
         # The queue that led to the fraud must not count as having answered its relapse.
         since = found["found_on"] + pd.Timedelta(days=31)
         is_open = must_visit.is_unanswered(
-            found["customer_id"], since, partition.inspections, self.held_back
+            found["customer_id"], since, partition.inspections, self.exclusions
         )
         return found[is_open].set_index("customer_id")
 
@@ -123,26 +131,9 @@ class Scorer:
         has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
         return calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
 
-    def _hindrances(self, customers: pd.DataFrame, inspections: pd.DataFrame) -> pd.DataFrame:
-        return hindrances(
-            customers,
-            inspections,
-            self.month,
-            revisit_after_months=self.settings.queue.revisit_after_months,
-            held_back=self.held_back,
-            skip_unvisited=self.settings.queue.skip_unvisited,
-            needs_location=self.needs_location,
-        )
-
-
-# What the shares add to a customer's row, for scores.parquet and for the reason.
-AREA_COLUMNS = ["area", "accountable_kwh"]
-_FOR_THE_REASON = ["area_kwh", "evidence", "since"]
-_SURE = 1e-9
-
 
 def with_balance(rows: pd.DataFrame, shares: pd.DataFrame, model: TheftModel) -> pd.DataFrame:
-    """`shares` has the index of the scored rows. The chance after the balance becomes their own."""
+    """The rows with their estimates revised by `share_out`'s shares, which have their index."""
     scored = rows.loc[shares.index]
     kwh = recoverable_kwh(shares, scored["recoverable_kwh"].to_numpy())
     changed = {"recoverable_kwh": pd.Series(kwh, shares.index)}

@@ -16,14 +16,14 @@ from metersift.fieldwork.must_visit import RELAPSE
 from metersift.ranking.pilot import pilot_visits
 from metersift.settings.sections import QueueSettings
 
-DESK_REVIEW_ROWS = 50
+_DESK_REVIEW_ROWS = 50
 _OUTLOOK_CAPACITIES = 5
 _ORDER = ["is_likely", "merit", "score", "customer_id"]
 
 
 @dataclass(frozen=True)
 class Plan:
-    """Ranked rows.
+    """The queue, its reserve and the list for desk review, each in order of rank.
 
     `selected_as` says whether a queue entry was 'ranked' or drawn at 'random', and `source` what
     put it there: the model, the draw, a relapse, a pilot or a kind of event.
@@ -48,14 +48,17 @@ class Plan:
 class Pilot:
     """The utility's own list, which shares the month's ranked visits with the model."""
 
-    rival_list: pd.DataFrame
+    own_list: pd.DataFrame
     month: Month
 
 
 def valued(
     score: Array, probability: Array, kwh: Array, settings: QueueSettings
 ) -> dict[str, Array]:
-    """The cap and the probability floor keep a huge, unlikely customer from swamping the list."""
+    """The columns that rank a visit: its estimates, expected value, `is_likely` and `merit`.
+
+    The cap and the probability floor keep a huge, unlikely customer from swamping the list.
+    """
     recoverable_kwh = np.minimum(kwh, settings.max_recoverable_kwh)
     expected_kwh = probability * recoverable_kwh
     value = expected_kwh * settings.price_per_kwh - settings.visit_cost
@@ -115,7 +118,7 @@ def _drawn(visitable: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
 def _for_desk_review(rows: pd.DataFrame) -> pd.DataFrame:
     left_out = rows[rows["excluded_because"].isin(FOR_DESK_REVIEW) & rows["score"].notna()]
     return left_out.sort_values(["score", "customer_id"], ascending=[False, True]).head(
-        DESK_REVIEW_ROWS
+        _DESK_REVIEW_ROWS
     )
 
 
@@ -131,7 +134,7 @@ def _called(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
 
 
 def contenders(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
-    """Without the rows that plainly cannot be shortlisted, which spares sorting them."""
+    """The rows less those that plainly cannot be shortlisted, which spares sorting them."""
     is_free = rows["excluded_because"].isna().to_numpy()
     is_likely = is_free & rows["is_likely"].to_numpy()
     most = _OUTLOOK_CAPACITIES * settings.capacity + settings.reserve
@@ -161,6 +164,7 @@ def shortlist(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
 
 
 def select(rows: pd.DataFrame, settings: QueueSettings, pilot: Pilot | None = None) -> Plan:
+    """The plan: the random share, then the must-visits, then the best up to capacity."""
     rows = rows.reset_index(drop=True).assign(selected_as="ranked", source="model")
     rows["pilot_arm"] = pd.Series(dtype="str")
     visitable = _visitable(rows, settings)
@@ -194,7 +198,7 @@ def _piloted(
     visitable: pd.DataFrame, chosen: pd.DataFrame, settings: QueueSettings, pilot: Pilot
 ) -> pd.DataFrame:
     others, visits = visitable.drop(chosen.index, errors="ignore"), settings.capacity - len(chosen)
-    split = pilot_visits(others, pilot.rival_list, visits, pilot.month, settings.seed)
+    split = pilot_visits(others, pilot.own_list, visits, pilot.month, settings.seed)
     return split.assign(source=split["source"].where(split["pilot_arm"].isna(), "pilot"))
 
 

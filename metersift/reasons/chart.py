@@ -1,4 +1,4 @@
-"""The chart that stands beside a reason. Sentences take their numbers from it, and so agree."""
+"""A customer's chart and its clearest step. Reasons take their numbers from it, and so agree."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,10 @@ from metersift.common.months import DAYS_A_MONTH
 from metersift.features import columns
 from metersift.features.series import filled
 from metersift.reasons.cause import Inputs
+
+_FEWEST_MONTHS_BEFORE = 3
+# The share of the months on each side that must be nearer their own level than the other.
+_CLEAR_SHARE = 0.7
 
 
 class Chart:
@@ -74,11 +78,6 @@ def _history_like(kwh_per_day: Array) -> dict[str, Array]:
     }
 
 
-_FEWEST_MONTHS_BEFORE = 3
-# The share of the months on each side that must be nearer their own level than the other.
-_CLEAR_SHARE = 0.7
-
-
 @dataclass(frozen=True)
 class Step:
     """For each customer: the months from the step on, and the mean kWh on either side of it."""
@@ -89,10 +88,6 @@ class Step:
     before: Array
     after: Array
     peers_ratio: Array
-
-    @property
-    def halfway(self) -> Array:
-        return np.asarray((self.before + self.after) / 2)
 
 
 def clearest_step(chart: Chart, *, is_fall: bool) -> Step:

@@ -66,7 +66,7 @@ class _Record:
         return float(self.model.typical[column])
 
     def _usual_range(self, column: str) -> list[float]:
-        """A model of format 1 knows only the typical value."""
+        """Where the model holds no range for a column, one is assumed round its typical value."""
         typical = self._typical(column)
         return self.model.usual_range.get(column, [0.75 * typical, 2 * typical])
 

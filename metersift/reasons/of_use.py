@@ -23,7 +23,7 @@ _ERRATIC = 0.15
 
 
 def use_causes(chart: Chart, language: Language) -> list[Cause]:
-    """A chart has one shape: the first of these that fits it."""
+    """A cause for each shape, of which a chart gets the first that fits, and one for its level."""
     causes, is_described = [], np.zeros(len(chart.own), bool)
     for shape in (_fall, _zeros, _rise, _low_months, _swings):
         cause = shape(chart, language)
@@ -37,7 +37,8 @@ def _fall(chart: Chart, language: Language) -> Cause:
     lost = step.before - step.after
     expected = step.before * np.fmin(step.peers_ratio, 1)
     is_unusual = step.is_found & (step.after < _CHANGE * expected) & (lost >= _LEAST_KWH)
-    is_back = chart.own >= np.minimum(step.halfway, _BACK * step.before)[:, None]
+    halfway = (step.before + step.after) / 2
+    is_back = chart.own >= np.minimum(halfway, _BACK * step.before)[:, None]
     has_stayed = chart.count(step.is_after & is_back) == 0
     # One bill touches a calendar month more than it is long.
     may_be_one_bill = chart.count(step.is_after) <= chart.months_a_bill + 1

@@ -15,11 +15,11 @@ from metersift.reasons.chart import Chart
 from metersift.reasons.of_record import record_causes
 from metersift.reasons.of_use import recent_use, use_causes
 
-MOST_REASONS = 3
+_MOST_REASONS = 3
 # A fact is material if it raises the odds of fraud by this factor,
-MATERIAL_ODDS = 1.25
+_MATERIAL_ODDS = 1.25
 # or, on day one, raises a score that runs from 0 to 1 by this much.
-MATERIAL_SCORE = 0.03
+_MATERIAL_SCORE = 0.03
 # A lesser cause is left unsaid if it moved the score by under this share of the main one.
 _NOTICEABLE = 0.15
 
@@ -43,9 +43,9 @@ def reasons_for(model: TheftModel, rows: pd.DataFrame, language_code: str) -> li
 
 def _least_effect(model: TheftModel) -> float:
     if model.calibration is None:
-        return MATERIAL_SCORE
+        return _MATERIAL_SCORE
     slope, _ = model.calibration
-    return float(np.log(MATERIAL_ODDS) / slope)
+    return float(np.log(_MATERIAL_ODDS) / slope)
 
 
 def _effects(model: TheftModel, inputs: pd.DataFrame, causes: list[Cause]) -> Array:
@@ -67,4 +67,4 @@ def _strongest(causes: list[Cause], effects: Array, least: float) -> list[Cause]
             break
         if not (causes[at].is_shared and by_topic):
             by_topic.setdefault(causes[at].topic, causes[at])
-    return list(by_topic.values())[:MOST_REASONS]
+    return list(by_topic.values())[:_MOST_REASONS]

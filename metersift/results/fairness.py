@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from metersift.common.arrays import texts
-from metersift.results.totals import NONE, one_spelling, rate_columns
+from metersift.results.period import NONE, one_spelling, rate_columns
 
 # A group is noted when it takes at least this many times the others' visits for each finding.
 FAR_MORE = 1.5

@@ -19,7 +19,7 @@ _WIDEST_LIFT_INTERVAL = 8
 def queue_results(
     entries: Mapping[Month, pd.DataFrame], inspections: pd.DataFrame
 ) -> list[QueueResult]:
-    """Each queue with outcomes, then all together."""
+    """A result for each month's queue that has outcomes, then one for all of them together."""
     listed = pd.concat(
         rows.reindex(columns=["customer_id", "selected_as", "probability"]).assign(queue=int(month))
         for month, rows in entries.items()
@@ -111,7 +111,7 @@ def result_in_words(result: QueueResult, language: Language) -> str:
 
 
 def promise_in_words(result: QueueResult, language: Language) -> str:
-    """Empty for a queue that had no probabilities."""
+    """Frauds found against those promised; empty for a queue that had no probabilities."""
     if result.promised_interval is None:
         return ""
     low, high = result.promised_interval
@@ -124,7 +124,7 @@ def promise_in_words(result: QueueResult, language: Language) -> str:
 
 
 def lift_in_words(result: QueueResult, language: Language) -> str:
-    """Worked out from the counts, since older manifests hold intervals of any width."""
+    """Ranked visits against random ones. Even a wide interval may give a lower bound."""
     bounds = _lift_bounds(result.frauds, result.visits, result.random_frauds, result.random_visits)
     if bounds is None:
         return ""
@@ -153,7 +153,6 @@ def lift_in_words(result: QueueResult, language: Language) -> str:
 
 
 def recovery_in_words(result: QueueResult, language: Language) -> str:
-    # Older manifests hold 0 for a column that the crews left blank.
     if not result.recovered_kwh:
         return language.say("No recovered energy is recorded.")
     kwh = language.number(result.recovered_kwh)

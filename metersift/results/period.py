@@ -1,19 +1,26 @@
-"""All that the director's page shows of some months."""
+"""What the visits of some months found, brought in and cost, and what became of use after them."""
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
+from metersift.common.arrays import Array, numbers, ratio, texts
 from metersift.common.months import Month
-from metersift.fieldwork.relapses import RELAPSES
+from metersift.fieldwork.relapses import RELAPSES, use_around_visits
+from metersift.results.past_queues import wilson_interval
 from metersift.results.pilot import Verdict
+
+NONE, MONTHLY, OUTSIDE = "(none)", "(monthly)", "(outside)"
+_PROCEEDS = ["recovered_kwh", "found_kwh", "billed_amount", "collected_amount"]
+_LEVELS = ["before_kwh", "after_kwh", "recent_kwh", "peers_before_kwh", "peers_after_kwh"]
 
 
 @dataclass(frozen=True)
 class Results:
-    """The visits made from `first` to `last`.
+    """All that the director's page shows of the visits made from `first` to `last`.
 
-    The three tables come from the modules of their names. `visit_cost` is what a visit with no
+    The three tables come from the functions of their names. `visit_cost` is what a visit with no
     recorded cost is taken to cost. `loss_trend` needs a balance of the network.
     """
 
@@ -37,3 +44,99 @@ class Results:
         is_open = (visits["outcome"] == "fraud") & visits["is_latest"]
         relapsed = visits[is_open & visits["course"].isin(RELAPSES)]
         return relapsed.sort_values("after_kwh", ascending=False)
+
+
+def one_spelling(names: pd.Series) -> pd.Series:
+    """Names that differ only in letter case take their commonest spelling."""
+    names = names.fillna(NONE)
+    spellings = names.sort_values().value_counts().index.to_series()
+    commonest = spellings.groupby(spellings.str.lower()).first()
+    return names.str.lower().map(commonest)
+
+
+def rate_columns(name: str, hits: pd.Series, trials: pd.Series) -> dict[str, pd.Series]:
+    """A rate and the ends of its 95 % interval, all missing where there was no trial."""
+    ends = [
+        wilson_interval(int(hit), int(trial)) if trial else (np.nan, np.nan)
+        for hit, trial in zip(hits, trials, strict=True)
+    ]
+    low, high = np.reshape(ends, (-1, 2)).T
+    rates = {name: ratio(hits, trials), f"{name}_low": low, f"{name}_high": high}
+    return {key: pd.Series(values, hits.index).round(4) for key, values in rates.items()}
+
+
+def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
+    """A row for all the traced visits, then one for each `group` of each breakdown, named in `by`.
+
+    Where something was found and no visit has a figure for it, a sum is missing and not 0.
+    """
+    counted = _counted(visits, visit_cost)
+    is_outside = visits["queue"].isna()
+    groups = {
+        "all": pd.Series("all", visits.index),
+        "month": visits["month"].map(lambda month: str(Month(month))),
+        "zone": one_spelling(texts(visits, "zone")),
+        "crew": one_spelling(texts(visits, "crew").fillna(texts(visits, "planned_crew"))),
+        "campaign": texts(visits, "campaign").fillna(MONTHLY).mask(is_outside, OUTSIDE),
+        "source": texts(visits, "source").mask(is_outside, OUTSIDE),
+    }
+    sums = {by: counted.groupby(group).sum(min_count=1) for by, group in groups.items()}
+    rows = pd.concat(sums, names=["by", "group"]).round(2).reset_index()
+    found_nothing = rows["frauds"] + rows["faults"] == 0
+    for name in _PROCEEDS:
+        rows[name] = rows[name].mask(found_nothing & rows[name].isna(), 0)
+    for name, values in reversed(rate_columns("hit_rate", rows["frauds"], rows["reached"]).items()):
+        rows.insert(rows.columns.get_loc("no_access") + 1, name, values)
+    return rows
+
+
+def _counted(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
+    """What each visit adds to each column."""
+    is_fraud = visits["outcome"] == "fraud"
+    kwh, cost = numbers(visits, "recovered_kwh"), numbers(visits, "cost")
+    # A promise is judged on the visits that it was made for, and only once a meter was reached.
+    has_promise = visits["is_answer"] & visits["is_reached"] & visits["probability"].notna()
+    has_kwh_promise = has_promise & visits["expected_kwh"].notna()
+    columns = {
+        "visits": 1,
+        "reached": visits["is_reached"].astype(int),
+        "frauds": is_fraud.astype(int),
+        "faults": (visits["outcome"] == "fault").astype(int),
+        "no_access": (~visits["is_reached"]).astype(int),
+        "recovered_kwh": kwh,
+        "billed_amount": numbers(visits, "billed_amount"),
+        "collected_amount": numbers(visits, "collected_amount"),
+        "cost": np.where(np.isnan(cost), visit_cost, cost),
+        "promised_frauds": visits["probability"].where(has_promise),
+        "found_frauds": is_fraud.astype(float).where(has_promise),
+        "promised_kwh": visits["expected_kwh"].where(has_kwh_promise),
+        "found_kwh": np.where(has_kwh_promise, kwh, np.nan),
+        "frauds_without_kwh": (is_fraud & np.isnan(kwh)).astype(int),
+        "visits_without_cost": np.isnan(cost).astype(int),
+    }
+    return pd.DataFrame(columns, visits.index)
+
+
+def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -> pd.DataFrame:
+    """Each visit's levels in kWh a month, and their `course`.
+
+    The arrays hold kWh a day, with a row for each visit and a column for each month from `first`.
+    `change` is after over before, less 1, once the peers' own change is taken out.
+    """
+    since = use_around_visits(use, peer_use, visits["month"].to_numpy() - first)
+    found = since[[*_LEVELS, "course"]].set_axis(visits.index)
+    own = ratio(found["after_kwh"], found["before_kwh"])
+    peers = ratio(found["peers_after_kwh"], found["peers_before_kwh"])
+    found = found.assign(change=(ratio(own, peers) - 1).round(3)).round(dict.fromkeys(_LEVELS, 1))
+    return visits[["customer_id", "inspected_on", "outcome", "is_latest"]].join(found)
+
+
+def use_by_outcome(visits: pd.DataFrame) -> pd.DataFrame:
+    """Mean levels of the visits that have bills both before and after.
+
+    `gain_kwh` is how far use ended above where the peers' own change would have taken it.
+    """
+    judged = visits.dropna(subset=["before_kwh", "after_kwh"]).groupby("outcome")
+    means = judged[_LEVELS].mean()
+    expected = means["before_kwh"] * ratio(means["peers_after_kwh"], means["peers_before_kwh"])
+    return means.assign(visits=judged.size(), gain_kwh=means["after_kwh"] - expected)

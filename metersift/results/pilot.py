@@ -43,7 +43,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`lead` is the model's hit rate less the list's, give or take `margin`.
+    """`lead` is the model's hit rate less the list's.
 
     'neither' means that no side is `lift` times as good as the other. `more_visits` is None once
     there is a verdict, and while there is nothing to estimate it from.
@@ -55,7 +55,6 @@ class Verdict:
     shared_visits: int
     lift: float
     lead: float = math.nan
-    margin: float = math.nan
     more_visits: int | None = None
 
 
@@ -101,19 +100,16 @@ def verdict_from_counts(visits: Array, frauds: Array, lift: float) -> Verdict:
     lead = unshared * surplus / weight
     worth_having = (lift - 1) * min(model.hit_rate, own_list.hit_rate)
 
-    def margin_after(more_visits: float) -> float:
-        growth = 1 + more_visits / made
-        return float(unshared * _boundary(variance * growth) / (weight * growth))
-
     def winner_after(more_visits: float) -> Winner:
-        margin = margin_after(more_visits)
+        growth = 1 + more_visits / made
+        margin = unshared * _boundary(variance * growth) / (weight * growth)
         if abs(lead) > margin:
             return "model" if lead > 0 else "list"
         return "neither" if abs(lead) + margin < worth_having else "undecided"
 
     winner = winner_after(0)
     more = _fewest(lambda n: winner_after(n) != "undecided") if winner == "undecided" else None
-    return Verdict(winner, model, own_list, shared, lift, lead, margin_after(0), more)
+    return Verdict(winner, model, own_list, shared, lift, lead, more)
 
 
 def _evidence(visits: Array, frauds: Array) -> tuple[float, float, float]:

@@ -1,5 +1,5 @@
 # FORWARD
-from metersift.results.totals import MONTHLY  # noqa
-from metersift.results.totals import NONE  # noqa
-from metersift.results.totals import OUTSIDE  # noqa
-from metersift.results.totals import tallies  # noqa
+from metersift.results.period import MONTHLY  # noqa
+from metersift.results.period import NONE  # noqa
+from metersift.results.period import OUTSIDE  # noqa
+from metersift.results.period import tallies  # noqa

@@ -21,14 +21,16 @@ _PLACE = ["customer_id", "zone", "address", "latitude", "longitude"]
 
 
 def with_routes(plan: Plan, field: FieldSettings, seed: int) -> Plan:
-    """The plan with `crew`, `day` and `stop` in its queue, and `near_crew` and `near_day` in its
-    reserve. It is unchanged when no crews are set."""
+    """The plan with `crew`, `day` and `stop`, and in its reserve `near_crew` and `near_day`.
+
+    It is unchanged when no crews are set.
+    """
     if not (field.crews and field.visits_per_day and field.depot) or plan.queue.empty:
         return plan
     visits = in_street_order(plan.queue[_PLACE])
     points_km = _points_km(visits, field.depot)
     tours = _tours(points_km, field.visits_per_day, seed)
-    stops = _shared_out(tours, field.crews)
+    stops = _by_crew_and_day(tours, field.crews)
     stops.index = visits.index[stops.index]
     near = _nearest_routes(plan.reserve[_PLACE], visits.join(stops), field.depot)
     return replace(plan, queue=plan.queue.join(stops), reserve=plan.reserve.join(near))
@@ -63,7 +65,7 @@ def _ties_in_order(tours: list[Array], points_km: Array) -> list[Array]:
     return np.split(turns, np.cumsum([len(tour) for tour in tours[:-1]], dtype=int))
 
 
-def _shared_out(tours: list[Array], crews: int) -> pd.DataFrame:
+def _by_crew_and_day(tours: list[Array], crews: int) -> pd.DataFrame:
     """Each crew gets a run of neighbouring tours, and no crew two days more than another."""
     shares = np.array_split(np.arange(len(tours)), min(crews, len(tours)))
     stops = {

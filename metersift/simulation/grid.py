@@ -31,9 +31,8 @@ class Grid:
     ) -> None:
         self._starts = first_day_of(np.arange(months[0], months[-1] + 2))
         self._substation = f"S{district + 1}"
-        self.feeders = "F" + (
-            customers["zone"].map(ZONES.index) + district * len(ZONES) + 1
-        ).astype("str")
+        feeder_number = customers["zone"].map(ZONES.index) + district * len(ZONES) + 1
+        self.feeders = "F" + feeder_number.astype("str")
         filed_under, self._ids = pd.factorize(customers["transformer"])
         self._sites = customers[["latitude", "longitude"]].groupby(filed_under).mean().round(5)
         self._parents = self.feeders.groupby(filed_under).first()

@@ -39,9 +39,8 @@ def draw_customers(first: int, count: int, rng: np.random.Generator) -> pd.DataF
     sites = site[-1] + 1
     zone = transformer % len(ZONES)
     angle = 2 * np.pi * zone / len(ZONES)
-    place = (
-        0.05 * np.array([np.sin(angle), np.cos(angle)]) + rng.normal(0, 0.01, (2, sites))[:, site]
-    )
+    place = 0.05 * np.array([np.sin(angle), np.cos(angle)])
+    place += rng.normal(0, 0.01, (2, sites))[:, site]
     place += rng.normal(0, 0.001, (2, count))
     kind = _TYPES.iloc[rng.choice(len(_TYPES), count, p=_TYPES["share"])].reset_index(drop=True)
     label = pd.Series(number + 1).astype("str")
@@ -82,36 +81,31 @@ def true_use(
     def level(low: float, high: float) -> Array:
         return rng.uniform(low, high, (count, 1))
 
-    new_level = np.select(
-        [change[:, None] == kind for kind in ("empty", "move", "solar", "saving")],
-        [
-            np.where(elapsed < level(4, 40), level(-0.05, 0.08).clip(0), 1),
-            np.where(elapsed < level(0, 4), 0.05, rng.lognormal(0, 0.55, (count, 1))),
-            level(0.25, 0.65),
-            level(0.55, 0.85),
-        ],
-        1,
-    )
+    new_levels = {
+        "empty": np.where(elapsed < level(4, 40), level(-0.05, 0.08).clip(0), 1),
+        "move": np.where(elapsed < level(0, 4), 0.05, rng.lognormal(0, 0.55, (count, 1))),
+        "solar": level(0.25, 0.65),
+        "saving": level(0.55, 0.85),
+    }
     usual = customers["kwh_per_day"].to_numpy()[:, None] * np.exp(season + noise + wander)
-    return usual * np.where(elapsed >= 0, new_level, 1)
+    return usual * _by_kind(change, new_levels, elapsed)
 
 
 def metered_share(theft: Array, since: Array, months: int, rng: np.random.Generator) -> Array:
     """The share of true use that passes through the meter."""
     elapsed = np.arange(months) - since[:, None]
     kept = rng.uniform(0.2, 0.75, (len(theft), 1))
-    share = np.select(
-        [
-            theft[:, None] == kind
-            for kind in ("bypass", "hidden", "gradual", "on_and_off", "stopped")
-        ],
-        [
-            kept,
-            kept,
-            np.maximum(kept, 1 - (elapsed + 1) * 0.06),
-            np.where(rng.random(elapsed.shape) < 0.55, kept / 2, 1),
-            rng.uniform(-0.05, 0.12, kept.shape).clip(0),
-        ],
-        1,
-    )
-    return np.where(elapsed >= 0, share, 1)
+    shares = {
+        "bypass": kept,
+        "hidden": kept,
+        "gradual": np.maximum(kept, 1 - (elapsed + 1) * 0.06),
+        "on_and_off": np.where(rng.random(elapsed.shape) < 0.55, kept / 2, 1),
+        "stopped": rng.uniform(-0.05, 0.12, kept.shape).clip(0),
+    }
+    return _by_kind(theft, shares, elapsed)
+
+
+def _by_kind(kinds: Array, factors: dict[str, Array], elapsed: Array) -> Array:
+    """Each customer's factor for their kind from the month that it began, and 1 otherwise."""
+    applies = [(kinds[:, None] == kind) & (elapsed >= 0) for kind in factors]
+    return np.select(applies, list(factors.values()), 1)

@@ -7,9 +7,8 @@ import pandas as pd
 
 from metersift.common.arrays import Array, first_day_of
 from metersift.common.months import Month
-from metersift.simulation import aftermath, population
+from metersift.simulation import office, population
 from metersift.simulation.billing import EXPORT_PER_KWH_BILLED, Billing
-from metersift.simulation.events import draw_events
 from metersift.simulation.grid import Grid
 
 DISTRICT_CUSTOMERS = 50_000
@@ -27,12 +26,10 @@ class Utility:
         self._rng = rng = np.random.default_rng(self._seed)
         people = population.draw_customers(first, customers, rng)
         span = len(months)
-        steals = rng.random(customers) < population.THEFT_RATE * people["risk"].to_numpy() * (
-            0.5 + span / 48
-        )
-        self._theft = np.where(
-            steals, population.draw_kinds(population.THEFTS, customers, rng), "none"
-        )
+        chance = population.THEFT_RATE * people["risk"].to_numpy() * (0.5 + span / 48)
+        steals = rng.random(customers) < chance
+        theft = population.draw_kinds(population.THEFTS, customers, rng)
+        self._theft = np.where(steals, theft, "none")
         self._theft_since = np.where(self._theft == "hidden", -12, rng.integers(1, span, customers))
         self._change = population.draw_kinds(population.CHANGES, customers, rng)
         self._change_since = rng.integers(1, span, customers)
@@ -70,7 +67,8 @@ class Utility:
 
     def events(self) -> pd.DataFrame:
         ids, is_stealing = self.customers["customer_id"], self._share < 1
-        return draw_events(ids, self.months, is_stealing, self._billing, self._stream("events"))
+        rng = self._stream("events")
+        return office.draw_events(ids, self.months, is_stealing, self._billing, rng)
 
     def tables(self, visits: pd.DataFrame, back_billing: bool = False) -> dict[str, pd.DataFrame]:
         """The six input tables, after these visits, which are in the order that they were made.
@@ -81,8 +79,8 @@ class Utility:
         customers, readings = self.customers, self.readings()
         if back_billing:
             cases = self._cases(visits)
-            changed = aftermath.changed_records(customers, cases)
-            reissued = aftermath.reissued_bills(readings, cases)
+            changed = office.changed_records(customers, cases)
+            reissued = office.reissued_bills(readings, cases)
             customers = pd.concat([customers, changed], ignore_index=True)
             readings = pd.concat([readings, reissued], ignore_index=True)
         return {
@@ -96,7 +94,7 @@ class Utility:
 
     def _cases(self, visits: pd.DataFrame) -> pd.DataFrame:
         """The found frauds that the office has posted by the end of the last month."""
-        cases = aftermath.case_files(visits.reset_index(drop=True), self._stream("cases"))
+        cases = office.case_files(visits.reset_index(drop=True), self._stream("cases"))
         began = self.months[0] + self._theft_since[self._rows(cases["customer_id"])]
         cases["began_on"] = first_day_of(began).astype("datetime64[D]")
         return cases[cases["known_on"] < pd.Timestamp(self.months[-1].shifted(1).first_day)]
@@ -141,7 +139,7 @@ class Utility:
                 "recovered_kwh": recovered,
             }
         )
-        return visits.join(aftermath.accounts(outcome, recovered, self._accounts_rng))
+        return visits.join(office.costs_and_payments(outcome, recovered, self._accounts_rng))
 
     def past_inspections(self, months: list[Month]) -> pd.DataFrame:
         """Visits as a utility picks them unaided: by falls in use, by tip-offs, and by habit."""

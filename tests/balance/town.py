@@ -6,10 +6,9 @@ import pandas as pd
 from metersift.balance import tables
 from metersift.balance.areas import balanced
 from metersift.balance.billed import BilledTotals, billed_under
-from metersift.balance.claims import claims_from_bills
+from metersift.balance.metering import supply_of, whole_supply
 from metersift.balance.network import Network
-from metersift.balance.sharing import share_out
-from metersift.balance.supply import joined, supply_of
+from metersift.balance.sharing import share_out, suspects_from_bills
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.features.customers import CustomerRecords
@@ -84,10 +83,10 @@ class Balanced:
             )
             parts.append((ledger_of(readings), CustomerRecords(customers)))
             totals.add(billed_under(network, *parts[-1]))
-        supply = joined([supply_of(given["supply"], network)], network)
+        supply = whole_supply([supply_of(given["supply"], network)], network)
         self.balance = balance = balanced(network, totals, supply, settings.balance)
-        claims = [claims_from_bills(balance.catchment, *part) for part in parts]
-        self.parts = share_out(balance, claims)
+        suspects = [suspects_from_bills(balance.area_map, *part) for part in parts]
+        self.parts = share_out(balance, suspects)
         self.shares = pd.concat(self.parts).set_index("customer_id").sort_index()
         self.ranked = tables.by_area(balance, self.parts, settings.queue.price_per_kwh)
         self.areas = tables.as_written(self.ranked).set_index("asset_id")

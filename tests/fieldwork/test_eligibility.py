@@ -3,9 +3,12 @@ import pytest
 
 from metersift.common.months import Month
 from metersift.features import columns
-from metersift.fieldwork.eligibility import first_of, hindrances, look_alike_flags
+from metersift.fieldwork.eligibility import first_of, look_alike_flags, reasons_not_to_visit
+from metersift.settings import load_settings
 from tests.helpers import MONTH
 from tests.results.conftest import visits_of
+
+REVISITS = {"revisit_after_months": 6, "skip_unvisited": True}
 
 
 def test_each_exclusion_has_its_reason():
@@ -37,13 +40,12 @@ def test_each_exclusion_has_its_reason():
         ("do_not_visit", "spared"),
         *(("last_queue", n) for n in ("left over", "left over and seen", "nobody home")),
     ]
-    reasons = hindrances(
+    reasons = reasons_not_to_visit(
         customers,
         visits,
         MONTH,
-        revisit_after_months=6,
-        held_back=pd.DataFrame(lists, columns=["list", "customer_id"]),
-        skip_unvisited=True,
+        exclusions=pd.DataFrame(lists, columns=["list", "customer_id"]),
+        settings=load_settings().changed({"queue": REVISITS}).queue,
         needs_location=True,
     )
     assert dict(zip(expected, first_of(reasons).fillna(""), strict=True)) == expected

@@ -4,7 +4,7 @@ import pytest
 
 from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.features import columns
-from metersift.fieldwork.relapses import aftermath, relapses
+from metersift.fieldwork.relapses import relapses, use_around_visits
 from metersift.language import Language
 
 STOLEN = [300] * 6 + [100] * 6
@@ -12,7 +12,7 @@ PEERS = np.full(24, 300.0)
 
 
 def course_of(use, peer_use):
-    return aftermath(use[None], peer_use[None], np.array([12]))["course"].item()
+    return use_around_visits(use[None], peer_use[None], np.array([12]))["course"].item()
 
 
 @pytest.mark.parametrize(

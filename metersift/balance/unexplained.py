@@ -1,12 +1,12 @@
 """Unexplained energy by month with its errors, and what can be said of it beyond doubt."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from metersift.balance.accounts import STANDARD_ERRORS, Accounts
-from metersift.balance.network import Tree
+from metersift.balance.network import Arrays, Tree
 from metersift.common.arrays import Array, ratio
 
 # A step in the loss must be this many standard errors, as every month has been tried for it.
@@ -16,15 +16,7 @@ _LEAST_MONTHS_A_SIDE = 2
 
 
 @dataclass(frozen=True)
-class Onset:
-    """For each asset, the column in which a loss began, or -1, and its least share of the load."""
-
-    column: Array
-    least_share: Array
-
-
-@dataclass(frozen=True)
-class Residue:
+class Unexplained(Arrays):
     """Matrices of kWh, with `kwh` NaN in the months that say nothing.
 
     `noise` and `bias` are standard errors: one is new each month, the other stays.
@@ -43,7 +35,9 @@ class Residue:
         return cls(kwh, errors.noise_kwh, errors.bias_kwh, errors.doubtful_kwh, _load(accounts))
 
     @classmethod
-    def of_areas(cls, accounts: Accounts, unexplained: Array, tree: Tree, is_sound: Array) -> Self:
+    def of_areas(
+        cls, accounts: Accounts, unexplained_kwh: Array, tree: Tree, is_sound: Array
+    ) -> Self:
         """An asset's area is what hangs from its meter and from no sound meter further down."""
 
         def own(values: Array) -> Array:
@@ -53,15 +47,12 @@ class Residue:
         meters = errors.meter_variance + tree.below(errors.meter_variance, is_sound)
         bills = own(errors.billing_variance).clip(0) + own(errors.shared_billing_kwh) ** 2
         return cls(
-            kwh=np.where(is_sound, own(unexplained), np.nan),
+            kwh=np.where(is_sound, own(unexplained_kwh), np.nan),
             noise=np.sqrt(meters + bills),
             bias=np.hypot(errors.lasting_meter_kwh, own(errors.lasting_kwh)),
             doubtful=own(errors.doubtful_kwh).clip(0),
             load=_load(accounts),
         )
-
-    def __getitem__(self, where: Any) -> Self:
-        return type(self)(*(matrix[where] for matrix in vars(self).values()))
 
     @property
     def is_known(self) -> Array:
@@ -76,19 +67,19 @@ class Residue:
         return np.where(self.months > 0, np.where(self.is_known, values, 0).sum(axis=1), np.nan)
 
     @property
-    def error(self) -> Array:
-        """The total's standard error, from the months' real scatter if it exceeds the expected."""
+    def uncertainty(self) -> Array:
+        """Of each total, from the months' real scatter if it exceeds the expected."""
         change = np.diff(self.kwh, axis=1)
         scatter = ratio(np.nansum(change**2, axis=1), 2 * (~np.isnan(change)).sum(axis=1))
         variance = np.fmax(self.total(self.noise**2), self.months * scatter)
-        return np.sqrt(variance + self.total(self.bias) ** 2)
+        error = np.sqrt(variance + self.total(self.bias) ** 2)
+        return STANDARD_ERRORS * error + self.total(self.doubtful)
 
-    @property
-    def uncertainty(self) -> Array:
-        return STANDARD_ERRORS * self.error + self.total(self.doubtful)
+    def onset(self) -> tuple[Array, Array]:
+        """For each asset, the column in which a loss began, or -1, and its least share of the load.
 
-    def onset(self) -> Onset:
-        """The best single step up in the share that is lost. A lasting error cannot make one."""
+        That is the best single step up in the share that is lost, which no lasting error can make.
+        """
         share = np.nan_to_num(ratio(self.kwh, self.load))
         weight = np.nan_to_num(ratio(self.load**2, self.noise**2 + self.doubtful**2))
         weight *= self.is_known
@@ -108,7 +99,7 @@ class Residue:
         at_best = (np.arange(len(best)), best)
         least_share = step[at_best] - STANDARD_ERRORS * error[at_best]
         has_onset = is_onset[at_best]
-        return Onset(np.where(has_onset, best, -1), np.where(has_onset, least_share, 0))
+        return np.where(has_onset, best, -1), np.where(has_onset, least_share, 0)
 
 
 def _load(accounts: Accounts) -> Array:
