@@ -27,7 +27,7 @@ from metersift.evaluation.baselines import TITLES
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import calibration_metrics, fold_metrics, ranking_metrics
 from metersift.features import columns
-from metersift.features.gaps import MISSING_MONTHS
+from metersift.features.series import MISSING_MONTHS
 from metersift.modelling.backtest import predictions
 from metersift.modelling.training import train
 from metersift.pipelines.ingest.pipeline import ingest_files

@@ -12,7 +12,7 @@ from benchmarks.harness import SPEC, examples_in, print_heading, print_row, read
 from metersift.common.arrays import Array
 from metersift.common.months import Month
 from metersift.evaluation.metrics import Ranking
-from metersift.features.gaps import has_gaps
+from metersift.features.series import has_gaps
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.pipelines.job import writing

@@ -22,13 +22,13 @@ from metersift.common.parallel import in_turn
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import fold_metrics
 from metersift.features.statistics import Statistics
-from metersift.modelling.assembly import features_of, fitted_machine
 from metersift.modelling.boosting import Blend
+from metersift.modelling.fitting import features_of, fitted_machine
 from metersift.modelling.search import search
 from metersift.settings.recipes import Recipe, load_recipe
 from metersift.svm import SMOSVM
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
-from metersift.svm.trials import Fold, Tuning
+from metersift.svm.tuning import Fold, Tuning
 
 Row = tuple[str, str, str, str]
 SEARCH_ROWS, SCORED_ROWS = 2000, 100_000

@@ -12,7 +12,7 @@ _ROUNDING_KWH, _ROUNDING_SHARE = 2, 0.01
 
 
 def with_bands_joined(bills: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
-    """A total counts in place of its bands; without one they add up. Also the lines set aside."""
+    """One bill a read, and the lines set aside. Bands add up, unless a total stands for them."""
     bills = bills.assign(meter=bills["whole_meter"], slot=bills["whole_slot"])
     bills = bills.sort_values(["slot", "band"], ignore_index=True)
     is_total = bills["band"] == TOTAL

@@ -39,7 +39,8 @@ class Ledger:
 
 
 def ledger_of(readings: pd.DataFrame) -> Ledger:
-    rows, customer_ids, statuses, remarks = numbered(readings)
+    """Reconcile the readings into bills. The rows that lose are listed in `set_aside`."""
+    rows, customer_ids, statuses, remarks = encoded_readings(readings)
     rows, set_aside = one_row_a_read(rows)
     bills = follow_chain(rows)
     if "band" in bills:
@@ -52,7 +53,7 @@ def ledger_of(readings: pd.DataFrame) -> Ledger:
     return Ledger(bills, customer_ids, statuses, remarks, set_aside)
 
 
-def numbered(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, pd.Index]:
+def encoded_readings(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd.Index, pd.Index]:
     """Readings as plain numbers, sorted by meter and date, with the words behind the numbers."""
     customer, customer_ids = pd.factorize(readings["customer_id"].astype("str"), sort=True)
     status, statuses = _codes(readings, "meter_status")
@@ -136,3 +137,6 @@ def _is_new_meter(bills: pd.DataFrame) -> Array:
     is_new = np.zeros(len(bills), bool)
     is_new[firsts.index[is_later]] = True
     return is_new
+
+
+numbered = encoded_readings  # FORWARD

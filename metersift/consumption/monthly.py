@@ -76,7 +76,7 @@ def daily_averages(periods: pd.DataFrame, cutoff: Array, window: int) -> Array:
 
 
 def _while_all_meters_are_read(periods: pd.DataFrame) -> pd.DataFrame:
-    """Stop where one of two parallel meters still awaits its read, or use would seem to fall."""
+    """The periods, cut where one of two parallel meters awaits its read, lest use seem to fall."""
     opens = ~continues(periods["meter"].to_numpy())
     meters = periods[following(opens, True)].assign(opened=periods["start"].to_numpy()[opens])
     meters = meters[meters["customer"].duplicated(keep=False)]

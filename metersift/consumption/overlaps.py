@@ -11,10 +11,10 @@ _NEVER = -NO_DAY
 
 
 def without_overlaps(rows: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    """A bill inside another gives way to it, unless it is the later version.
+    """The rows with no shared days, and the lines of those that overlapped the one before.
 
-    Where bills only straddle, the later one starts at the earlier one's read and keeps its kWh.
-    Also returns the lines of the bills that overlapped the one before them.
+    A bill inside another gives way to it, unless it is the later version. Where bills only
+    straddle, the later one starts at the earlier one's read and keeps its kWh.
     """
     overlaps = rows["start"].to_numpy() < _end_of_the_bill_before(rows)
     if not overlaps.any():
@@ -32,7 +32,7 @@ def _end_of_the_bill_before(rows: pd.DataFrame) -> Array:
 
 
 def _is_inside_another(rows: pd.DataFrame) -> Array:
-    """A bill that ends later starts no later."""
+    """Whether each bill has one that ends later and starts no later."""
     meter, start = rows["meter"].to_numpy(), rows["start"].to_numpy()
     earliest_from_here_on = -running_max(-start[::-1], meter[::-1])[::-1]
     has_next = following(continues(meter))
@@ -40,7 +40,7 @@ def _is_inside_another(rows: pd.DataFrame) -> Array:
 
 
 def _holds_another(rows: pd.DataFrame) -> Array:
-    """A bill that ends earlier starts no earlier."""
+    """Whether each bill has one that ends earlier and starts no earlier."""
     meter, start = rows["meter"].to_numpy(), rows["start"].to_numpy()
     return continues(meter) & (previous(running_max(start, meter)) >= start)
 

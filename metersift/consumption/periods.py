@@ -56,7 +56,7 @@ def periods_of(bills: pd.DataFrame) -> Periods:
 
 
 def _is_end_inclusive(rows: pd.DataFrame, is_declared: Array) -> Array:
-    """The end date is part of the period if the next one starts a day later."""
+    """Whether each end date is part of its period, as when the next starts a day later."""
     start, end = rows["start"].to_numpy(), rows["end"].to_numpy()
     follows = continues(rows["meter"].to_numpy())
     step = start - previous(end)
@@ -81,7 +81,7 @@ def _is_first_of_month(days: Array) -> Array:
 
 
 def _with_estimates_merged(rows: pd.DataFrame) -> pd.DataFrame:
-    """An estimate says nothing of when energy was used; only the next real read does."""
+    """Each run of estimates and the real read that ends it, as one period."""
     start, end = rows["start"].to_numpy(), rows["end"].to_numpy()
     is_estimated = rows["is_estimated"].to_numpy()
     joins = continues(rows["meter"].to_numpy()) & previous(is_estimated) & (start == previous(end))

@@ -79,7 +79,7 @@ def follow_chain(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _stated_openings(rows: pd.DataFrame, start: Array) -> Array:
-    """Billing systems write 0 for an opening read that they lack, as they do for a new meter's.
+    """Each opening read, or NaN for a 0 that stands for a missing one and not a new meter.
 
     It is missing if going on from the last read gives use nearer to the meter's last rate.
     """
@@ -96,7 +96,7 @@ def _stated_openings(rows: pd.DataFrame, start: Array) -> Array:
 
 
 def _is_plausible(wrapped: Array, capacity: Array, usual_advance: Array) -> Array:
-    """A rollover implies use like the meter's own; a reset or a false read implies far more."""
+    """Whether a rollover implies use like the meter's own. A reset implies far more."""
     is_known = usual_advance >= 0
     ceiling = np.where(is_known, np.clip(5 * usual_advance / capacity, 0.01, 0.5), 0.1)
     return (wrapped <= ceiling * capacity) & (capacity >= 1000)

@@ -18,17 +18,17 @@ def one_row_a_read(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
     shared = repeats | following(repeats) | rows["is_cancelled"].to_numpy()
     if not shared.any():
         return rows, {}
-    rivals = _without_plainly_superseded(rows[shared])
-    contested = rivals["slot"].duplicated(keep=False) | rivals["is_cancelled"]
-    settled = [rows[~shared], rivals[~contested]]
-    rivals = rivals[contested].sort_values(_SAME_BILL + _TIE_BREAKERS)
+    competing = _without_plainly_superseded(rows[shared])
+    is_undecided = competing["slot"].duplicated(keep=False) | competing["is_cancelled"]
+    decided = [rows[~shared], competing[~is_undecided]]
+    competing = competing[is_undecided].sort_values(_SAME_BILL + _TIE_BREAKERS)
 
     set_aside = {}
     for code, rule in _RULES:
-        loses = rule(rivals)
-        set_aside[code] = rivals.loc[loses, "line"].to_numpy()
-        rivals = rivals[~loses]
-    return pd.concat([*settled, _summed(rivals)]).sort_values("slot"), set_aside
+        loses = rule(competing)
+        set_aside[code] = competing.loc[loses, "line"].to_numpy()
+        competing = competing[~loses]
+    return pd.concat([*decided, _summed(competing)]).sort_values("slot"), set_aside
 
 
 def _without_plainly_superseded(rows: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +88,7 @@ def _inside_a_longer_bill(rows: pd.DataFrame) -> pd.Series:
 
 
 def _conflicting(rows: pd.DataFrame) -> pd.Series:
-    """Rows add up only if each has its own stretch of the register, or the source says so."""
+    """Rows that cannot add up: not declared parts, and with no stretch of the register each."""
     bills = rows[~rows["is_part"] & ~(rows["kwh"] < 0)]
     used = bills[bills["kwh"] != 0]
     clashing = [

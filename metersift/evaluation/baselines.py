@@ -28,7 +28,7 @@ def drop_rule(inputs: pd.DataFrame) -> Array:
 
 
 def baseline_scores(training: Examples, test: Examples) -> dict[str, Array]:
-    """Random visits tie every row, so their figures are chance's expectation and not one draw."""
+    """Each baseline's scores of the test rows. 'random' ties them all, so it has no luck."""
     by_attributes = make_pipeline(Attributes(), RidgeClassifier(1000, class_weight="balanced"))
     by_attributes.fit(training.inputs, training.is_fraud.astype(int))
     return {

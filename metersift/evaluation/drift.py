@@ -28,6 +28,7 @@ def _binned(values: Array, edges: list[float]) -> Counter[str]:
 
 
 def profile_of(inputs: pd.DataFrame, probability: Array) -> Profile:
+    """Counts of the customers by bin, for each of a few measures."""
     series = aligned(inputs)
     year = series.use[-12:]
     gap = columns.log_use(year) - columns.log_use(series.peer_use[-12:])
@@ -49,6 +50,7 @@ def add_profiles(first: Profile, second: Profile) -> Profile:
 
 
 def stability_index(now: Mapping[str, int], before: Mapping[str, int] | None) -> float | None:
+    """The population stability index between two sets of counts, or None if one is empty."""
     if not now or not before:
         return None
     bins = sorted({*now, *before})

@@ -11,14 +11,13 @@ from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.features import columns
 from metersift.features.inputs import Context, InputSpec, build_inputs
 from metersift.features.partition import Partition
-from metersift.tables import LABELLED_OUTCOMES
 
 SHORTEST_WINDOW = 3
 
 
 @dataclass(frozen=True)
 class Examples:
-    """`visits` and `inputs` run row by row. Only inspected customers are ever here."""
+    """Labelled inspections (`visits`) and, row by row, the `inputs` known before each."""
 
     visits: pd.DataFrame
     inputs: pd.DataFrame
@@ -61,14 +60,10 @@ def _checksums(words: pd.Series) -> Array:
     return np.array([zlib.crc32(word.encode()) for word in words], np.uint32)
 
 
-def labelled(inspections: pd.DataFrame) -> pd.DataFrame:
-    return inspections[inspections["outcome"].isin(LABELLED_OUTCOMES)]
-
-
 def examples_of(
     partition: Partition, context: Context, visits: pd.DataFrame, spec: InputSpec
 ) -> Examples:
-    """An inspection in month M sees what was known on the first day of M."""
+    """The visits with their inputs, from what was known on the first day of each one's month."""
     visits = visits.reset_index(drop=True)
     day = days_of(visits["inspected_on"])
     ids = visits["customer_id"]
@@ -78,8 +73,8 @@ def examples_of(
     return Examples(visits.assign(**places), inputs, spec)
 
 
-def joined(parts: list[Examples]) -> Examples:
-    """In order of date, then of a hash of the customer: the same however they were partitioned."""
+def concatenated(parts: list[Examples]) -> Examples:
+    """The parts as one, by date and then a hash of the customer, however they were partitioned."""
     visits = pd.concat([part.visits for part in parts], ignore_index=True)
     inputs = pd.concat([part.inputs for part in parts], ignore_index=True)
     order = visits.assign(hashed=_checksums(visits["customer_id"]))
@@ -108,3 +103,7 @@ def customer_folds(examples: Examples, folds: int) -> Iterator[tuple[Array, Arra
     classes = has_fraud.groupby(has_fraud)
     fold = (classes.cumcount() * folds // classes.transform("size")).to_numpy()[customer]
     return ((fold != each, fold == each) for each in range(folds))
+
+
+joined = concatenated  # FORWARD
+from metersift.features.inspections import labelled  # FORWARD  # noqa

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from metersift.common.findings import Finding
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
-from metersift.features.gaps import MISSING_MONTHS, has_gaps
+from metersift.features.series import MISSING_MONTHS, has_gaps
 
 FEWEST_ROWS = 20
 MISSING_LIFT = 2.5
@@ -21,13 +21,13 @@ _ATTRIBUTES_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Leak(Finding):
-    """`subject` is the column or value in question."""
+    """A warning of a leak. `subject` is the column or value in question."""
 
     subject: str = ""
 
     @property
     def name(self) -> str:
-        """The same from one training to the next, as the message with its counts is not."""
+        """The code and subject, which unlike the message stay the same between trainings."""
         return f"{self.code} ({self.subject})" if self.subject else self.code
 
 
@@ -35,7 +35,7 @@ def input_leaks(examples: Examples) -> Iterator[Leak]:
     inputs = examples.inputs
     for column in columns.starting_with(inputs, columns.ATTRIBUTE):
         name = column.removeprefix(columns.ATTRIBUTE)
-        for value, rows, evidence in _telling_values(inputs[column], examples, name):
+        for value, rows, evidence in _suspect_values(inputs[column], examples, name):
             if value == "":
                 message = f"Customers with no {name} {evidence}"
                 yield Leak("leak_missing_attribute", "warning", message, rows, subject=name)
@@ -43,12 +43,12 @@ def input_leaks(examples: Examples) -> Iterator[Leak]:
                 message = f"Customers whose {name} is '{value}' {evidence}"
                 yield Leak("leak_rare_value", "warning", message, rows, subject=f"{name} '{value}'")
     is_gapped = pd.Series(has_gaps(inputs), inputs.index)
-    for value, rows, evidence in _telling_values(is_gapped, examples, MISSING_MONTHS):
+    for value, rows, evidence in _suspect_values(is_gapped, examples, MISSING_MONTHS):
         message = f"Customers with {'a' if value else 'no'} month of readings missing {evidence}"
         yield Leak("leak_missing_months", "warning", message, rows)
 
 
-def _telling_values(
+def _suspect_values(
     values: pd.Series, examples: Examples, name: str
 ) -> Iterator[tuple[object, int, str]]:
     """Values whose fraud rate is too far above the rest's: (value, its rows, the evidence)."""

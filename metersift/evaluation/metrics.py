@@ -1,13 +1,18 @@
-"""How well scores rank frauds first, and how well probabilities hold.
+"""How well scores rank frauds first and probabilities hold, with 95 % bootstrap intervals.
 
-A search or a bootstrap asks for these thousands of times, so they share one sort.
+A search or a bootstrap asks for these figures thousands of times, so they share one sort.
 """
 
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from metersift.common.arrays import Array, continues
 
-TOP_SHARES = (0.01, 0.05, 0.10)
+TOP_SHARES = {f"hit_rate_top_{percent}pct": percent / 100 for percent in (1, 5, 10)}
 RESAMPLES = 300
 
 
@@ -38,12 +43,13 @@ class Ranking:
         return metrics
 
 
-def top_shares() -> dict[str, float]:
-    return {f"hit_rate_top_{share * 100:.0f}pct": share for share in TOP_SHARES}
+def ranking_figure(metrics: Mapping[str, float]) -> float:
+    """The mean of ROC AUC and average precision, by which searches and promotion judge."""
+    return (metrics["roc_auc"] + metrics["average_precision"]) / 2
 
 
 def fold_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
-    """With the papers' accuracy and hit rate, for which a positive score flags a customer."""
+    """Ranking figures, and the papers' accuracy and hit rate, where a positive score flags."""
     metrics = Ranking(is_fraud, score).metrics()
     is_flagged = score > 0
 
@@ -51,7 +57,7 @@ def fold_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
         return float(is_flagged[rows].mean()) if rows.any() else 0.0
 
     return metrics | {
-        "ranking": (metrics["roc_auc"] + metrics["average_precision"]) / 2,
+        "ranking": ranking_figure(metrics),
         "accuracy": float(np.mean(is_flagged == is_fraud)),
         "balanced_accuracy": float(1 + rate_flagged(is_fraud) - rate_flagged(~is_fraud)) / 2,
         "hit_rate": float(is_fraud[is_flagged].mean()) if is_flagged.any() else 0.0,
@@ -59,7 +65,7 @@ def fold_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
 
 
 def ranking_metrics(is_fraud: Array, score: Array) -> dict[str, float]:
-    return Ranking(is_fraud, score).metrics(tops=top_shares())
+    return Ranking(is_fraud, score).metrics(tops=TOP_SHARES)
 
 
 def calibration_metrics(
@@ -74,10 +80,59 @@ def calibration_metrics(
     }
 
 
-def wilson_interval(hits: int, trials: int) -> tuple[float, float]:
-    """The 95 % interval of a rate, which stays sensible for a handful of visits."""
-    z = 1.96
-    centre = hits + z * z / 2
-    reach = z * np.sqrt(hits * (trials - hits) / trials + z * z / 4)
-    scale = trials + z * z
-    return max(float(centre - reach), 0) / scale, float(centre + reach) / scale
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @property
+    def is_beyond_noise(self) -> bool:
+        """For a difference: whether its interval leaves out zero."""
+        return self.low > 0 or self.high < 0
+
+
+@dataclass(frozen=True)
+class AucLead:
+    """`lead` is the ROC AUC of `first` less that of `second`, on the same rows."""
+
+    first: str
+    second: str
+    lead: Estimate
+
+
+def row_weights(ids: pd.Series, seed: int, resamples: int = RESAMPLES) -> Iterator[Array]:
+    """How often each row counts: once in the data as they are, and then in each resample.
+
+    Customers are drawn, not rows, since one customer's visits are not independent.
+    """
+    customer, known = pd.factorize(ids)
+    rng = np.random.default_rng(seed)
+    yield np.ones(len(ids))
+    for _ in range(resamples):
+        drawn = rng.integers(len(known), size=len(known))
+        yield np.bincount(drawn, minlength=len(known))[customer]
+
+
+def estimate_of(values: ArrayLike) -> Estimate | None:
+    """A figure with its interval, from its value under each of `row_weights`. None if undefined."""
+    value, *resampled = np.asarray(values, float)
+    if np.isnan(value) or np.isnan(resampled).all():
+        return None
+    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    return Estimate(float(value), float(low), float(high))
+
+
+def auc_lead(
+    first: str, second: str, scores: Mapping[str, Array], visits: pd.DataFrame, seed: int
+) -> AucLead | None:
+    """How far one of the `scores` leads another, by a paired bootstrap. None with one class."""
+    is_fraud = (visits["outcome"] == "fraud").to_numpy()
+    ahead, behind = Ranking(is_fraud, scores[first]), Ranking(is_fraud, scores[second])
+    lead = estimate_of(
+        [
+            ahead.metrics(weight)["roc_auc"] - behind.metrics(weight)["roc_auc"]
+            for weight in row_weights(visits["customer_id"], seed)
+        ]
+    )
+    return AucLead(first, second, lead) if lead else None

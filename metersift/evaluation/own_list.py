@@ -12,7 +12,7 @@ from metersift.common.arrays import Array, numbers
 
 
 def is_listed(ids: pd.Series, own_list: pd.DataFrame) -> pd.Series:
-    """Everyone whom the list may mean, in any month."""
+    """Whether each id is on the list in any month, leading zeros apart."""
     return _bare(ids).isin(_bare(own_list["customer_id"]))
 
 
@@ -33,7 +33,7 @@ def places_on(own_list: pd.DataFrame, ids: pd.Series, month: int) -> Array:
 
 
 def scores_of(own_list: pd.DataFrame, ids: pd.Series, months: Array) -> Array:
-    """For visits in these months. Higher is first, and those not on the list all score 0."""
+    """The list as a score of each visit, in its month. Those not on the list all score 0."""
     scores = np.zeros(len(ids))
     for month in np.unique(months):
         rows = months == month

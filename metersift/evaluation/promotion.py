@@ -9,10 +9,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from metersift.common.arrays import Array
 from metersift.evaluation.baselines import TITLES
-from metersift.evaluation.metrics import RESAMPLES, Ranking
+from metersift.evaluation.metrics import Ranking, ranking_figure, row_weights
 
 FEWEST_FRAUDS = 5
 # Every test is one-sided, at 5 %.
@@ -33,7 +34,7 @@ class Challenger:
 
 
 @dataclass(frozen=True)
-class Contest:
+class HeadToHead:
     """Both models' scores on inspections that neither was fitted on."""
 
     champion_version: int
@@ -74,22 +75,17 @@ def can_compare(is_fraud: Array) -> bool:
 
 
 def compared(is_fraud: Array, own: Array, rival: Array) -> Comparison:
-    """A paired bootstrap: both are judged on the same resamples, so shared luck cancels out."""
+    """Compare two scores of the same visits, by a paired bootstrap of the rows."""
     rankings, rows = [Ranking(is_fraud, own), Ranking(is_fraud, rival)], len(is_fraud)
-
-    def figures(weight: Array) -> list[float]:
-        metrics = (ranking.metrics(weight) for ranking in rankings)
-        return [(each["roc_auc"] + each["average_precision"]) / 2 for each in metrics]
-
-    rng = np.random.default_rng(0)
-    weights = (np.bincount(rng.integers(rows, size=rows), minlength=rows) for _ in range(RESAMPLES))
-    gaps = np.diff([figures(weight) for weight in weights])
-    own_figure, rival_figure = figures(np.ones(rows))
-    return Comparison(own_figure, rival_figure, float(np.nanstd(gaps)), rows)
+    (own_figure, rival_figure), *resampled = (
+        [ranking_figure(ranking.metrics(weight)) for ranking in rankings]
+        for weight in row_weights(pd.Series(range(rows)), seed=0)
+    )
+    return Comparison(own_figure, rival_figure, float(np.nanstd(np.diff(resampled))), rows)
 
 
-def decide(challenger: Challenger, contest: Contest | None, tolerance: float) -> Decision:
-    """`contest` is None while there is no champion."""
+def decide(challenger: Challenger, pair: HeadToHead | None, tolerance: float) -> Decision:
+    """Whether to promote the challenger, and why. `pair` is None while there is no champion."""
     if not can_compare(challenger.is_fraud):
         return Decision(False, f"The held-out inspections have under {FEWEST_FRAUDS} of a class.")
     baselines = {
@@ -100,31 +96,31 @@ def decide(challenger: Challenger, contest: Contest | None, tolerance: float) ->
     figures["challenger"] = baselines[_RIVALS[0]].own
     objections = list(_near_chance(challenger))
 
-    if contest is None:
+    if pair is None:
         objections += _not_better(baselines)
         praise = "It beats the baselines."
-    elif not can_compare(contest.is_fraud):
-        rival = f"version {contest.champion_version}"
+    elif not can_compare(pair.is_fraud):
+        rival = f"version {pair.champion_version}"
         reason = f"Too few recent inspections are new to both it and {rival} to compare them."
         return Decision(False, reason, figures)
     else:
-        rival = f"version {contest.champion_version}"
-        played = compared(contest.is_fraud, contest.challenger, contest.champion)
+        rival = f"version {pair.champion_version}"
+        comparison = compared(pair.is_fraud, pair.challenger, pair.champion)
         figures |= {
-            "contest_challenger": played.own,
-            "contest_champion": played.rival,
-            "contest_rows": played.rows,
-            "contest_error": played.error,
+            "contest_challenger": comparison.own,
+            "contest_champion": comparison.rival,
+            "contest_rows": comparison.rows,
+            "contest_error": comparison.error,
         }
-        rivals = {TITLES[name]: each for name, each in baselines.items()} | {rival: played}
+        rivals = {TITLES[name]: each for name, each in baselines.items()} | {rival: comparison}
         objections = [
-            *_reversed_outcomes(contest),
+            *_reversed_outcomes(pair),
             *objections,
-            *_meaningless_outcomes(challenger, contest),
+            *_meaningless_outcomes(challenger, pair),
             *_clearly_worse(rivals, tolerance),
-            *_new_alarms(challenger, contest),
+            *_new_alarms(challenger, pair),
         ]
-        praise = f"It is no worse than the baselines or {rival}: {played}."
+        praise = f"It is no worse than the baselines or {rival}: {comparison}."
     return Decision(not objections, objections[0] if objections else praise, figures)
 
 
@@ -132,19 +128,19 @@ def _auc(is_fraud: Array, score: Array) -> float:
     return Ranking(is_fraud, score).metrics()["roc_auc"]
 
 
-def _luck(is_fraud: Array) -> float:
+def _chance_margin(is_fraud: Array) -> float:
     """How far from 0.5 a random ranking's AUC may stray, by the rank-sum test."""
     rows, frauds = len(is_fraud), int(is_fraud.sum())
     return _STANDARD_ERRORS * math.sqrt((rows + 1) / (12 * frauds * (rows - frauds)))
 
 
 def _near_chance(challenger: Challenger) -> Iterator[str]:
-    """Either test alone would pass one model in twenty that had learned nothing."""
+    """An objection for each AUC that chance explains. One test alone passes 1 in 20 by luck."""
     auc = _auc(challenger.is_fraud, challenger.score)
-    if not auc > 0.5 + _luck(challenger.is_fraud):
+    if not auc > 0.5 + _chance_margin(challenger.is_fraud):
         yield f"Its ROC AUC, {auc:.3f}, is not clearly above chance."
     auc = challenger.earlier_auc
-    if not auc > 0.5 + _luck(challenger.earlier_is_fraud):
+    if not auc > 0.5 + _chance_margin(challenger.earlier_is_fraud):
         yield f"Its cross-validated ROC AUC, {auc:.3f}, is not clearly above chance."
 
 
@@ -161,30 +157,33 @@ def _clearly_worse(rivals: Mapping[str, Comparison], tolerance: float) -> Iterat
             yield f"It is worse than {title}: {each}."
 
 
-def _reversed_outcomes(contest: Contest) -> Iterator[str]:
-    """A model that has learned swapped outcomes wins every contest that is judged by them."""
-    auc = _auc(contest.is_fraud, contest.champion)
-    if auc < 0.5 - _luck(contest.is_fraud):
+def _reversed_outcomes(pair: HeadToHead) -> Iterator[str]:
+    """An objection if the champion ranks backwards: a model of swapped outcomes would beat it."""
+    auc = _auc(pair.is_fraud, pair.champion)
+    if auc < 0.5 - _chance_margin(pair.is_fraud):
         yield (
-            f"The latest outcomes run against all that version {contest.champion_version} learned "
+            f"The latest outcomes run against all that version {pair.champion_version} learned "
             f"(ROC AUC {auc:.3f}). Check that fraud and clean are not swapped in the export."
         )
 
 
-def _meaningless_outcomes(challenger: Challenger, contest: Contest) -> Iterator[str]:
-    """Shuffled outcomes make any contest a tie, and sound ones beside them can hide that."""
-    auc, luck = _auc(contest.is_fraud, contest.challenger), _luck(contest.is_fraud)
+def _meaningless_outcomes(challenger: Challenger, pair: HeadToHead) -> Iterator[str]:
+    """An objection if the latest outcomes seem shuffled, which makes any comparison a tie."""
+    auc, margin = _auc(pair.is_fraud, pair.challenger), _chance_margin(pair.is_fraud)
     half_its_skill = (0.5 + challenger.earlier_auc) / 2
-    if auc - luck < 0.5 and auc + luck < half_its_skill:
+    if auc - margin < 0.5 and auc + margin < half_its_skill:
         yield (
             f"It cannot predict the latest outcomes (ROC AUC {auc:.3f}, against "
             f"{challenger.earlier_auc:.3f} before). Check that they are on the right customers."
         )
 
 
-def _new_alarms(challenger: Challenger, contest: Contest) -> Iterator[str]:
-    if new := [name for name in challenger.alarms if name not in contest.champions_alarms]:
+def _new_alarms(challenger: Challenger, pair: HeadToHead) -> Iterator[str]:
+    if new := [name for name in challenger.alarms if name not in pair.champions_alarms]:
         yield (
-            f"It raises a leak alarm that version {contest.champion_version} did not: "
+            f"It raises a leak alarm that version {pair.champion_version} did not: "
             f"{', '.join(new)}. Exclude the leak, or accept it with 'metersift promote'."
         )
+
+
+Contest = HeadToHead  # FORWARD

@@ -7,8 +7,17 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, numbers, ratio
-from metersift.evaluation.estimates import Contest, Estimate, contest, estimate_of, row_weights
-from metersift.evaluation.metrics import RESAMPLES, Ranking, calibration_metrics, top_shares
+from metersift.evaluation.metrics import (
+    RESAMPLES,
+    TOP_SHARES,
+    AucLead,
+    Estimate,
+    Ranking,
+    auc_lead,
+    calibration_metrics,
+    estimate_of,
+    row_weights,
+)
 
 MODEL, OWN_LIST = "model", "against"
 _FEWEST_ROWS_A_SLICE = 30
@@ -36,7 +45,7 @@ class Summary:
 
 
 @dataclass(frozen=True)
-class Duel:
+class ListComparison:
     """The model beside the utility's own list, each making the same `visits`.
 
     The figures are `hit_rate`, `recovered_kwh` and `roc_auc`. `difference` is the model's less the
@@ -52,13 +61,17 @@ class Duel:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """`populations` and `contests` are for 'all' customers and, if any are, the 'located'."""
+    """A backtest's figures.
+
+    `contests` sets the model against its best rival, and `duel` against the utility's own list.
+    `populations` and `contests` are for 'all' customers and, if any have a zone, the 'located'.
+    """
 
     capacity: int
     populations: Mapping[str, Summary]
     slices: Mapping[str, Mapping[str, Summary]]
-    contests: Mapping[str, Contest]
-    duel: Duel | None
+    contests: Mapping[str, AucLead]
+    duel: ListComparison | None
 
 
 def scores_in(predictions: pd.DataFrame) -> dict[str, Array]:
@@ -75,7 +88,7 @@ def scorecard(predictions: pd.DataFrame, capacity: int, seed: int) -> Scorecard:
     for name, members in {"all": rows, "located": rows[rows["zone"].notna()]}.items():
         if len(members):
             populations[name] = _summary(members, capacity, seed, RESAMPLES)
-            if decided := _contest(members, populations[name], seed):
+            if decided := _against_best_rival(members, populations[name], seed):
                 contests[name] = decided
     slices = {
         key: {
@@ -85,7 +98,7 @@ def scorecard(predictions: pd.DataFrame, capacity: int, seed: int) -> Scorecard:
         }
         for key in ("month", "zone", "tariff")
     }
-    duel = _duel(rows, capacity, seed) if OWN_LIST in scores_in(rows) else None
+    duel = _against_own_list(rows, capacity, seed) if OWN_LIST in scores_in(rows) else None
     return Scorecard(capacity, populations, slices, contests, duel)
 
 
@@ -105,7 +118,7 @@ def _summary(rows: pd.DataFrame, capacity: int, seed: int, resamples: int) -> Su
         visited = _chance_of_visit(score, rows["month"], capacity)
         measured = []
         for weight in row_weights(rows["customer_id"], seed, resamples):
-            figures = ranking.metrics(weight, top_shares())
+            figures = ranking.metrics(weight, TOP_SHARES)
             figures["hit_rate_at_capacity"] = _hit_rate(weight * visited, is_fraud)
             if name == MODEL:
                 figures |= calibration_metrics(is_fraud, probability, weight)
@@ -116,17 +129,17 @@ def _summary(rows: pd.DataFrame, capacity: int, seed: int, resamples: int) -> Su
     return Summary(len(rows), int(is_fraud.sum()), rankings)
 
 
-def _contest(rows: pd.DataFrame, summary: Summary, seed: int) -> Contest | None:
+def _against_best_rival(rows: pd.DataFrame, summary: Summary, seed: int) -> AucLead | None:
     """The model and its best rival, the better of them first."""
     auc = {name: e.value for name, each in summary.rankings.items() if (e := each["roc_auc"])}
     if not auc:
         return None
     rival = max((name for name in auc if name != MODEL), key=auc.__getitem__)
     first, second = (MODEL, rival) if auc[MODEL] >= auc[rival] else (rival, MODEL)
-    return contest(first, second, scores_in(rows), rows, seed)
+    return auc_lead(first, second, scores_in(rows), rows, seed)
 
 
-def _duel(rows: pd.DataFrame, capacity: int, seed: int) -> Duel:
+def _against_own_list(rows: pd.DataFrame, capacity: int, seed: int) -> ListComparison:
     scores = scores_in(rows)
     is_fraud = (rows["outcome"] == "fraud").to_numpy()
     recovered = numbers(rows, "recovered_kwh")
@@ -151,7 +164,7 @@ def _duel(rows: pd.DataFrame, capacity: int, seed: int) -> Duel:
         )
 
     model, own_list = measured(MODEL), measured(OWN_LIST)
-    return Duel(
+    return ListComparison(
         listed_inspections=int((scores[OWN_LIST] > 0).sum()),
         visits=round(visited[MODEL].sum()),
         model=_estimates(model),
@@ -166,3 +179,6 @@ def _hit_rate(visits: Array, is_fraud: Array) -> float:
 
 def _estimates(measured: pd.DataFrame) -> Figures:
     return {metric: estimate_of(values) for metric, values in measured.items()}
+
+
+Duel = ListComparison  # FORWARD

@@ -1,20 +1,104 @@
-"""Customer attributes and meter codes as features."""
+"""Customer attributes and meter codes as features: which columns are used, and their encoding."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.stats import chi2_contingency
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.model_selection import KFold
 from sklearn.preprocessing import TargetEncoder
 
 from metersift.common.arrays import Array
-from metersift.features.attribute_choice import FEWEST_ROWS_A_VALUE, as_numbers, chosen_columns
+from metersift.features import columns
+from metersift.features.groups import GROUPS
 from metersift.features.statistics import RankScaler
 
 # Chosen by cross-validation: against dozens of series statistics, attributes need more say.
 _INDICATOR_WEIGHT, _RATE_WEIGHT = 3.0, 2.5
+FEWEST_ROWS_A_VALUE = 30
+MOST_VALUES = 40
+# Past this, memory runs short, and columns that say nothing drown the readings in the kernel.
+MOST_FEATURES = 600
+_SIGNIFICANCE = 0.05
+
+
+def as_numbers(texts: pd.Series) -> pd.Series:
+    """The texts as floats, with a decimal point or comma. NaN for a code such as 007."""
+    is_number = texts.str.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?")
+    return texts.where(is_number).str.replace(",", ".").astype(float)
+
+
+@dataclass(frozen=True)
+class Column:
+    """An attribute column, with the count of rows that hold each value, sorted by value."""
+
+    name: str
+    counts: pd.Series
+    is_numeric: bool
+
+    @property
+    def values(self) -> list[str]:
+        return self.counts.index.tolist()
+
+    @property
+    def is_common(self) -> Array:
+        """Whether each value earns an indicator. One indicator is kept for all the others."""
+        is_common = self.counts.to_numpy() >= FEWEST_ROWS_A_VALUE
+        rarest_first = np.argsort(self.counts.to_numpy(), kind="stable")
+        is_common[rarest_first[: -(MOST_VALUES - 1)]] = False
+        return is_common
+
+    @property
+    def width(self) -> int:
+        """The most features that it makes: words have the others' indicator and a rate too."""
+        return 1 if self.is_numeric else int(self.is_common.sum()) + 2
+
+
+def candidate_columns(inputs: pd.DataFrame) -> list[Column]:
+    """The attribute columns, but for words that never vary or hardly repeat (phone numbers)."""
+    candidates = []
+    for name in GROUPS["attributes"].columns_in(inputs):
+        counts = inputs[name].value_counts().sort_index()
+        values = counts.index.drop("", errors="ignore").to_series()
+        is_place = name == columns.ATTRIBUTE + "zone"
+        is_numeric = len(values) > MOST_VALUES and as_numbers(values).notna().all() and not is_place
+        if is_numeric or 1 < len(counts) < len(inputs) / 3:
+            candidates.append(Column(name, counts, bool(is_numeric)))
+    return candidates
+
+
+def is_too_wide(candidates: list[Column]) -> bool:
+    return sum(column.width for column in candidates) > MOST_FEATURES
+
+
+def chosen_columns(inputs: pd.DataFrame, is_fraud: Array) -> list[Column]:
+    """Every candidate; or if they are too many, those that fit with the clearest link to fraud.
+
+    A link must hold even allowing for how many columns were tried (Bonferroni).
+    """
+    candidates = candidate_columns(inputs)
+    if not is_too_wide(candidates):
+        return candidates
+    p_value = {
+        column.name: _p_value(inputs[column.name], column, is_fraud) for column in candidates
+    }
+    linked = [
+        column for column in candidates if p_value[column.name] < _SIGNIFICANCE / len(candidates)
+    ]
+    linked.sort(key=lambda column: p_value[column.name])
+    widths = accumulate(column.width for column in linked)
+    return [column for column, width in zip(linked, widths, strict=True) if width <= MOST_FEATURES]
+
+
+def _p_value(texts: pd.Series, column: Column, is_fraud: Array) -> float:
+    """Pearson's test that all values have one fraud rate. Numbers are taken in tenths."""
+    values = pd.qcut(as_numbers(texts), 10, duplicates="drop") if column.is_numeric else texts
+    group, _ = pd.factorize(values, use_na_sentinel=False)
+    table = [np.bincount(group, is_fraud), np.bincount(group, 1 - is_fraud)]
+    return float(chi2_contingency(table, correction=False).pvalue)
 
 
 @dataclass(frozen=True, eq=False)

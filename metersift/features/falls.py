@@ -29,7 +29,7 @@ class Falls:
 
 
 def falls_in(use: Array) -> Falls:
-    """`use` has a column a month, as multiples of the customer's mean, and NaN where unknown."""
+    """Each row's clearest fall. `use` is customers by months, over its mean; NaN where unknown."""
     is_known = ~np.isnan(use)
     use = np.where(is_known, use, 0)
     logs = np.log(use + _LOG_FLOOR) * is_known

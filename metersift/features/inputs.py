@@ -16,12 +16,17 @@ from metersift.common.arrays import Array, days_of, first_day_of, month_of
 from metersift.consumption.monthly import daily_averages
 from metersift.features import columns
 from metersift.features.customers import NOT_ATTRIBUTES, category
-from metersift.features.history import bills_known, event_columns, history_columns, real_periods
+from metersift.features.history import (
+    bills_known,
+    event_columns,
+    history_columns,
+    history_totals,
+    real_periods,
+)
 from metersift.features.inspections import NeighbourhoodRates, own_inspection_columns, places
 from metersift.features.own import own_columns
 from metersift.features.partition import Partition
 from metersift.features.peers import PeerUse, add_totals, peer_totals
-from metersift.features.settling import whole_totals
 from metersift.features.signals import commonest_kinds, kind_names, signal_columns
 
 
@@ -67,6 +72,7 @@ class Context:
 
 
 def context_share(partition: Partition, months: range) -> ContextShare:
+    """The first pass over one partition, for peer use in these months."""
     visits = partition.inspections[["customer_id", "inspected_on", "outcome"]]
     month_start = first_day_of(month_of(days_of(visits["inspected_on"])))
     where = places(partition.records.at(visits["customer_id"], month_start))
@@ -78,6 +84,7 @@ def context_share(partition: Partition, months: range) -> ContextShare:
 
 
 def context_of(shares: Iterable[ContextShare], months: range) -> Context:
+    """The shares of all the partitions, added up."""
     totals, visits, kinds = pd.DataFrame(), [], Counter[str]()
     for each in shares:
         totals = add_totals(totals, each.peer_totals)
@@ -94,7 +101,9 @@ def build_inputs(
     partition: Partition, context: Context, ids: pd.Series, cutoff: Array, spec: InputSpec
 ) -> pd.DataFrame:
     """Inputs for each id, from what was known on the first day of its cutoff month."""
-    return completed(inputs_from_bills(partition, ids, cutoff, spec), partition, context, ids)
+    return with_context_inputs(
+        inputs_from_bills(partition, ids, cutoff, spec), partition, context, ids
+    )
 
 
 def inputs_from_bills(
@@ -104,7 +113,7 @@ def inputs_from_bills(
     ledger, names = partition.ledger_at(ids, cutoff)
     bills = bills_known(ledger, names, cutoff, spec.history_months)
     periods = real_periods(bills)
-    totals = whole_totals(partition, ids, bills, periods)
+    totals = history_totals(partition, ids, bills, periods)
     use = daily_averages(periods, cutoff, spec.window_months)
     values = {
         "cutoff_month": cutoff.astype(float),
@@ -116,10 +125,10 @@ def inputs_from_bills(
     return pd.DataFrame(values, index=ids.index)
 
 
-def completed(
+def with_context_inputs(
     from_bills: pd.DataFrame, partition: Partition, context: Context, ids: pd.Series
 ) -> pd.DataFrame:
-    """Add the peers, inspections, events and attributes. The partition's readings are not used."""
+    """Add peers, inspections, events and attributes to what `inputs_from_bills` gave."""
     window, cutoff = columns.window_of(from_bills), from_bills["cutoff_month"].to_numpy(np.int64)
     customers = partition.records.at(ids, first_day_of(cutoff))
     peer_use = context.peers.daily_averages(customers, cutoff, window)
@@ -142,3 +151,6 @@ def why_unscorable(inputs: pd.DataFrame, fewest_months: int, stalest_months: int
     reason[~is_known[:, -stalest_months:].any(axis=1)] = "no_recent_reading"
     reason[inputs[columns.HISTORY + "bills"] == 0] = "no_readings"
     return reason
+
+
+completed = with_context_inputs  # FORWARD

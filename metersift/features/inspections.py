@@ -15,6 +15,11 @@ _MONTH_SLOTS = 4096
 _NO_KEY = -2
 
 
+def labelled(inspections: pd.DataFrame) -> pd.DataFrame:
+    """The inspections whose outcome is a label."""
+    return inspections[inspections["outcome"].isin(LABELLED_OUTCOMES)]
+
+
 def places(customers: pd.DataFrame) -> pd.DataFrame:
     """The neighbourhoods that each customer belongs to, '' where unknown."""
     north, east = (
@@ -58,15 +63,15 @@ def _slot(key: Array, month: Array) -> Array:
     return key * _MONTH_SLOTS + month + _MONTH_SLOTS // 2
 
 
-def _labelled(inspections: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
-    visits = inspections[inspections["outcome"].isin(LABELLED_OUTCOMES)]
+def _labelled_by_month(inspections: pd.DataFrame) -> tuple[pd.DataFrame, Array]:
+    visits = labelled(inspections)
     return visits, month_of(days_of(visits["inspected_on"]))
 
 
 def own_inspection_columns(
     inspections: pd.DataFrame, customer_ids: pd.Series, cutoff: Array
 ) -> dict[str, Array]:
-    visits, month = _labelled(inspections)
+    visits, month = _labelled_by_month(inspections)
     outcomes = np.equal.outer(visits["outcome"].to_numpy(object), LABELLED_OUTCOMES).astype(float)
     counts, last_month = _Tally(visits["customer_id"], month, outcomes).before(customer_ids, cutoff)
     columns = {INSPECTIONS + name: counts[:, at] for at, name in enumerate(LABELLED_OUTCOMES)}
@@ -77,7 +82,7 @@ class NeighbourhoodRates:
     """Past fraud rates by zone, transformer and map cell, with older inspections fading."""
 
     def __init__(self, placed_inspections: pd.DataFrame) -> None:
-        visits, month = _labelled(placed_inspections)
+        visits, month = _labelled_by_month(placed_inspections)
         weight = 2 ** (month / HALF_LIFE_MONTHS)
         values = np.column_stack([weight * (visits["outcome"] == "fraud"), weight])
         self._everywhere = _Tally(pd.Series("", visits.index), month, values)

@@ -63,7 +63,8 @@ def own_columns(
 def _known_at(
     month: Month, partition: Partition, bills: pd.DataFrame, ids: pd.Series, requests: Array
 ) -> Known:
-    asked = ids.iloc[requests].drop_duplicates()
+    requests = requests[~ids.iloc[requests].duplicated()]
+    asked = ids.iloc[requests]
     day = first_day_of(np.array([month]))[0]
 
     def before_cutoff(rows: pd.DataFrame, dated_by: str, what: str) -> pd.DataFrame:
@@ -72,8 +73,7 @@ def _known_at(
 
     records = partition.records.at(asked, np.full(len(asked), day))
     records = records.drop(columns=[*BOOKKEEPING, "known_on"], errors="ignore")
-    first_requests = requests[~ids.iloc[requests].duplicated()]
-    bills = bills[bills["customer"].isin(first_requests)]
+    bills = bills[bills["customer"].isin(requests)]
     return Known(
         month.first_day,
         records.assign(customer_id=asked).reset_index(drop=True),

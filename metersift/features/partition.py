@@ -19,13 +19,13 @@ def no_events() -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class Partition:
-    """What scoring sees. Training sees a `PastPartition`, which hides what came to light later."""
+    """Every row of some customers, as in force now. Training uses a `PastPartition` instead."""
 
     readings: pd.DataFrame
     customers: pd.DataFrame
     inspections: pd.DataFrame
     events: pd.DataFrame = field(default_factory=no_events)
-    # By customer id, the totals of old bills that `readings` leaves out: see `settling`.
+    # By customer id, the totals of old bills that `readings` leaves out: see `compaction`.
     settled: pd.DataFrame | None = None
 
     @cached_property

@@ -1,6 +1,7 @@
 """The papers' features: a load profile in one of four representations, and three indices."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -63,25 +64,18 @@ def by_own_range(values: Array) -> Array:
     return np.where(span > 1e-9, ratio(values - lowest, span), 0)
 
 
+@dataclass(eq=False, repr=False)
 class LoadProfile(TransformerMixin, BaseEstimator):
     """The profile, then each index, then the credit worthiness rating (unscaled, 0 to 5).
 
     Every index is positive where it points to fraud.
     """
 
-    def __init__(
-        self,
-        representation: str = "daily",
-        normalisation: str = "customer",
-        indices: Sequence[str] = (),
-        changes_on: str = "consumption",
-        credit_rating: bool = False,
-    ) -> None:
-        self.representation = representation
-        self.normalisation = normalisation
-        self.indices = indices
-        self.changes_on = changes_on
-        self.credit_rating = credit_rating
+    representation: str = "daily"
+    normalisation: str = "customer"
+    indices: Sequence[str] = ()
+    changes_on: str = "consumption"
+    credit_rating: bool = False
 
     def fit(self, X: pd.DataFrame, y: Any) -> Self:
         series = aligned(X)

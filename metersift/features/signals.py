@@ -16,7 +16,7 @@ _RECENCY = "_recency"
 
 
 def kind_names(kinds: pd.Series | Iterable[str]) -> pd.Series:
-    """'Broken seal' and 'broken_seal' are one kind, and so are words with and without accents."""
+    """The kinds in one spelling: lower case, no accents, and '_' between words."""
     letters = pd.Series(kinds, dtype="str").str.normalize("NFKD").str.lower()
     unaccented = letters.str.replace("[\u0300-\u036f]", "", regex=True)
     return unaccented.str.replace(r"[\s_./-]+", "_", regex=True).str.strip("_")
@@ -34,9 +34,9 @@ def kinds_among(input_names: Iterable[str]) -> tuple[str, ...]:
 
 
 def signal_columns(
-    events: pd.DataFrame, kinds: Iterable[str], ids: pd.Series, cutoff: Array
+    events: pd.DataFrame, kinds: tuple[str, ...], ids: pd.Series, cutoff: Array
 ) -> dict[str, Array]:
-    if not (kinds := list(kinds)):
+    if not kinds:
         return {}
     requests = pd.DataFrame({"customer_id": ids.array, "request": np.arange(len(ids))})
     found = events[["customer_id", "occurred_on", "kind"]].merge(requests, on="customer_id")

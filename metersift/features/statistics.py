@@ -1,4 +1,4 @@
-"""Transformers for the numeric feature groups."""
+"""Transformers for the numeric feature groups: computing them, and scaling them."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -32,9 +32,6 @@ class Statistics(TransformerMixin, BaseEstimator):
             for row, name in zip(values, self.names_, strict=True):
                 row[start : start + _BLOCK_ROWS] = features[name]
         return values.T
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        return np.array(self.names_, object)
 
     def _features(self, inputs: pd.DataFrame) -> dict[str, Array]:
         series = aligned(inputs)

@@ -13,9 +13,10 @@ from metersift.evaluation.baselines import baseline_scores
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.scorecard import Scorecard
 from metersift.features import columns
-from metersift.features.gaps import without_gaps
-from metersift.modelling.training import fit_ranker, train
-from metersift.modelling.usable import usable
+from metersift.features.series import without_gaps
+from metersift.modelling.fitting import fit_ranker
+from metersift.modelling.training import train
+from metersift.modelling.training_rows import trainable
 from metersift.settings import Settings
 from metersift.settings.recipes import Recipe, load_recipe
 from metersift.svm.machine import Candidate
@@ -51,6 +52,7 @@ def replay(
     settings: Settings,
     run: Mapper = in_turn,
 ) -> pd.DataFrame:
+    """The `predictions` for these months' inspections, refitting as often as `refit` says."""
     step = {"never": len(months), "quarterly": 3, "monthly": 1}[refit]
     spans = []
     for start in months[::step]:
@@ -71,7 +73,7 @@ def predictions(
     """The model's and every baseline's score for the test rows, all fitted on `past`."""
     seed = settings.train.seed
     model = train(recipe, past, settings, run, with_cv_figures=False).model
-    past, _ = usable(past, settings)
+    past, _ = trainable(past, settings)
     test = test.with_window(columns.window_of(past.inputs))
     if model.ignores_gaps:
         test = replace(test, inputs=without_gaps(test.inputs, model.typical))

@@ -31,7 +31,7 @@ class Sigmoid(NamedTuple):
 
 
 def fitted_sigmoid(score: Array, is_fraud: Array) -> Sigmoid:
-    """It never slopes down, so probabilities keep the order of the scores."""
+    """The sigmoid that fits the outcomes. It never slopes down, so it keeps the scores' order."""
     mean, spread = score.mean(), _spread(score)
     fitted = LogisticRegression(C=10).fit(((score - mean) / spread)[:, None], is_fraud)
     slope, intercept = fitted.coef_[0, 0], fitted.intercept_[0]

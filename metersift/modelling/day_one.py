@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, ratio
-from metersift.evaluation.norms import usual_ranges
 from metersift.features import columns
 from metersift.features.falls import falls_in
 from metersift.features.inputs import InputSpec
 from metersift.features.series import Aligned, aligned
-from metersift.modelling.model import TheftModel, typical_values
+from metersift.modelling.model import TheftModel, typical_values, usual_ranges
 
 SAMPLE_CUSTOMERS = 4000
 # A fall counts in full once it has lasted this long.

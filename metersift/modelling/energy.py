@@ -4,14 +4,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 from sklearn.svm import SVR
 
 from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.features.series import aligned
-from metersift.svm.kernels import Kernel
-from metersift.svm.scoring import kernel_expansion
+from metersift.svm.kernels import Kernel, kernel_expansion
 
 RECOVERY_DAYS = 365
 FEWEST_RECOVERIES = 30
@@ -39,7 +37,7 @@ def shortfall_kwh(inputs: pd.DataFrame) -> Array:
     return np.asarray(gap * RECOVERY_DAYS)
 
 
-class RecoverableEnergy(BaseEstimator):
+class RecoverableEnergy:
     """Support vector regression on past recoveries, as a correction to the log of the shortfall.
 
     Unfitted, or with too few recoveries, it is the shortfall itself.

@@ -9,21 +9,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
-from sklearn.base import BaseEstimator, ClassifierMixin
 
 from metersift.common.arrays import Array
 from metersift.common.errors import MetersiftError
-from metersift.features.gaps import without_gaps
+from metersift.evaluation.examples import Examples
+from metersift.features import columns
 from metersift.features.groups import GROUPS, stand_in_for
 from metersift.features.inputs import InputSpec
+from metersift.features.series import without_gaps
+from metersift.modelling.calibration import Sigmoid
 from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.post_filter import PostFilter
 from metersift.svm.labels import fraud_score
 
+# A value is unusual in the outer tenth on either side.
+_USUAL = [0.1, 0.9]
+FEWEST_CUSTOMERS_A_VALUE = 30
+_FEWEST_FRAUDS_A_VALUE = 5
+
 
 @dataclass(eq=False, repr=False)
-class Ranker(BaseEstimator):
+class Ranker:
     """Fitted features and classifier, with a checksum of each visit that they were fitted on."""
 
     features: Any
@@ -38,7 +44,7 @@ class Ranker(BaseEstimator):
 
 
 @dataclass(eq=False, repr=False)
-class TheftModel(ClassifierMixin, BaseEstimator):
+class TheftModel:
     """All that is needed to score customers, value a visit, and say why.
 
     Attributes:
@@ -46,7 +52,7 @@ class TheftModel(ClassifierMixin, BaseEstimator):
         spec: How its inputs are built.
         typical: Each input column's usual value.
         calibration: A sigmoid's slope and intercept. Without one, the model gives no probability.
-        held_out_ranker: The ranker's twin, fitted without the latest examples.
+        held_out_ranker: The same ranker, fitted without the latest examples.
         energy: The kWh that a visit would recover.
         training_profile: The examples counted in fixed bins, to measure drift from.
         gap_share: The share of examples that had a month missing.
@@ -67,13 +73,6 @@ class TheftModel(ClassifierMixin, BaseEstimator):
     usual_range: dict[str, list[float]] = field(default_factory=dict)
     fraud_lifts: dict[str, dict[str, float]] = field(default_factory=dict)
 
-    @property
-    def classes_(self) -> Array:
-        return np.array([0, 1])
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
-
     def conform(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """The columns that the model was fitted on; an absent one takes its group's stand-in."""
         absent = {name: stand_in_for(name) for name in self.typical if name not in inputs}
@@ -84,27 +83,24 @@ class TheftModel(ClassifierMixin, BaseEstimator):
             )
         return inputs.assign(**absent)[list(self.typical)]
 
-    def decision_function(self, X: pd.DataFrame) -> Array:
-        inputs = self.conform(X)
+    def decision_function(self, inputs: pd.DataFrame) -> Array:
+        inputs = self.conform(inputs)
         if self.ignores_gaps:
             inputs = without_gaps(inputs, self.typical)
-        return self.ranker.decision_function(inputs) if len(X) else np.zeros(0)
+        return self.ranker.decision_function(inputs) if len(inputs) else np.zeros(0)
 
     def probability(self, score: Array) -> Array:
         if self.calibration is None:
             return np.full(len(score), np.nan)
-        slope, intercept = self.calibration
-        return np.asarray(expit(slope * score + intercept))
+        return Sigmoid(*self.calibration).probability(score)
 
-    def predict_proba(self, X: pd.DataFrame) -> Array:
-        probability = self.probability(self.decision_function(X))
+    def predict_proba(self, inputs: pd.DataFrame) -> Array:
+        probability = self.probability(self.decision_function(inputs))
         return np.column_stack([1 - probability, probability])
-
-    def predict(self, X: pd.DataFrame) -> Array:
-        return (self.decision_function(X) > 0).astype(int)
 
 
 def typical_values(inputs: pd.DataFrame) -> dict[str, float | str]:
+    """Each column's commonest word, or its median."""
     words = set(GROUPS["attributes"].columns_in(inputs))
     return {
         name: str(values.mode().iloc[0]) if name in words else _median(values.dropna())
@@ -114,3 +110,25 @@ def typical_values(inputs: pd.DataFrame) -> dict[str, float | str]:
 
 def _median(values: pd.Series) -> float:
     return float(values.median()) if len(values) else np.nan
+
+
+def usual_ranges(inputs: pd.DataFrame) -> dict[str, list[float]]:
+    """[low, high] of each numeric input that has values, but for the monthly series."""
+    series = columns.starting_with(inputs, columns.USE, columns.PEER_USE)
+    numeric = inputs.drop(columns=series).select_dtypes("number").dropna(axis=1, how="all")
+    return {str(name): ends.tolist() for name, ends in numeric.quantile(_USUAL).items()}
+
+
+def fraud_lifts(examples: Examples) -> dict[str, dict[str, float]]:
+    """By attribute, each common value's fraud rate as a multiple of the overall rate."""
+    visits = pd.DataFrame(
+        {"customer": examples.visits["customer_id"].array, "is_fraud": examples.is_fraud}
+    )
+    lifts = {}
+    for name in columns.starting_with(examples.inputs, columns.ATTRIBUTE, columns.METER_CODE):
+        by_value = visits.groupby(examples.inputs[name].to_numpy(object))
+        is_common = by_value["customer"].nunique() >= FEWEST_CUSTOMERS_A_VALUE
+        is_common &= by_value["is_fraud"].sum() >= _FEWEST_FRAUDS_A_VALUE
+        lift = by_value["is_fraud"].mean()[is_common] / examples.is_fraud.mean()
+        lifts[name] = {str(value): float(each) for value, each in lift.items()}
+    return lifts

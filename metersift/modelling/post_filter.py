@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from metersift.common.arrays import Array
 from metersift.features.series import aligned
@@ -25,7 +24,7 @@ def _measures(inputs: pd.DataFrame) -> dict[str, Array]:
     }
 
 
-class PostFilter(BaseEstimator):
+class PostFilter:
     """Bounds in kWh a day. Each one not given is set where it lifts the suspects' hit rate most."""
 
     def __init__(self, at_least: Mapping[Any, float], at_most: Mapping[Any, float]) -> None:

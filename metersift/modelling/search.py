@@ -10,49 +10,33 @@ from metersift.common.errors import MetersiftError, UsageError
 from metersift.common.parallel import Mapper
 from metersift.evaluation.examples import Examples, customer_folds
 from metersift.evaluation.metrics import fold_metrics
-from metersift.modelling.assembly import (
-    features_of,
-    filtered,
-    fitted_machine,
-    labels_of,
-    machine_of,
-)
 from metersift.modelling.boosting import Blend
+from metersift.modelling.fitting import fitted_machine, machine_of, training_matrix
+from metersift.modelling.training_rows import labels_of
 from metersift.settings.recipes import Recipe
-from metersift.svm.labels import class_aware_sample
 from metersift.svm.machine import Candidate
 from metersift.svm.searches import INDEPENDENT_C, INDEPENDENT_GAMMA, SEARCHES, Space
-from metersift.svm.trials import Fold, Metrics, Trial, Tuning
+from metersift.svm.tuning import Fold, Metrics, Trial, Tuning
 
 # Scoring through an exact machine costs rows × training rows, for every candidate.
 _MOST_HELD_OUT_ROWS_EXACT = 3000
 
 
-def capped_rows(recipe: Recipe, labels: Array, seed: int) -> Array:
-    cap = recipe.solver.row_cap
-    if cap is None or len(labels) <= cap:
-        return np.arange(len(labels))
-    return class_aware_sample(labels, cap, seed)
-
-
 def _fold(recipe: Recipe, examples: Examples, seed: int, masks: tuple[Array, Array]) -> Fold:
-    """Filters and the row cap thin the training side only: held-out rows keep their real mix."""
+    """One fold's features. Filters and the row cap thin its training side only."""
     is_training, is_held_out = masks
-    training, _ = filtered(recipe, examples[is_training])
-    features, labels = features_of(recipe), labels_of(recipe, training)
-    rows = capped_rows(recipe, labels, seed)
-    x = features.fit_transform(training.inputs, labels)[rows]
+    features, x, labels, _ = training_matrix(recipe, examples[is_training], seed)
     if not x.shape[1]:
         raise UsageError(
             f"The recipe {recipe.name} finds no feature that varies among these customers.",
             "Name more groups in it.",
         )
     if not is_held_out.any():
-        return Fold(x, labels[rows])
+        return Fold(x, labels)
     held = examples[is_held_out]
     if recipe.solver.row_cap and len(held) > _MOST_HELD_OUT_ROWS_EXACT:
         held = held[np.random.default_rng(seed).permutation(len(held))[:_MOST_HELD_OUT_ROWS_EXACT]]
-    return Fold(x, labels[rows], features.transform(held.inputs), labels_of(recipe, held))
+    return Fold(x, labels, features.transform(held.inputs), labels_of(recipe, held))
 
 
 def folds_of(recipe: Recipe, examples: Examples, run: Mapper, seed: int) -> list[Fold]:
@@ -66,7 +50,7 @@ def folds_of(recipe: Recipe, examples: Examples, run: Mapper, seed: int) -> list
 
 @dataclass(frozen=True)
 class Search:
-    """`trials` are the candidates' own. `best` is the chosen one's, with the trees it joins."""
+    """Each candidate's trial of the SVM alone, and the `best` one's with the blend's trees."""
 
     trials: list[Trial]
     best: Trial
@@ -76,7 +60,10 @@ class Search:
 def search(
     recipe: Recipe, folds: list[Fold], run: Mapper, seed: int, with_trees: bool = True
 ) -> Search:
-    """A caller that needs only the choice, and not its figures, saves time without the trees."""
+    """Cross-validate the recipe's candidates for (C, gamma), and choose the best.
+
+    Without `with_trees` the choice is the same and quicker, but its figures are the SVM's alone.
+    """
     tuning = _tuned(recipe, folds, run, seed)
     best, notes = tuning.best, list(tuning.notes)
     if recipe.blend and recipe.search.folds == "leave_one_out":

@@ -20,9 +20,8 @@ from metersift.features.attributes import Attributes, Category
 from metersift.features.inputs import InputSpec
 from metersift.features.profiles import LoadProfile
 from metersift.features.statistics import RankScaler, Statistics, UnitSpread
-from metersift.modelling.boosting import Blend, BoostedTrees
+from metersift.modelling.boosting import Blend, BoostedTrees, Forest
 from metersift.modelling.energy import RecoverableEnergy
-from metersift.modelling.forest import Forest
 from metersift.modelling.model import Ranker, TheftModel
 from metersift.modelling.post_filter import PostFilter
 from metersift.svm.kernels import Kernel
@@ -104,7 +103,7 @@ def stored(model: TheftModel) -> StoredModel:
 
 
 def restored(data: StoredModel) -> TheftModel:
-    """Raises ValueError if the model is of a format that this release does not know."""
+    """The model that was stored. Raises ValueError if it needs a newer release."""
     description = json.loads(data.description)
     if description["format"] != FORMAT:
         raise ValueError(f"its format is {description['format']}, which needs a newer metersift")

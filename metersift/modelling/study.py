@@ -9,16 +9,15 @@ import numpy as np
 
 from metersift.common.arrays import Array
 from metersift.common.parallel import Mapper, in_turn
-from metersift.evaluation.estimates import Contest, contest
 from metersift.evaluation.examples import Examples, customer_folds
-from metersift.evaluation.metrics import fold_metrics
+from metersift.evaluation.metrics import AucLead, auc_lead, fold_metrics
 from metersift.features.profiles import LoadProfile, by_own_range
 from metersift.features.series import aligned
 from metersift.language import Language
+from metersift.modelling.fitting import fit_ranker
 from metersift.modelling.search import folds_of, search
-from metersift.modelling.training import fit_ranker
 from metersift.settings.recipes import Index, Normalisation, Recipe, Representation
-from metersift.svm.trials import Trial
+from metersift.svm.tuning import Trial
 
 KERNELS = ("linear", "quadratic", "polynomial", "rbf")
 _INDEX_FOLDS = 3
@@ -42,7 +41,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CellResult:
     """Cross-validated and held-out figures, and the trials and held-out scores behind them."""
 
     figures: dict[str, float]
@@ -51,17 +50,17 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Findings:
-    """Every cell's outcome by its name, and who won: overall, and in each table."""
+class StudyResults:
+    """Every cell's result by its name, and the best cell's lead: overall, and in each table."""
 
     cells: list[Cell]
-    outcomes: Mapping[str, Outcome]
-    overall: Contest | None
-    by_table: Mapping[str, Contest | None]
+    outcomes: Mapping[str, CellResult]
+    overall: AucLead | None
+    by_table: Mapping[str, AucLead | None]
 
 
 def cells_of(base: Recipe) -> Iterator[Cell]:
-    """Until the grids, C is 1 and γ is 1 / features, as in the thesis."""
+    """Every cell of the study. Until the grids, C is 1 and γ is 1 / features, as in the thesis."""
     plain = base.changed(**_FIXED, representation="consumption")
 
     def cell(table: str, row: str, column: str, **changes: Any) -> Cell:
@@ -94,18 +93,18 @@ def cells_of(base: Recipe) -> Iterator[Cell]:
 
 def run_cell(
     earlier: Examples, held_out: Examples, seed: int, cell: Cell, run: Mapper = in_turn
-) -> Outcome:
+) -> CellResult:
     recipe, trials = cell.recipe, []
     if cell.table == "index_alone":
         score = _index_alone(recipe, earlier, held_out)
         figures = {"cv_roc_auc": _cross_validated_index(recipe, earlier)}
     else:
-        bench = search(recipe, folds_of(recipe, earlier, run, seed), run, seed)
-        ranker, _ = fit_ranker(recipe, bench.best.candidate, seed, earlier)
-        score, trials = ranker.decision_function(held_out.inputs), bench.trials
-        figures = {f"cv_{name}": bench.best.mean(name) for name in bench.best.metrics}
+        found = search(recipe, folds_of(recipe, earlier, run, seed), run, seed)
+        ranker, _ = fit_ranker(recipe, found.best.candidate, seed, earlier)
+        score, trials = ranker.decision_function(held_out.inputs), found.trials
+        figures = {f"cv_{name}": found.best.mean(name) for name in found.best.metrics}
     held = {f"holdout_{name}": v for name, v in fold_metrics(held_out.is_fraud, score).items()}
-    return Outcome(figures | held, trials, score)
+    return CellResult(figures | held, trials, score)
 
 
 def _index_alone(recipe: Recipe, training: Examples, test: Examples) -> Array:
@@ -122,27 +121,29 @@ def _cross_validated_index(recipe: Recipe, examples: Examples) -> float:
     return float(np.mean(aucs))
 
 
-def findings_of(
-    cells: list[Cell], outcomes: Mapping[str, Outcome], held_out: Examples, seed: int
-) -> Findings:
+def study_results(
+    cells: list[Cell], results: Mapping[str, CellResult], held_out: Examples, seed: int
+) -> StudyResults:
     by_table = {}
     for table, members in groupby(cells, lambda cell: cell.table):
-        own = {cell.name: outcomes[cell.name] for cell in members}
-        by_table[table] = _judged(own, held_out, seed)
-    return Findings(cells, outcomes, _judged(outcomes, held_out, seed), by_table)
+        own = {cell.name: results[cell.name] for cell in members}
+        by_table[table] = _best_against_next(own, held_out, seed)
+    return StudyResults(cells, results, _best_against_next(results, held_out, seed), by_table)
 
 
-def _judged(outcomes: Mapping[str, Outcome], held_out: Examples, seed: int) -> Contest | None:
+def _best_against_next(
+    results: Mapping[str, CellResult], held_out: Examples, seed: int
+) -> AucLead | None:
     """The best of these cells against the next best, by name.
 
     They are chosen by cross-validation and compared on the held-out rows: of many cells, the best
     held-out one owes its place partly to luck.
     """
-    first, *others = sorted(outcomes, key=lambda name: -outcomes[name].figures["cv_roc_auc"])
-    scores = {name: outcome.scores for name, outcome in outcomes.items()}
+    first, *others = sorted(results, key=lambda name: -results[name].figures["cv_roc_auc"])
+    scores = {name: result.scores for name, result in results.items()}
     # Several tables share the base recipe, which is no rival to itself.
     rivals = [name for name in others if not np.array_equal(scores[name], scores[first])]
-    return contest(first, (rivals or others)[0], scores, held_out.visits, seed)
+    return auc_lead(first, (rivals or others)[0], scores, held_out.visits, seed)
 
 
 def class_mean_profiles(examples: Examples, language: Language) -> dict[str, tuple[Array, Array]]:
@@ -163,3 +164,8 @@ def class_mean_profiles(examples: Examples, language: Language) -> dict[str, tup
         for name, rows in groups.items()
         if min((rows & is_fraud).sum(), (rows & ~is_fraud).sum()) >= 5
     }
+
+
+Findings = StudyResults  # FORWARD
+Outcome = CellResult  # FORWARD
+findings_of = study_results  # FORWARD

@@ -2,10 +2,10 @@
 from the rest of metersift.
 """
 
-from metersift.svm.exact import SMOSVM, LeastSquaresSVM
+from metersift.svm.exact import SMOSVM, LeastSquaresSVM, QuadraticProgramSVM
+from metersift.svm.genetic import GeneticSVM
 from metersift.svm.kernels import Kernel, MercerWarning
 from metersift.svm.low_rank import LowRankSVM
-from metersift.svm.programs import GeneticSVM, QuadraticProgramSVM
 
 __all__ = [
     "SMOSVM",

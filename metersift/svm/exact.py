@@ -1,17 +1,18 @@
 """Solvers that hold the whole Gram matrix: memory grows with the square of the rows."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import sklearn
+from scipy import linalg, sparse
 from sklearn.svm import SVC
 
-from metersift.svm.arrays import Array
-from metersift.svm.documentation import documented
-from metersift.svm.machine import BinaryProblem, Candidate, KernelMachine, Solution
+from metersift.svm.kernels import Array
+from metersift.svm.machine import BinaryProblem, Candidate, KernelMachine, Solution, documented
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,19 +58,6 @@ class SMOSVM(ExactMachine):
         The violation of the optimality conditions at which the solver stops.
     max_steps : int, default=1_000_000
         The most steps to take. Past them, `is_converged_` is false.
-
-    Attributes
-    ----------
-    {shared attributes}
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_moons
-    >>> from metersift.svm import SMOSVM
-    >>> X, y = make_moons(200, noise=0.1, random_state=0)
-    >>> machine = SMOSVM(C=10, gamma=1).fit(X, y)
-    >>> machine.predict([[0, 1], [1, -0.5]])
-    array([0, 1])
     """
 
     tol: float = 1e-3
@@ -110,19 +98,6 @@ class LeastSquaresSVM(ExactMachine):
     Parameters
     ----------
     {shared parameters}
-
-    Attributes
-    ----------
-    {shared attributes}
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_moons
-    >>> from metersift.svm import LeastSquaresSVM
-    >>> X, y = make_moons(200, noise=0.1, random_state=0)
-    >>> machine = LeastSquaresSVM(C=10, gamma=1).fit(X, y)
-    >>> machine.predict([[0, 1], [1, -0.5]])
-    array([0, 1])
     """
 
     max_rows: ClassVar[int] = 5000
@@ -158,3 +133,68 @@ def _left_out(gram: Array, problem: BinaryProblem, C: float) -> Array:
     decisions = gram[:, rows] @ solution[:-1] + solution[-1]
     decisions[rows] = problem.sign - solution[:-1] / np.diag(inverse)[:-1]
     return decisions
+
+
+@documented
+@dataclass(kw_only=True, eq=False, repr=False)
+class QuadraticProgramSVM(ExactMachine):
+    """The exact soft-margin SVM, with its dual solved as a quadratic program.
+
+    It takes at most 1,000 rows, and refuses a kernel that breaks Mercer's condition.
+
+    Parameters
+    ----------
+    {shared parameters}
+    method : {'active_set', 'interior_point'}, default='active_set'
+        DAQP's active set, or Clarabel's interior point.
+    """
+
+    method: Literal["active_set", "interior_point"] = "active_set"
+
+    max_rows: ClassVar[int] = 1000
+    needs_mercer: ClassVar[bool] = True
+
+    def _solve(self, gram: Array, sign: Array, upper: Array) -> Solution:
+        return solve_dual(gram, sign, upper, self.method)
+
+
+def solve_dual(gram: Array, sign: Array, upper: Array, method: str) -> Solution:
+    """The dual's optimum with 0 ≤ α ≤ `upper`, by a quadratic programming library."""
+    with warnings.catch_warnings(action="ignore"):
+        import qpsolvers
+
+    # In shares of each bound, with the objective near 1, the program is well scaled at any C.
+    scaled_sign = sign * upper / upper.max()
+    hessian = gram * np.outer(scaled_sign, scaled_sign) * upper.max()
+    size = max(np.diag(hessian).max(), 1) ** 0.5
+    hessian, linear = hessian / size, -upper / upper.max() / size
+    bounds = {"lb": np.zeros(len(sign)), "ub": np.ones(len(sign)), "b": np.zeros(1)}
+    if method == "active_set":
+        # The method factorises the Hessian, which a Gram matrix of low rank does not allow.
+        hessian[np.diag_indices(len(sign))] += 1e-9 * max(linalg.norm(hessian, 1), 1e-2)
+        program = qpsolvers.Problem(hessian, linear, A=scaled_sign[None], **bounds)
+        found = qpsolvers.solve_problem(program, "daqp", primal_tol=1e-10, iter_limit=100_000)
+    elif method == "interior_point":
+        balance = sparse.csc_matrix(scaled_sign[None])
+        program = qpsolvers.Problem(sparse.csc_matrix(hessian), linear, A=balance, **bounds)
+        found = qpsolvers.solve_problem(program, "clarabel", tol_gap_abs=1e-11, tol_gap_rel=1e-11)
+    else:
+        raise ValueError(f"method must be 'active_set' or 'interior_point'; got {method!r}")
+    share = np.zeros(len(sign)) if found.x is None else np.nan_to_num(found.x).clip(0, 1)
+    alpha = upper * np.where(share < 1e-7 * share.max(), 0, share)
+    return Solution(alpha * sign, bias_from_kkt(gram, sign, alpha, upper), bool(found.found))
+
+
+def dual_objective(gram: Array, coef: Array) -> float:
+    return float(np.abs(coef).sum() - coef @ gram @ coef / 2)
+
+
+def bias_from_kkt(gram: Array, sign: Array, alpha: Array, upper: Array) -> float:
+    """The bias with the least weighted hinge loss. At the dual's optimum, this is the KKT bias."""
+    on_margin = sign - gram @ (alpha * sign)
+    order = np.argsort(on_margin)
+    # The loss falls at the rate of the positives' total weight, less each row passed.
+    slope = np.cumsum(upper[order]) - upper[sign > 0].sum()
+    flat = 1e-9 * upper.sum()
+    first, last = np.searchsorted(slope, [-flat, flat]).clip(max=len(sign) - 1)
+    return float(on_margin[order[[first, last]]].mean())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metersift.svm.arrays import Array
+from metersift.svm.kernels import Array
 
 UNCONFIRMED = 2
 

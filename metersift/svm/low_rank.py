@@ -7,9 +7,8 @@ from typing import ClassVar
 import numpy as np
 from scipy import linalg
 
-from metersift.svm.arrays import Array
-from metersift.svm.documentation import documented
-from metersift.svm.machine import BinaryProblem, KernelMachine, Solution
+from metersift.svm.kernels import Array
+from metersift.svm.machine import BinaryProblem, KernelMachine, Solution, documented
 
 _BLOCK_ROWS = 4096
 _ROWS_A_LANDMARK = 8
@@ -32,19 +31,6 @@ class LowRankSVM(KernelMachine):
         The most landmarks to draw.
     random_state : int or None, default=0
         The seed of the draw.
-
-    Attributes
-    ----------
-    {shared attributes}
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_moons
-    >>> from metersift.svm import LowRankSVM
-    >>> X, y = make_moons(200, noise=0.1, random_state=0)
-    >>> machine = LowRankSVM(rank=20, C=10, gamma=1).fit(X, y)
-    >>> machine.predict([[0, 1], [1, -0.5]])
-    array([0, 1])
     """
 
     rank: int = 600

@@ -1,10 +1,11 @@
-"""What every solver shares: the kernel, class weights, multiclass, and fast scoring."""
+"""What every solver shares: the kernel, class weights, multiclass, scoring and documentation."""
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from inspect import cleandoc
 from itertools import combinations, groupby
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -12,11 +13,62 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from metersift.svm.arrays import Array
-from metersift.svm.kernels import Kernel, MercerWarning, mercer_shortfall
-from metersift.svm.scoring import kernel_expansion
+from metersift.svm.kernels import Array, Kernel, MercerWarning, kernel_expansion, mercer_shortfall
 
 _MERCER_ROWS = 500
+Estimator = TypeVar("Estimator", bound=type)
+
+_PARAMETERS = """\
+C : float, default=1.0
+    The penalty on errors. Larger values follow the training rows more closely.
+kernel : str, default='rbf'
+    'linear', 'quadratic', 'polynomial', 'rbf', 'laplace', 'sigmoid', 'fourier', 'spline' or
+    'infinite_spline'. See `Kernel` for their formulas. The last three scale each feature into
+    their domain by its range in training.
+gamma : float, default=None
+    The coefficient of 'rbf', 'laplace' and 'sigmoid'. None is 1 / n_features.
+degree : int, default=3
+    The degree of 'polynomial'.
+coef0 : float, default=1.0
+    The constant in 'quadratic', 'polynomial' and 'sigmoid'.
+order : int, default=1
+    The number of harmonics in 'fourier', or the degree of the splines.
+knots : int, default=3
+    The number of evenly spaced knots in 'spline'.
+class_weight : dict or 'balanced', default=None
+    Multiplies C for each class. 'balanced' weighs a class by the inverse of its frequency.
+multiclass : {'ovo', 'ova'}, default='ovo'
+    With more than two classes: one versus one, by votes, or one versus all, by the largest
+    decision value."""
+
+_ATTRIBUTES_AND_EXAMPLE = """
+
+Attributes
+----------
+classes_ : ndarray of shape (n_classes,)
+    The class labels. With two, a positive decision value means the second.
+support_vectors_ : ndarray of shape (n_vectors, n_features)
+    The rows that the decision function is a sum over.
+dual_coef_ : ndarray of shape (n_vectors, n_problems)
+    Their coefficients in each binary problem. This is the transpose of `SVC`'s layout.
+intercept_ : ndarray of shape (n_problems,)
+    The bias of each binary problem.
+is_converged_ : bool
+    Whether the solver finished within its limits.
+mercer_shortfall_ : float
+    The Gram matrix's most negative eigenvalue as a share of its largest, on up to 500 rows.
+    0 where Mercer's condition holds.
+n_features_in_ : int
+    The number of features seen in training.
+
+Examples
+--------
+>>> from sklearn.datasets import make_moons
+>>> from metersift.svm import {name}
+>>> X, y = make_moons(200, noise=0.1, random_state=0)
+>>> machine = {name}(C=10, gamma=1).fit(X, y)
+>>> machine.predict([[0, 1], [1, -0.5]])
+array([0, 1])"""
 
 
 class Candidate(NamedTuple):
@@ -46,7 +98,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
     """A soft-margin kernel classifier; subclasses say how a binary problem is solved.
 
     By itself it can only score, which is all that a stored model needs. Its parameters are
-    described in `documentation.py`.
+    described in `_PARAMETERS`.
     """
 
     C: float = 1.0
@@ -69,7 +121,7 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
 
     def _basis(self, x: Array, labels: Array) -> tuple[Array, Array]:
         """The rows in the precision to train in, and those that the solution is expanded over."""
-        return x, x
+        raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> Self:
         x, basis, problems = self._prepare(X, y)
@@ -193,3 +245,10 @@ class KernelMachine(ClassifierMixin, BaseEstimator):
 
 class MercerError(ValueError):
     """A solver that needs a convex problem was given a kernel that does not make one."""
+
+
+def documented(estimator: Estimator) -> Estimator:
+    """Fill in a solver's {shared parameters}, and end its docstring as every solver's ends."""
+    text = cleandoc(estimator.__doc__ or "").replace("{shared parameters}", _PARAMETERS)
+    estimator.__doc__ = text + _ATTRIBUTES_AND_EXAMPLE.format(name=estimator.__name__)
+    return estimator

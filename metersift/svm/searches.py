@@ -10,13 +10,11 @@ from scipy.spatial.distance import pdist
 from sklearn.base import clone
 from sklearn.utils.class_weight import compute_sample_weight
 
-from metersift.svm.arrays import Array
-from metersift.svm.dual import evolve_with_parameters
-from metersift.svm.evolution import evolve
-from metersift.svm.kernels import FAMILIES
+from metersift.svm.genetic import evolve, evolve_with_parameters
+from metersift.svm.kernels import FAMILIES, Array
 from metersift.svm.labels import class_aware_sample, is_fraud
 from metersift.svm.machine import Candidate, KernelMachine
-from metersift.svm.trials import Fold, Tuning
+from metersift.svm.tuning import Fold, Tuning
 
 INDEPENDENT_C = tuple(2.0**power for power in range(-5, 16, 2))
 INDEPENDENT_GAMMA = tuple(2.0**power for power in range(-15, 4, 2))

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from metersift.evaluation.promotion import Challenger, Contest, decide
+from metersift.evaluation.promotion import Challenger, HeadToHead, decide
 
 IS_FRAUD = np.arange(400) % 10 == 0
 
@@ -23,7 +23,7 @@ def challenger(score, drop_rule=NOISE, earlier_auc=0.8, alarms=()):
 
 
 def against(champion, score, tolerance=0.005, champions_alarms=(), **changes):
-    played = Contest(1, IS_FRAUD, score, champion, champions_alarms)
+    played = HeadToHead(1, IS_FRAUD, score, champion, champions_alarms)
     return decide(challenger(score, **changes), played, tolerance)
 
 
@@ -73,7 +73,7 @@ def test_winning_on_outcomes_that_contradict_the_champion_is_no_win():
 
 def test_a_tie_on_outcomes_that_nobody_can_predict_is_no_pass():
     latest = np.random.default_rng(0).permutation(IS_FRAUD)
-    decision = decide(challenger(GOOD), Contest(1, latest, GOOD, GOOD), 0.005)
+    decision = decide(challenger(GOOD), HeadToHead(1, latest, GOOD, GOOD), 0.005)
     assert not decision.is_promoted
     assert "cannot predict the latest outcomes" in decision.reason
 
@@ -88,7 +88,7 @@ def test_only_a_new_leak_alarm_holds_a_model_back():
 
 
 def test_too_few_visits_promote_nothing():
-    played = Contest(1, IS_FRAUD[:40], GOOD[:40], FAIR[:40])
+    played = HeadToHead(1, IS_FRAUD[:40], GOOD[:40], FAIR[:40])
     assert "Too few" in decide(challenger(GOOD), played, 0.005).reason
     few = replace(challenger(GOOD), is_fraud=np.arange(400) < 4)
     assert "under 5 of a class" in decide(few, None, 0.005).reason

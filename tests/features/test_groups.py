@@ -5,7 +5,7 @@ import pytest
 
 from metersift.common.errors import UsageError
 from metersift.evaluation.metrics import ranking_metrics
-from metersift.modelling.assembly import features_of
+from metersift.modelling.fitting import features_of
 from metersift.modelling.training import train
 from metersift.settings.recipes import load_recipe
 

@@ -20,7 +20,7 @@ def test_statistics_equal_a_plain_loop(examples, monkeypatch):
     monkeypatch.setattr("metersift.features.statistics._BLOCK_ROWS", 64)
     inputs = examples.inputs[~np.isnan(columns.series(examples.inputs)).any(axis=1)][:150]
     transformer = Statistics().fit(inputs)
-    found = pd.DataFrame(transformer.transform(inputs), columns=transformer.get_feature_names_out())
+    found = pd.DataFrame(transformer.transform(inputs), columns=transformer.names_)
     own, peers = (
         np.log1p(columns.series(inputs, p) * 30.4375) for p in (columns.USE, columns.PEER_USE)
     )

@@ -8,12 +8,11 @@ import pytest
 
 from metersift.evaluation.promotion import decide
 from metersift.features import columns
-from metersift.features.gaps import without_gaps
-from metersift.modelling.assessment import assess
-from metersift.modelling.contest import challenger_of, contest
+from metersift.features.series import without_gaps
+from metersift.modelling.assessment import assess, challenger_of, head_to_head
 from metersift.modelling.model import typical_values
 from metersift.modelling.training import train
-from metersift.modelling.usable import usable
+from metersift.modelling.training_rows import trainable
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings.recipes import load_recipe
 from tests import helpers
@@ -33,7 +32,7 @@ def quarters(examples, settings):
 
 
 def decision_on(training, champion):
-    played = contest(training, champion, 1, training.examples, [])
+    played = head_to_head(training, champion, 1, training.examples, [])
     return decide(challenger_of(training, assess(training)), played, 0.005)
 
 
@@ -75,13 +74,13 @@ def test_a_weaker_recipe_is_refused(quarters, examples, settings):
 
 def test_a_model_ties_with_itself(quarters):
     latest = quarters[-1]
-    played = contest(latest, latest.model, 1, latest.examples, [])
+    played = head_to_head(latest, latest.model, 1, latest.examples, [])
     np.testing.assert_array_equal(played.champion, latest.held_out_score)
 
 
 def test_a_routine_contest_is_between_models_fitted_on_the_same_visits(quarters):
     champion, challenger = quarters[-2:]
-    played = contest(challenger, champion.model, 1, challenger.examples, [])
+    played = head_to_head(challenger, champion.model, 1, challenger.examples, [])
     is_new = challenger.held_out.month > LAST - 3
     inputs = challenger.held_out.inputs[is_new]
     np.testing.assert_allclose(played.champion, champion.model.decision_function(inputs))
@@ -95,14 +94,14 @@ def test_a_routine_contest_is_between_models_fitted_on_the_same_visits(quarters)
 
 def test_a_contest_leaves_out_visits_that_the_champions_twin_saw(quarters, examples):
     older, champion = quarters[-2:]
-    played = contest(older, champion.model, 1, examples, [])
+    played = head_to_head(older, champion.model, 1, examples, [])
     is_unseen = ~np.isin(older.held_out.keys, champion.earlier.keys)
     assert 0 < is_unseen.mean() < 1
     np.testing.assert_array_equal(played.challenger, older.held_out_score[is_unseen])
 
 
 def test_both_sides_of_a_contest_treat_new_gaps_as_a_queue_does(examples, settings):
-    rows, _ = usable(examples, settings)
+    rows, _ = trainable(examples, settings)
     whole = replace(rows, inputs=without_gaps(rows.inputs, typical_values(rows.inputs)))
     champion = train(QUICK, whole, settings)
     is_latest = np.isin(whole.keys, champion.held_out.keys)
@@ -110,7 +109,7 @@ def test_both_sides_of_a_contest_treat_new_gaps_as_a_queue_does(examples, settin
     gapped = replace(whole, inputs=whole.inputs.assign(**{lost_month.name: lost_month}))
     challenger = train(QUICK, gapped, settings)
 
-    played = contest(challenger, champion.model, 1, challenger.examples, [])
+    played = head_to_head(challenger, champion.model, 1, challenger.examples, [])
     twin = replace(champion.model, ranker=champion.model.held_out_ranker)
     filled = replace(twin, ignores_gaps=True).decision_function(challenger.held_out.inputs)
     assert not np.allclose(twin.decision_function(challenger.held_out.inputs), filled)
@@ -126,7 +125,7 @@ def test_an_old_champions_alarms_are_raised_again_on_its_own_visits(quarters):
     def alarms(is_marked):
         zone = rows.inputs["attribute_zone"].mask(rows.is_fraud & is_marked, "")
         marked = replace(rows, inputs=rows.inputs.assign(attribute_zone=zone))
-        return contest(latest, champion, 1, marked, None).champions_alarms
+        return head_to_head(latest, champion, 1, marked, None).champions_alarms
 
     assert alarms(is_old) == ["leak_missing_attribute (zone)"]
     assert alarms(~is_old) == []

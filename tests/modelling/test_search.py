@@ -4,8 +4,8 @@ import pytest
 from metersift.common.parallel import in_turn
 from metersift.evaluation.examples import customer_folds
 from metersift.evaluation.metrics import fold_metrics
+from metersift.modelling.fitting import fit_ranker
 from metersift.modelling.search import folds_of, search
-from metersift.modelling.training import fit_ranker
 from metersift.settings.recipes import load_recipe
 
 RECIPE = load_recipe("default").changed(search={"C": [0.3, 3], "gamma": [0.25], "folds": 2})

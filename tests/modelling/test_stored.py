@@ -1,45 +1,18 @@
-"""`models-format-1.tar.xz` holds small models that release 0.1 trained on simulated data, with
-some inputs and what it gave for them. Never regenerate it."""
-
-import io
 import json
-import tarfile
 from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from metersift.common.errors import MetersiftError
-from metersift.modelling import boosting
-from metersift.modelling.format_1 import from_format_1
+from metersift.modelling.boosting import MOST_LEAVES, forest_in
 from metersift.modelling.stored import KINDS, Kind, restored, stored
 from metersift.settings.recipes import KernelChoice
 from metersift.svm.kernels import FAMILIES
-from tests import helpers
-
-with tarfile.open(helpers.DATA / "models-format-1.tar.xz") as archive:
-    OLD = {member.name: archive.extractfile(member).read() for member in archive}
-EXPECTED = json.loads(OLD["expected.json"])
-INPUTS = pd.read_parquet(io.BytesIO(OLD["inputs.parquet"]))
-
-
-def old_model(name):
-    return from_format_1(OLD[f"{name}.skops"])
-
-
-@pytest.mark.parametrize("name", EXPECTED)
-def test_a_format_1_model_gives_what_it_gave_and_so_does_its_stored_copy(name):
-    model, expected = old_model(name), EXPECTED[name]
-    for each in (model, restored(stored(model))):
-        assert each.decision_function(INPUTS) == pytest.approx(expected["score"], abs=1e-5)
-        assert each.predict_proba(INPUTS)[:, 1] == pytest.approx(expected["probability"], abs=1e-5)
-        recoverable_kwh = each.energy.predict(each.conform(INPUTS))
-        assert recoverable_kwh == pytest.approx(expected["recoverable_kwh"], abs=1e-2)
 
 
 def test_a_trained_model_is_the_same_after_storage(training):
@@ -56,18 +29,18 @@ def test_a_trained_model_is_the_same_after_storage(training):
     assert stored(loaded).description == data.description
 
 
-def test_a_stored_model_is_strict_json_and_names_no_class():
+def test_a_stored_model_is_strict_json_and_names_no_class(training):
     def refuse(constant):
         pytest.fail(f"{constant} is not JSON")
 
-    text = b"".join(stored(old_model(name)).description for name in ("default", "nagi2008"))
-    json.loads(stored(old_model("nagi2008")).description, parse_constant=refuse)
+    text = stored(replace(training.model, usual_range={"a": [-np.inf, np.nan]})).description
+    json.loads(text, parse_constant=refuse)
     names = ["metersift", "sklearn", *(kind.type.__name__ for kind in KINDS.values())]
     assert [name for name in names if name.encode() in text] == []
 
 
-def test_a_field_that_a_stored_model_lacks_takes_its_default():
-    data = stored(replace(old_model("cordoba"), gap_share=0.25))
+def test_a_field_that_a_stored_model_lacks_takes_its_default(training):
+    data = stored(replace(training.model, gap_share=0.25))
     description = json.loads(data.description)
     assert description["model"]["fields"].pop("gap_share") == 0.25
     assert restored(data._replace(description=json.dumps(description))).gap_share == 1
@@ -84,48 +57,41 @@ def test_an_attribute_can_be_renamed_and_keep_its_stored_word():
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [(b'"format": 2', b'"format": 3'), (b'"load_profile"', b'"wavelets"')]
+    ("old", "new"), [(b'"format": 2', b'"format": 3'), (b'"statistics"', b'"wavelets"')]
 )
-def test_a_model_from_a_later_release_is_refused(old, new):
-    data = stored(old_model("cordoba"))
+def test_a_model_from_a_later_release_is_refused(training, old, new):
+    data = stored(training.model)
     with pytest.raises(ValueError, match="needs a newer metersift"):
         restored(data._replace(description=data.description.replace(old, new)))
 
 
-def test_a_part_that_cannot_be_stored_is_named():
+def test_a_part_that_cannot_be_stored_is_named(training):
     with pytest.raises(TypeError, match=r"model\.energy is a set"):
-        stored(replace(old_model("cordoba"), energy={1}))
+        stored(replace(training.model, energy={1}))
 
 
-def test_an_absent_signal_is_zero_and_an_absent_statistic_is_refused():
-    model = old_model("svm")
-    model.typical |= {"signal_tip": 1.0}
-    conformed = model.conform(INPUTS.drop(columns="attribute_street"))
+def test_an_absent_signal_is_zero_and_an_absent_statistic_is_refused(training):
+    inputs, absent = training.held_out.inputs, {"signal_tip": 1.0, "attribute_street": "high"}
+    model = replace(training.model, typical=training.model.typical | absent)
+    conformed = model.conform(inputs.drop(columns=[*absent], errors="ignore"))
     assert set(conformed["signal_tip"]) == {0}
     assert set(conformed["attribute_street"]) == {""}
     with pytest.raises(MetersiftError, match="history_bills, which is absent"):
-        model.conform(INPUTS.drop(columns="history_bills"))
+        model.conform(inputs.drop(columns="history_bills"))
 
 
 @settings(max_examples=6)
 @given(st.integers(0, 1000), st.sampled_from([50, 130, 900]), st.sampled_from(["f4", "f8"]))
 def test_the_forest_gives_what_scikit_learns_own_trees_give(seed, rows, precision):
     """This also holds in place the two private names that the trees are read through."""
-    boosters = []
-
-    def remembered(**parameters):
-        boosters.append(HistGradientBoostingClassifier(**parameters | {"max_iter": 15}))
-        return boosters[-1]
-
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(rows, 5)).round(1).astype(precision)
     y = (x[:, 0] * x[:, 1] + rng.normal(size=rows) > 0).astype(int)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(boosting, "HistGradientBoostingClassifier", remembered)
-        forest = boosting.BoostedTrees(seed).fit(x, y).forest_
+    booster = HistGradientBoostingClassifier(max_iter=15, max_leaf_nodes=MOST_LEAVES).fit(x, y)
+    forest = forest_in(booster)
     on_thresholds = np.repeat(forest.threshold.reshape(-1, 1), 5, axis=1).astype(precision)
     probe = np.vstack([x, on_thresholds])
-    assert forest.predict(probe) == pytest.approx(boosters[0].decision_function(probe), abs=1e-12)
+    assert forest.predict(probe) == pytest.approx(booster.decision_function(probe), abs=1e-12)
 
 
 def test_recipes_can_name_every_kernel():

@@ -7,8 +7,8 @@ import pytest
 
 from metersift.common.errors import TooFewLabelsError, UsageError
 from metersift.common.identifiers import is_identifier
-from metersift.features.gaps import MISSING_MONTHS
 from metersift.features.inputs import build_inputs, why_unscorable
+from metersift.features.series import MISSING_MONTHS
 from metersift.modelling.assessment import assess
 from metersift.modelling.calibration import fitted_sigmoid
 from metersift.modelling.energy import shortfall_kwh

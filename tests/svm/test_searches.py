@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from metersift.svm import SMOSVM, Kernel, LowRankSVM
 from metersift.svm.labels import class_aware_sample
 from metersift.svm.searches import SEARCHES, Space, fisher_criterion
-from metersift.svm.trials import Fold, Tuning
+from metersift.svm.tuning import Fold, Tuning
 
 X, Y = make_circles(240, noise=0.15, factor=0.4, random_state=0)
 SPLITS = list(KFold(3).split(X))

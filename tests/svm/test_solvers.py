@@ -10,10 +10,10 @@ from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import check_estimator
 
 from metersift.svm import SMOSVM, GeneticSVM, LeastSquaresSVM, LowRankSVM, QuadraticProgramSVM
-from metersift.svm.dual import dual_objective, evolve_with_parameters
-from metersift.svm.kernels import Kernel
+from metersift.svm.exact import dual_objective
+from metersift.svm.genetic import evolve_with_parameters
+from metersift.svm.kernels import Kernel, _fast_rbf, kernel_expansion
 from metersift.svm.machine import Candidate
-from metersift.svm.scoring import _fast_rbf, kernel_expansion
 
 X, Y = make_classification(120, 5, weights=[0.7], flip_y=0.15, random_state=0)
 SIGN, WEIGHT = 2.0 * Y - 1, compute_sample_weight("balanced", Y)
