@@ -10,15 +10,24 @@ from typing import TYPE_CHECKING, Annotated, cast
 import typer
 
 from metersift.cli.invocation import Invocation
-from metersift.cli.reading_options import Columns, Named, Options, ReadingOptions, Sheet, Where
+from metersift.cli.reading_options import (
+    Columns,
+    Named,
+    Options,
+    ReadingOptions,
+    Sheet,
+    TableName,
+    Where,
+)
+from metersift.cli.terminal import progress, say, show_table
 from metersift.common.errors import DataRefusedError, UsageError
 from metersift.common.loading import loading_libraries
-from metersift.tables import TABLES, Table
+from metersift.tables import DECLARATIONS, TABLES, Table
 
 if TYPE_CHECKING:
-    pass
+    from metersift.pipelines.ingest.review import Staged
 
-TableName = StrEnum("TableName", TABLES)  # type: ignore[misc]
+_SHOWN_MONTHS, _SHOWN_ROWS = 12, 3
 Exportable = StrEnum("Exportable", ["consumption"])
 Files = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="May be repeated.")]
 
@@ -43,7 +52,6 @@ def check(
     option: Options = None,
 ) -> None:
     """Show how a file would be read, and its findings. Nothing is stored."""
-    from metersift.cli.terminal import progress, say
     from metersift.settings.sources import Upload
 
     invocation: Invocation = context.obj
@@ -53,23 +61,59 @@ def check(
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):
             with loading_libraries():
-                from metersift.cli import preview
                 from metersift.pipelines.ingest.pipeline import dry_run
                 from metersift.pipelines.ingest.review import write_report
 
             review = dry_run(invocation.root, invocation.overrides, upload, Path(scratch))
         for staged in review.staged:
-            preview.show_findings(staged)
-            preview.show_contents(staged, out)
+            _show_findings(staged)
+            if staged.delivery.rows_stored:
+                _show_contents(staged, out)
         verdict = "It would be refused." if review.objections else "It would be accepted."
         if report:
             write_report(review, report, verdict)
     for path in review.bad_rows.values():
         say(f"The bad rows are in {path}.")
     if review.objections:
-        causes = [f"{name}: {finding}" for name, finding in review.objections]
-        raise DataRefusedError(" ".join([verdict, *causes]))
+        raise DataRefusedError(f"{verdict} {review.causes}")
     say(verdict)
+
+
+def _show_findings(staged: "Staged") -> None:
+    delivery, energy = staged.delivery, staged.energy
+    show_table(["", ""], staged.how_read.items())
+    say(
+        f"{delivery.rows_read:,} rows read: {delivery.rows_stored:,} good, "
+        f"{delivery.rows_quarantined:,} bad, {delivery.rows_filtered:,} left out."
+    )
+    for finding in delivery.findings:
+        say(f"{finding.severity}: {finding}", finding.severity)
+        if finding.severity != "info":
+            for example in finding.examples:
+                say(f"    {example}")
+    if DECLARATIONS[delivery.table].is_metered:
+        rows = [("In the file", "", f"{energy.in_file:,.1f}")]
+        for each in energy.left_out:
+            count = f"{each.rows:,}" if each.rows else ""
+            rows.append((f"  {each.cause.message}", count, f"{each.kwh:,.1f}"))
+        rows.append(("In the months", "", f"{energy.in_months:,.1f}"))
+        show_table(["Where the kWh went", "rows", "kWh"], rows)
+
+
+def _show_contents(staged: "Staged", out: Path | None) -> None:
+    """The months of a metered table, or the first rows of another. `out` gets all of them."""
+    from metersift.pipelines.export import first_rows, monthly_totals
+
+    table = DECLARATIONS[staged.delivery.table]
+    if table.is_metered:
+        latest = monthly_totals(staged.delivery, out).tail(_SHOWN_MONTHS)
+        rows = [(month, f"{count:,}", f"{kwh:,.1f}") for month, count, kwh in latest.itertuples()]
+        show_table(["month", table.id_column.replace("_id", "s"), "kWh"], rows)
+    else:
+        # Turned on its side, a line for each column, so that any number of columns can be read.
+        cells = first_rows(staged.delivery, _SHOWN_ROWS, out).astype("str").fillna("")
+        headings = ["column", *(f"line {line}" for line in cells.index)]
+        show_table(headings, [(name, *cells[name]) for name in cells.columns])
 
 
 def _require_writable(*paths: Path | None, never: Path | None = None) -> None:
@@ -123,7 +167,7 @@ def ingest(
     if not uploads:
         _require_database(options, invocation)
     accepted = accepted_codes(override, reason)
-    invocation.workspace(create=True)
+    invocation.reading(create=True)
     databases = [] if uploads else [source]
     invocation.run_flow("ingest", uploads=uploads, accepted=accepted, sources=databases)
 
@@ -147,17 +191,10 @@ def export(
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write it.")],
 ) -> None:
     """Write the stored monthly series as CSV."""
-    from metersift.cli.terminal import say
-    from metersift.pipelines.export import monthly_series_in_parts, written
-    from metersift.store.dataset import Dataset
-    from metersift.store.deliveries import deliveries_in_use
+    from metersift.pipelines.export import export_consumption
 
-    invocation: Invocation = context.obj
     _require_writable(out)
-    dataset = Dataset(deliveries_in_use(invocation.workspace()))
-    parts = len(dataset.bucket_ranges(invocation.settings().compute.partition_rows))
-    series = monthly_series_in_parts(dataset, parts)
-    rows = sum(len(part) for part in written(series, out))
+    rows = export_consumption(context.obj.reading(), out)
     say(f"Wrote {rows:,} rows of {what} to {out}.")
 
 
@@ -168,11 +205,8 @@ def withdraw(
     reason: Annotated[str, typer.Option(help="Kept with the withdrawal.")] = "",
 ) -> None:
     """Take a stored delivery out of use, without deleting it."""
-    from metersift.cli.terminal import say
-    from metersift.store import deliveries
+    from metersift.pipelines.ingest.withdrawal import withdraw_delivery
 
-    workspace = context.obj.workspace()
-    with workspace.locked(wait_seconds=2):
-        found = deliveries.find_delivery(workspace, delivery)
-        deliveries.withdraw(workspace, found, reason)
+    with context.obj.writing() as job:
+        found = withdraw_delivery(job, delivery, reason)
     say(f"Delivery {found.id} ({found.file_name}) is out of use. Published queues are unchanged.")

@@ -1,17 +1,20 @@
-"""The options that say how a file is read, which `check` and `ingest` share."""
+"""The options that say how a file is read, which `setup`, `check` and `ingest` share."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from metersift.common.errors import UsageError, did_you_mean
+from metersift.tables import TABLES
 
 if TYPE_CHECKING:
     from metersift.settings import Settings
     from metersift.settings.sources import Source
 
+TableName = StrEnum("TableName", TABLES)  # type: ignore[misc]
 Columns = Annotated[
     list[str] | None, typer.Option("--column", metavar="OURS=THEIRS", help="Name a column.")
 ]

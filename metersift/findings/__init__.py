@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 Severity = Literal["info", "warning", "critical"]
 EXAMPLE_LINES = 5
+CORRECT_THE_ROWS = "Correct these rows in the export."
 _BAD_ROW, _LEFT_OUT = "Bad row: ", "Left out: "
 
 
@@ -76,7 +77,7 @@ class Kind:
         return replace(self, **changes)
 
 
-def bad_row(code: str, reason: str, remedy: str = "Correct these rows in the export.") -> Kind:
+def bad_row(code: str, reason: str, remedy: str = CORRECT_THE_ROWS) -> Kind:
     """Declares a reason to quarantine a row."""
     return Kind(code, "warning", f"{_BAD_ROW}{reason}.", remedy)
 

@@ -6,6 +6,12 @@ _IDS_AS_TEXT = "Export ids as text."
 _ADD_THE_ASSETS = "Add those assets to the network file, or correct the ids."
 
 UNREADABLE_FILE = Kind("unreadable_file", "critical", "{cause}", "{remedy}")
+UNKNOWN_OUTCOME = Kind(
+    "unknown_outcome",
+    "critical",
+    "Column '{column}' has outcomes that are not known: {words}.",
+    "Say what each means, as in {option}; the others are fault, clean, no_access and pending.",
+)
 NO_ROWS = Kind(
     "no_rows",
     "critical",

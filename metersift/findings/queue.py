@@ -78,3 +78,4 @@ QUEUE_BAD_ENERGY = Kind(
     "queue_bad_energy", "critical", "An expected energy is negative or infinite."
 )
 QUEUE_WITHOUT_REASON = Kind("queue_without_reason", "critical", "An entry has no reason.")
+QUEUE_WITH_EMPTY_REASON = QUEUE_WITHOUT_REASON.variant(sentence="An entry has an empty reason.")

@@ -17,9 +17,10 @@ BY_SUBJECT: dict[str, list[Kind]] = {
 DECLARATIONS = [kind for kinds in BY_SUBJECT.values() for kind in kinds]
 BY_CODE = {kind.code: kind for kind in reversed(DECLARATIONS)}
 
-# What `--override` can accept. Nothing can be made of no rows, or of a network with a loop.
+# What `--override` cannot accept: a file that gives nothing, or a network that cannot balance.
+_FINAL = {"unreadable_file", "unknown_outcome", "no_rows", "network_loop"}
 OVERRIDABLE = {
     kind.code
-    for kind in (*BY_SUBJECT["Rows"], *BY_SUBJECT["Deliveries"])
+    for kind in BY_SUBJECT["Rows"] + BY_SUBJECT["Deliveries"]
     if kind.severity == "critical"
-} - {deliveries.UNREADABLE_FILE.code, deliveries.NO_ROWS.code, deliveries.NETWORK_LOOP.code}
+} - _FINAL

@@ -34,10 +34,13 @@ BAD_MULTIPLIER = bad_row(
     "bad_multiplier", "the multiplier is zero, negative or too large, and there is no kwh"
 )
 BAD_RATING = bad_row("bad_rating", "payment_rating is not between 0 and 5")
-BAD_COORDINATES = bad_row(
+BAD_LATITUDE = bad_row(
     "bad_coordinates",
-    "{column} is not between {min_value} and {max_value}",
+    "latitude is not between -90 and 90",
     "Give decimal degrees, such as -28.056, or leave the cells empty.",
+)
+BAD_LONGITUDE = bad_row(
+    BAD_LATITUDE.code, "longitude is not between -180 and 180", BAD_LATITUDE.remedy
 )
 MISSING_OUTCOME = bad_row("missing_outcome", "the outcome is missing")
 AMOUNT_OUT_OF_RANGE = bad_row("amount_out_of_range", "{column} is negative or too large")

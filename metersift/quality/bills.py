@@ -1,6 +1,8 @@
 """What new rows mean as bills, read after the earlier rows that they continue or correct."""
 
 from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +11,15 @@ from metersift.common.arrays import Array
 from metersift.consumption.bills import ledger_of, numbered
 from metersift.consumption.periods import periods_of
 from metersift.consumption.registers import chain_contradictions
-from metersift.quality.energy import account_of
-from metersift.quality.evidence import Evidence
-from metersift.quality.examples import SHEET, about_rows
-from metersift.quality.meanings import bill_finding
+from metersift.findings import Finding
+from metersift.findings.deliveries import DATES_CONTRADICT_REGISTERS, DATES_SEEM_SWAPPED
+from metersift.quality.energy import account_of, bill_finding
+from metersift.quality.evidence import SHEET, Evidence, about_rows
 from metersift.quality.month_summaries import month_summaries
-from metersift.sources.dates import with_day_and_month_swapped
+from metersift.settings.sources import setting
+from metersift.sources.values.dates import with_day_and_month_swapped
 
+MOST_MISDATED = 0.05
 _FLAG_CODES = {
     "is_rollover": "register_rollover",
     "is_backward": "backward_register",
@@ -49,7 +53,10 @@ def bill_evidence(
     shown = [name for name in (id_column, *_SHOWN) if name in rows]
     quotable = rows[[SHEET, "line", *shown]]
     for code, found in lines.items():
-        evidence.findings += about_rows(bill_finding(code), quotable, found[found > 0] - 1, shown)
+        finding = bill_finding(code)
+        if finding.severity == "info":  # Its remedy is for when it refuses a whole file.
+            finding = replace(finding, remedy="")
+        evidence.findings += about_rows(finding, quotable, found[found > 0] - 1, shown)
     return evidence
 
 
@@ -64,3 +71,12 @@ def _misdated_reads(readings: pd.DataFrame) -> tuple[Counter[str], Array]:
         _, left = chain_contradictions(rows.assign(end=ends_if_swapped))
         counts["misdated_if_swapped"] = int((left > 0).sum())
     return counts, lines
+
+
+def misdated_findings(counts: Counter[str]) -> Iterator[Finding]:
+    """From a whole file's counts: whether so many reads are misdated that it is refused."""
+    misdated, reads = counts["misdated"], counts["links"]
+    if misdated >= 3 and misdated > MOST_MISDATED * reads:
+        fewer, option = counts["misdated_if_swapped"], setting("swap_day_and_month", "true")
+        kind = DATES_SEEM_SWAPPED if fewer < misdated / 3 else DATES_CONTRADICT_REGISTERS
+        yield kind(misdated=misdated, reads=reads, fewer=fewer, option=option)

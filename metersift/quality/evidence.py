@@ -1,47 +1,25 @@
-"""What a delivery's rows show once each id's rows are together: one part at a time."""
+"""What checks gather from a file's rows, in forms that add up across batches and parts."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
-from metersift.common.findings import Finding
-from metersift.common.identifiers import is_identifier
-from metersift.features.customers import NOT_ATTRIBUTES
+from metersift.common.arrays import Array
+from metersift.findings import EXAMPLE_LINES, Example, Finding
 from metersift.quality.energy import EnergyAccount
-from metersift.quality.examples import SHEET, about_rows
 from metersift.store.deliveries import MonthSummary
-from metersift.tables import BOOKKEEPING, DECLARATIONS
 
-_LEADING_ZEROS = Finding(
-    "leading_zeros",
-    "warning",
-    "Ids that match stored ones but for leading zeros.",
-    remedy="Export ids as text.",
-)
-_UNKNOWN_IDS = Finding(
-    "unknown_ids",
-    "warning",
-    "Ids that match no customer.",
-    remedy="Send their customer records.",
-)
-_CONFLICTING_CUSTOMER = Finding(
-    "conflicting_customer",
-    "warning",
-    "A customer has records that disagree; one is used.",
-    remedy="Date them with valid_from.",
-)
-_REPEATED_ASSET = Finding(
-    "repeated_asset",
-    "critical",
-    "An asset is listed more than once for the same date.",
-    remedy="Keep one row for each asset, or date its rows with valid_from.",
-)
+# Staged rows carry their sheet's name until they are written.
+SHEET = "_sheet"
+_LONGEST_VALUE = 120
 
 
 @dataclass
 class Evidence:
-    """Counts, findings and sums, all of which add up across parts."""
+    """What one part of a file shows, or several. All of an id's rows are in the same part."""
 
     counts: Counter[str] = field(default_factory=Counter)
     findings: list[Finding] = field(default_factory=list)
@@ -56,45 +34,52 @@ class Evidence:
             self.months[month] = self.months.get(month, MonthSummary()) + summary
 
 
-def id_evidence(rows: pd.DataFrame, known_ids: pd.Series, names_strangers: bool) -> Evidence:
-    """How the rows' ids compare with the known ones, which are in a column of the same name."""
-    column = str(known_ids.name)
-    firsts = rows.drop_duplicates(column)
-    known = pd.Index(known_ids.unique())
-    strangers = firsts[known.get_indexer(firsts[column]) < 0]
-    absent = known[pd.Index(firsts[column]).get_indexer(known) < 0]
-    absent_without_zeros = absent.str.lstrip("0").unique()
-    lost_zeros = absent_without_zeros.get_indexer(strangers[column].str.lstrip("0")) >= 0
-    counts = Counter(ids=len(firsts), strangers=len(strangers), lost_zeros=int(lost_zeros.sum()))
-    findings = about_rows(_LEADING_ZEROS, strangers, lost_zeros, [column])
-    if names_strangers:
-        findings += about_rows(_UNKNOWN_IDS, strangers, ~lost_zeros, [column])
-    return Evidence(counts, findings)
+def added_up(findings: Iterable[Finding]) -> list[Finding]:
+    """Those that say the same become one, with their total count and their first examples."""
+    found: dict[tuple[str, str], Finding] = {}
+    for each in findings:
+        key = (each.code, each.message)
+        if known := found.get(key):
+            examples = [*known.examples, *each.examples]
+            found[key] = with_examples(each, known.count + each.count, examples)
+        else:
+            found[key] = each
+    return list(found.values())
 
 
-def customer_evidence(rows: pd.DataFrame) -> Evidence:
-    key = [name for name in (*DECLARATIONS["customers"].key, "known_on") if name in rows]
-    content = [name for name in rows if name not in (*BOOKKEEPING, SHEET)]
-    distinct = rows[rows.duplicated(key, keep=False)].drop_duplicates(content)
-    conflicts = distinct.duplicated(key, keep=False).to_numpy()
-    return Evidence(findings=about_rows(_CONFLICTING_CUSTOMER, distinct, conflicts, key))
+def with_examples(finding: Finding, count: int, examples: Sequence[Example]) -> Finding:
+    firsts = sorted(set(examples))[:EXAMPLE_LINES]
+    shown = tuple(replace(each, value=each.value[:_LONGEST_VALUE]) for each in firsts)
+    lines = tuple(each.line for each in shown if each.line)
+    return replace(finding, count=count, lines=lines, examples=shown)
 
 
-def identifier_evidence(rows: pd.DataFrame) -> Evidence:
-    findings = [
-        Finding(
-            "identifier_column",
-            "info",
-            f"Column '{name}' is nearly unique to a customer, so it is kept as an identifier: "
-            "no model learns from it and no reason cites it.",
-        )
-        for name in rows.columns
-        if name not in {*NOT_ATTRIBUTES, SHEET} and is_identifier(rows[name], rows["customer_id"])
+def about_rows(
+    finding: Finding, rows: pd.DataFrame, meant: Array, shown: Sequence[str]
+) -> list[Finding]:
+    """The finding, if any staged rows are `meant`, by a mask or by their positions.
+
+    The first of them become its examples, each given by the `shown` columns.
+    """
+    positions = np.flatnonzero(meant) if meant.dtype == bool else meant
+    if not len(positions):
+        return []
+    firsts = pd.Series(rows["line"].to_numpy()[positions], positions).nsmallest(EXAMPLE_LINES)
+    examples = [
+        Example(row[SHEET], row["line"], _described({name: row.get(name) for name in shown}))
+        for row in rows.iloc[firsts.index].to_dict("records")
     ]
-    return Evidence(findings=findings)
+    return [with_examples(finding, len(positions), examples)]
 
 
-def asset_evidence(rows: pd.DataFrame) -> Evidence:
-    key = [name for name in DECLARATIONS["network"].key if name in rows]
-    repeats = rows.duplicated(key, keep=False).to_numpy()
-    return Evidence(findings=about_rows(_REPEATED_ASSET, rows, repeats, [*key, "parent_id"]))
+def _described(cells: Mapping[str, object]) -> str:
+    filled = {name: value for name, value in cells.items() if pd.notna(value)}
+    return ", ".join(f"{name} {_written(value)}" for name, value in filled.items())
+
+
+def _written(value: object) -> str:
+    if isinstance(value, pd.Timestamp):
+        return f"{value:%Y-%m-%d}"
+    if isinstance(value, float):
+        return np.format_float_positional(value, precision=3, trim="-")
+    return str(value)

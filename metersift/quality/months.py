@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from metersift.common.findings import Finding
 from metersift.common.months import Month
+from metersift.findings import Finding
+from metersift.findings import deliveries as kinds
 from metersift.settings.sources import setting
 from metersift.store.deliveries import MonthSummary
 
@@ -23,12 +24,7 @@ Months = Mapping[Month, MonthSummary]
 def months_of_zeros(delivered: Months) -> Iterator[Finding]:
     for month, summary in delivered.items():
         if summary.measured >= FEWEST_BILLS and summary.zeros >= MOST_ZEROS * summary.measured:
-            yield Finding(
-                "month_of_zeros",
-                "critical",
-                f"{summary.zeros:,} of the {summary.measured:,} bills of {month} are zero.",
-                remedy="Export the month again once it has been billed.",
-            )
+            yield kinds.MONTH_OF_ZEROS(zeros=summary.zeros, bills=summary.measured, month=month)
 
 
 class _Level(NamedTuple):
@@ -50,17 +46,13 @@ def unit_shifts(delivered: Months, stored: Months) -> Iterator[Finding]:
         if (earlier.is_new or later.is_new) and abs(change) > math.log(UNIT_SHIFT):
             # The advice is for the new side. Where both are new, one option cannot mend it.
             new_is_higher = (change > 0) == later.is_new
-            remedy = (
-                f"If the unit changed, say so: {setting('unit', 'Wh' if new_is_higher else 'MWh')}."
-            )
-            if earlier.is_new and later.is_new:
-                remedy = "Export every month in one unit, or give each row's unit in a column."
-            yield Finding(
-                "unit_shift",
-                "critical",
-                f"Typical use in {later.month} is {math.exp(abs(change)):,.0f} times "
-                f"{'higher' if change > 0 else 'lower'} than in {earlier.month}.",
-                remedy=remedy,
+            is_within = earlier.is_new and later.is_new
+            yield (kinds.UNIT_SHIFT_WITHIN_FILES if is_within else kinds.UNIT_SHIFT)(
+                month=later.month,
+                ratio=math.exp(abs(change)),
+                higher_or_lower="higher" if change > 0 else "lower",
+                earlier_month=earlier.month,
+                option=setting("unit", "Wh" if new_is_higher else "MWh"),
             )
             return
 
@@ -73,26 +65,20 @@ def short_months(later: Months, usual: Sequence[MonthSummary]) -> list[Month]:
 
 
 def truncated_export(
-    month: Month, bills: int, usual: Sequence[MonthSummary], is_all_short: bool
-) -> Finding:
-    fewest = min(summary.bills for summary in usual)
-    return Finding(
-        "truncated_export",
-        "critical" if is_all_short else "warning",
-        f"{month} has {bills:,} bills; recent months had at least {fewest:,}.",
-        remedy="Send the whole month. If it comes in several files, send them together.",
-    )
+    later: Months, usual: Sequence[MonthSummary], latest: Month
+) -> Iterator[Finding]:
+    """The first short month, unless it is after the `latest` whole one and so holds only strays."""
+    short, fewest = short_months(later, usual), min(summary.bills for summary in usual)
+    if short and short[0] <= latest:
+        is_all_short = len(short) == len(later)
+        kind = kinds.TRUNCATED_EXPORT if is_all_short else kinds.SHORT_MONTH_BESIDE_WHOLE_ONES
+        yield kind(month=short[0], bills=later[short[0]].bills, fewest=fewest)
 
 
-def stray_bills(strays: Months, latest: Month) -> Finding:
-    counts = [f"{summary.bills:,} in {month}" for month, summary in strays.items()]
-    return Finding(
-        "stray_bills",
-        "warning",
-        f"A few bills are dated after {latest}, the latest whole month: {', '.join(counts)}. "
-        "They are stored, but no queue is made for their months.",
-        remedy="If their dates are wrong, withdraw the delivery and send it corrected.",
-    )
+def stray_bills(later: Months, latest: Month) -> Iterator[Finding]:
+    strays = {month: each.bills for month, each in later.items() if month > latest and each.bills}
+    if counts := ", ".join(f"{bills:,} in {month}" for month, bills in strays.items()):
+        yield kinds.STRAY_BILLS(month=latest, counts=counts)
 
 
 def missing_zones(
@@ -103,9 +89,4 @@ def missing_zones(
         expected = min(bills[zone] for bills in usual)
         found = max(bills[zone] for bills in later)
         if expected >= FEWEST_BILLS and found < MISSING_ZONE_BELOW * expected:
-            yield Finding(
-                "missing_zone",
-                "critical",
-                f"Zone '{zone}' has {found:,} new bills; it had at least {expected:,} a month.",
-                remedy="Send that zone's bills together with these.",
-            )
+            yield kinds.MISSING_ZONE(zone=zone, bills=found, fewest=expected)

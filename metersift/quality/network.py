@@ -5,20 +5,24 @@ from graphlib import CycleError, TopologicalSorter
 
 import pandas as pd
 
-from metersift.common.findings import EXAMPLE_LINES, Example, Finding
-from metersift.quality.examples import with_examples
+from metersift.findings import EXAMPLE_LINES, Example, Finding
+from metersift.findings import deliveries as kinds
+from metersift.quality.evidence import about_rows, with_examples
+from metersift.tables import DECLARATIONS
 
 _ALWAYS = pd.Timestamp("1900-01-01")
-_SEND_THE_NETWORK = "Add those assets to the network file, or correct the ids."
 _UNKNOWN = {
-    "transformer": (
-        "unknown_transformer",
-        "Customers on a transformer that is not in the network; no transformer's balance has them.",
-    ),
-    "feeder": ("unknown_feeder", "Customers on a feeder that is not in the network."),
-    "asset_id": ("unknown_asset", "Supply of assets that are not in the network."),
-    "parent_id": ("unknown_parent", "Assets fed from one that is not in the network."),
+    "transformer": kinds.UNKNOWN_TRANSFORMER,
+    "feeder": kinds.UNKNOWN_FEEDER,
+    "asset_id": kinds.UNKNOWN_ASSET,
+    "parent_id": kinds.UNKNOWN_PARENT,
 }
+
+
+def repeated_assets(rows: pd.DataFrame) -> list[Finding]:
+    key = [name for name in DECLARATIONS["network"].key if name in rows]
+    repeats = rows.duplicated(key, keep=False).to_numpy()
+    return about_rows(kinds.REPEATED_ASSET(), rows, repeats, [*key, "parent_id"])
 
 
 def loop_findings(assets: pd.DataFrame) -> Iterator[Finding]:
@@ -34,13 +38,8 @@ def loop_findings(assets: pd.DataFrame) -> Iterator[Finding]:
         try:
             TopologicalSorter(parents).prepare()
         except CycleError as error:
-            when = "The" if day == _ALWAYS else f"From {day:%Y-%m-%d}, the"
-            yield Finding(
-                "network_loop",
-                "critical",
-                f"{when} network has a loop: {' feeds '.join(error.args[1])}.",
-                remedy="Correct the parent_id of one of these assets.",
-            )
+            kind = kinds.NETWORK_LOOP if day == _ALWAYS else kinds.DATED_NETWORK_LOOP
+            yield kind(day=day, assets=" feeds ".join(error.args[1]))
             return
 
 
@@ -57,6 +56,5 @@ def unknown_assets(
         names = first[id_column]
         if reference != id_column:
             names = names + f" ({reference} " + first[reference] + ")"
-        code, message = _UNKNOWN[reference]
-        finding = Finding(code, "warning", message, remedy=_SEND_THE_NETWORK)
-        yield with_examples(finding, len(unknown), [Example("", 0, name) for name in names])
+        examples = [Example("", 0, name) for name in names]
+        yield with_examples(_UNKNOWN[reference](), len(unknown), examples)

@@ -1,5 +1,7 @@
-"""Row checks, and the account of every row that was read."""
+"""Checks on single rows, and the account of every row that was read."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -7,18 +9,23 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import NO_DAY, Array, days_of, numbers
-from metersift.common.findings import EXAMPLE_LINES, Example, Finding
+from metersift.findings import EXAMPLE_LINES, Example, Finding
+from metersift.findings import rows as kinds
+from metersift.findings.deliveries import NO_ROWS, TOO_MANY_BAD_ROWS
+from metersift.findings.registry import BY_SUBJECT
 from metersift.quality.energy import LOSSES, EnergyAccount, LeftOut
-from metersift.quality.examples import SHEET, Tally, with_examples
-from metersift.quality.meanings import remedy_for
+from metersift.quality.evidence import SHEET, added_up, with_examples
 from metersift.quality.suites import row_failures
-from metersift.sources.grid import as_written
+from metersift.sources.formats.grid import as_written
 from metersift.sources.rows import Rows, Verdict
 from metersift.store.spreadsheet_text import write_csv
 from metersift.tables import Declaration
 
 # The amounts of these rows are not kWh, or not to be believed.
 _NOT_KWH = ("not_electricity", "other_unit", "use_out_of_range")
+# The declaration behind an expectation: by its code, unless its column has a wording of its own.
+_OF_CODE = {kind.code: kind for kind in reversed(BY_SUBJECT["Rows"])}
+_OWN_WORDING = {"kwh": kinds.KWH_OUT_OF_RANGE, "longitude": kinds.BAD_LONGITUDE}
 
 
 class RowAccount:
@@ -26,7 +33,8 @@ class RowAccount:
 
     def __init__(self, table: Declaration, header: list[str], bad_rows: Path) -> None:
         self._table, self._header, self._bad_rows = table, header, bad_rows
-        self.tally, self.energy = Tally(), EnergyAccount()
+        self.findings: list[Finding] = []
+        self.energy = EnergyAccount()
         self.read = self.stored = self.quarantined = self.filtered = 0
 
     def admit(self, rows: Rows) -> pd.DataFrame:
@@ -34,7 +42,7 @@ class RowAccount:
         checked_in = self._run_suites(rows)
         for kind, verdict in enumerate(rows.verdicts.kinds):
             judged = np.flatnonzero(rows.verdicts.kind_of_row == kind)
-            self._set_aside(rows, judged, verdict, checked_in.get(verdict.reason, verdict))
+            self._set_aside(rows, judged, verdict, checked_in.get(verdict.finding.reason, verdict))
         is_kept = rows.verdicts.is_kept
         self.read += rows.rows_read
         self.stored += int(is_kept.sum())
@@ -45,50 +53,63 @@ class RowAccount:
     def count_erased(self, rows: int) -> None:
         """They get no lines or examples, which would point to the customer."""
         if rows:
-            message = "Left out: rows of a customer who was erased."
-            self.tally.add(Finding("erased_customer", "info", message, rows))
+            self.findings.append(replace(kinds.ERASED_CUSTOMER(), count=rows))
             self.filtered += rows
+
+    def objections(self, max_bad_share: float) -> Iterator[Finding]:
+        """Why the file as a whole is refused for its rows, once they are all read."""
+        findings = sorted(added_up(self.findings), key=lambda each: -each.count)
+        judged = self.stored + self.quarantined
+        if self.quarantined > max_bad_share * judged:
+            cause = next(each for each in findings if each.severity == "warning")
+            yield TOO_MANY_BAD_ROWS(
+                bad=self.quarantined,
+                rows=judged,
+                share=max_bad_share,
+                code=cause.code,
+                cause=cause.message,
+                remedy_of_the_cause=cause.remedy,
+            )
+        if not self.stored:
+            yield NO_ROWS(commonest_cause=f" Most often: {findings[0].message}" if findings else "")
 
     def _run_suites(self, rows: Rows) -> dict[str, str]:
         """Pass a verdict on the rows that fail. Returns the column behind each reason."""
         columns = {}
         for failure in row_failures(self._table, _checked_columns(rows.typed, self._table)):
-            column = columns[failure.reason] = _read_from(failure.column, self._table)
+            column = _read_from(failure.column, self._table)
+            finding = _OWN_WORDING.get(column, _OF_CODE[failure.code])(column=column)
+            columns[finding.reason] = column
             offending = np.flatnonzero(failure.rows & rows.verdicts.is_kept)
             has_crashed = not failure.rows.any()
             if failure.is_critical and (len(offending) or has_crashed):
-                finding = Finding(failure.code, "critical", failure.reason)
-                self.tally.add(_about(finding, rows, offending, column))
+                finding = replace(finding, severity="critical")
+                self.findings.append(_about(finding, rows, offending, column))
             else:
-                rows.verdicts.quarantine(failure.rows, failure.code, failure.reason)
+                rows.verdicts.set_aside(failure.rows, finding)
         return columns
 
     def _set_aside(self, rows: Rows, judged: Array, verdict: Verdict, shown: Verdict | str) -> None:
-        code = verdict.code
+        finding = verdict.finding
         if verdict.is_bad:
-            message = f"Bad row: {verdict.reason}."
-            finding = Finding(code, "warning", message, remedy=remedy_for(code))
-            self._write(rows, judged, verdict)
+            self._write(rows, judged, finding)
             self.quarantined += len(judged)
         else:
-            finding = Finding(code, "info", f"Left out: {verdict.reason}.")
             self.filtered += len(judged)
-        self.tally.add(_about(finding, rows, judged, shown))
-        if self._table.is_metered and code not in _NOT_KWH:
-            kwh, is_lost = float(np.nansum(rows.kwh[judged])), verdict.is_bad or code in LOSSES
-            if kwh:
-                self.energy.leave_out(
-                    LeftOut(code, finding.message, len(judged), kwh, is_lost, is_stored=False)
-                )
+        self.findings.append(_about(finding, rows, judged, shown))
+        is_energy = self._table.is_metered and finding.code not in _NOT_KWH
+        if is_energy and (kwh := float(np.nansum(rows.kwh[judged]))):
+            is_lost = verdict.is_bad or finding.code in LOSSES
+            self.energy.leave_out(LeftOut(finding, len(judged), kwh, is_lost, is_stored=False))
 
-    def _write(self, rows: Rows, judged: Array, verdict: Verdict) -> None:
+    def _write(self, rows: Rows, judged: Array, finding: Finding) -> None:
         batch = rows.batch
         sheet = {"sheet": batch.sheet} if batch.sheet else {}
         facts = {
             "line": batch.lines[judged],
             **sheet,
-            "code": verdict.code,
-            "reason": verdict.reason,
+            "code": finding.code,
+            "reason": finding.reason,
         }
         names = [f"{at + 1}: {name}" for at, name in enumerate(self._header)]
         cells = batch.cells.iloc[judged].set_axis(names, axis="columns").reset_index(drop=True)

@@ -51,7 +51,7 @@ def test_every_problem_is_named_at_once_and_the_settings_keep_their_comments(run
     settings.write_text("queue:\n  capacity: 7  # two crews\n")
     (visits := tmp_path / "visitas.csv").write_text(VISITS.replace("Abonado", "No"))
     output = run("setup", visits, status=3)
-    assert "Enganche" in output
+    assert "outcomes that are not known: 'Enganche'" in output
     assert "date_order" in output
     assert not load_settings(settings.parent).sources
 

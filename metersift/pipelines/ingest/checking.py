@@ -1,10 +1,12 @@
 """Reading and checking files in turn, each against what is stored and what was read before it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
 from metersift.common.parallel import read_ahead
+from metersift.findings import Finding
+from metersift.findings.deliveries import MISSING_COLUMNS
 from metersift.pipelines.ingest.crew_sheets import CrewSheets
 from metersift.pipelines.ingest.erased_rows import without_erased
 from metersift.pipelines.ingest.inbox import still_being_written
@@ -13,10 +15,10 @@ from metersift.pipelines.ingest.parts import PartFinisher, part_count, register_
 from metersift.pipelines.ingest.resends import fingerprint, twin_in_force
 from metersift.pipelines.ingest.review import Review, Staged, Unreadable
 from metersift.pipelines.job import Job, log
-from metersift.quality import gate
+from metersift.quality.bills import misdated_findings
 from metersift.quality.energy import loss_findings
-from metersift.quality.evidence import Evidence
-from metersift.quality.examples import SHEET
+from metersift.quality.evidence import SHEET, Evidence, added_up
+from metersift.quality.ids import id_findings
 from metersift.quality.rows import RowAccount
 from metersift.settings.sources import Upload, require_file
 from metersift.sources.export import Export
@@ -26,6 +28,7 @@ from metersift.store.erased import Erased
 from metersift.store.files import sha256_of
 from metersift.store.inbox import FileState
 from metersift.store.parts import Spool
+from metersift.store.standing import SHEET_CODE
 from metersift.tables import DECLARATIONS, TABLES, Table
 
 
@@ -102,7 +105,7 @@ class _Staging:
         parts = part_count(export.estimated_rows, table.name, self.known, partition_rows)
         spool = Spool(folder, parts, table.id_column)
         account = RowAccount(table, list(export.layout.header), staged_bad_rows(folder))
-        sheets = CrewSheets(table, export.layout.header)
+        sheets = CrewSheets(table)
         columns: list[str] = []
         for rows in read_ahead(export):
             others = without_erased(rows, self._erased)
@@ -132,29 +135,34 @@ class _Staging:
         self._finish_parts(delivery, spool, account)
         delivery.findings += export.findings
         sheets.replace_earlier_versions(delivery, self.known)
-        return Staged(delivery, export.understanding, account.energy)
+        return Staged(delivery, export.summary, account.energy)
 
     def _finish_parts(self, delivery: Delivery, spool: Spool, account: RowAccount) -> None:
-        verdicts, limits = account.tally.findings, self._job.settings.ingest
+        limits = self._job.settings.ingest
         partition_rows = self._job.settings.compute.partition_rows
         finish = PartFinisher(delivery, spool, Dataset(self.known), partition_rows)
         parts = range(delivery.parts if account.stored else 0)
-        evidence = Evidence(energy=account.energy)
+        evidence = Evidence(findings=list(account.findings), energy=account.energy)
         for each in self._job.run_here(f"check {delivery.file_name}", finish, parts):
             evidence.add(each)
-        for finding in evidence.findings:
-            account.tally.add(finding)
         delivery.months = dict(sorted(evidence.months.items()))
         if delivery.table == "customers":
             delivery.carries = [each.id for each in of_table(self.known, "customers")]
             delivery.rows_carried = evidence.counts["carried"]
         delivery.findings = [
-            *gate.row_findings(delivery, verdicts, limits.max_bad_share),
-            *gate.id_findings(evidence.counts, delivery.table, register_of(delivery.table)),
-            *gate.chain_findings(evidence.counts),
-            *gate.column_findings(delivery, self.known),
-            *account.tally.findings,
+            *account.objections(limits.max_bad_share),
+            *id_findings(evidence.counts, delivery.table, register_of(delivery.table)),
+            *misdated_findings(evidence.counts),
+            *_missing_columns(delivery, self.known),
+            *added_up(evidence.findings),
         ]
         # Accepting a file's many bad rows accepts the loss of their energy too.
         if all(finding.code != "too_many_bad_rows" for finding in delivery.findings):
             delivery.findings[:0] = loss_findings(account.energy, limits.max_lost_share)
+
+
+def _missing_columns(delivery: Delivery, stored: Sequence[Delivery]) -> Iterator[Finding]:
+    for last in of_table(stored, delivery.table)[-1:]:
+        # Only a crews' workbook has a sheet code, and other inspections need none.
+        if lost := [name for name in last.columns if name not in (*delivery.columns, SHEET_CODE)]:
+            yield MISSING_COLUMNS(columns=", ".join(lost))

@@ -12,9 +12,8 @@ from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
 from metersift.settings.database import Fetch, Mark
 from metersift.settings.sources import Source, Upload
-from metersift.sources.database import BATCH_ROWS, Database, Row
-from metersift.sources.database_rows import RowSpool
-from metersift.sources.layout import layout_of
+from metersift.sources.formats.database import BATCH_ROWS, Database, Row, RowSpool
+from metersift.sources.headers.layout import layout_of
 from metersift.sources.words import plain
 from metersift.store.deliveries import deliveries_in_use
 from metersift.store.files import digest_of

@@ -8,15 +8,15 @@ from dataclasses import replace
 import pandas as pd
 
 from metersift.common.arrays import days_of, month_of
-from metersift.common.findings import Finding
 from metersift.common.months import Month
+from metersift.findings import Finding
 from metersift.pipelines.ingest.parts import zones_of
 from metersift.pipelines.ingest.review import Staged
 from metersift.pipelines.months import arrived_months
 from metersift.quality import months as checks
 from metersift.quality import network
 from metersift.quality.energy import no_month_findings
-from metersift.quality.examples import Tally
+from metersift.quality.evidence import added_up
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import Delivery, months_read, of_table, read_between
 from metersift.store.parts import bucket_ranges
@@ -75,12 +75,10 @@ class JointChecks:
             will_arrive = sorted(
                 [*will_arrive, *self._months_an_override_accepts(table, later, usual)]
             )
-            yield from self._shortfalls(later, usual, will_arrive[-1])
+            yield from checks.truncated_export(later, list(usual.values()), will_arrive[-1])
             yield from self._missing_zones(later, usual)
         if table == "readings" and will_arrive:
-            strays = {m: each for m, each in later.items() if m > will_arrive[-1] and each.bills}
-            if strays:
-                yield checks.stray_bills(strays, will_arrive[-1])
+            yield from checks.stray_bills(later, will_arrive[-1])
 
     def _months_an_override_accepts(
         self, table: Table, later: checks.Months, usual: checks.Months
@@ -92,15 +90,6 @@ class JointChecks:
             months = [month for month, summary in later.items() if summary.bills >= most / 2]
         of_table(self.new, table)[-1].short_months = list(map(str, months))
         return months
-
-    def _shortfalls(
-        self, later: checks.Months, usual: checks.Months, latest: Month
-    ) -> Iterator[Finding]:
-        short = checks.short_months(later, list(usual.values()))
-        if short and short[0] <= latest:
-            yield checks.truncated_export(
-                short[0], later[short[0]].bills, list(usual.values()), len(short) == len(later)
-            )
 
     def _missing_zones(self, later: checks.Months, usual: checks.Months) -> Iterator[Finding]:
         """The stored counts go by the zones' names at the time, so they can only raise a doubt."""
@@ -137,20 +126,17 @@ class JointChecks:
         if not self._dataset.has("network") or new_tables.isdisjoint(_REFERENCES_TO_ASSETS):
             return
         assets = self._dataset.in_force("network")
-        new_network = of_table(self.new, "network")
-        if new_network:
+        known = assets["asset_id"]
+        if new_network := of_table(self.new, "network"):
             _record(list(network.loop_findings(assets)), new_network)
         for table, references in _REFERENCES_TO_ASSETS.items():
             if about := of_table(self.new, table) or new_network:
-                tally = Tally()
+                id_column = DECLARATIONS[table].id_column
+                unknown: list[Finding] = []
                 for rows in self._latest_rows(table):
-                    for reference in references:
-                        id_column = DECLARATIONS[table].id_column
-                        for each in network.unknown_assets(
-                            rows, id_column, reference, assets["asset_id"]
-                        ):
-                            tally.add(each)
-                _record(tally.findings, about)
+                    for column in references:
+                        unknown += network.unknown_assets(rows, id_column, column, known)
+                _record(added_up(unknown), about)
 
     def _latest_rows(self, table: Table) -> Iterator[pd.DataFrame]:
         deliveries = of_table(self._dataset.deliveries, table)

@@ -11,14 +11,9 @@ from metersift.common.arrays import texts
 from metersift.common.months import Month
 from metersift.consumption.periods import has_inclusive_ends
 from metersift.quality.bills import bill_evidence
-from metersift.quality.evidence import (
-    Evidence,
-    asset_evidence,
-    customer_evidence,
-    id_evidence,
-    identifier_evidence,
-)
-from metersift.quality.examples import SHEET
+from metersift.quality.evidence import SHEET, Evidence
+from metersift.quality.ids import conflicting_customers, id_evidence, identifier_columns
+from metersift.quality.network import repeated_assets
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import CARRIED, Delivery, of_table, read_between
 from metersift.store.parts import Spool, as_arrow, as_frame, bucket_ranges, write_part
@@ -80,11 +75,11 @@ class PartFinisher:
         evidence = self._ids(rows, listed, buckets)
         if self._table.name == "customers":
             evidence.counts["carried"] = self._carry(rows, listed, part)
-            evidence.add(customer_evidence(rows))
+            evidence.findings += conflicting_customers(rows)
             if part == 0:  # A part is a random sample of the customers.
-                evidence.add(identifier_evidence(rows))
+                evidence.findings += identifier_columns(rows)
         if self._table.name == "network":
-            evidence.add(asset_evidence(rows))
+            evidence.findings += repeated_assets(rows)
         if self._table.is_metered and len(rows):
             zones = zones_of(listed) if "zone" in listed else pd.Series(dtype="str")
             for own, earlier in self._with_earlier_rows(rows, buckets):
@@ -110,15 +105,15 @@ class PartFinisher:
         register = register_of(table)
         if self.known.has(register):
             # Unknown assets are named with the network's other checks.
-            names_strangers = register == "customers" and table != register
-            return id_evidence(rows, listed[id_column], names_strangers)
+            names_unknown = register == "customers" and table != register
+            return id_evidence(rows, listed[id_column], names_unknown)
         if not (metered := _id_source(table, self.known.deliveries)):
             return Evidence()
         billed = Dataset(metered).rows(metered[0].table, buckets, [id_column])
-        evidence = id_evidence(rows, billed[id_column], names_strangers=False)
+        evidence = id_evidence(rows, billed[id_column], names_unknown=False)
         if table != register:
             # With no register a new id is no fault: it may be on another reading cycle.
-            evidence.counts["strangers"] = 0
+            evidence.counts["unknown"] = 0
         return evidence
 
     def _carry(self, rows: pd.DataFrame, customers: pd.DataFrame, part: int) -> int:

@@ -14,7 +14,7 @@ from metersift.pipelines.job import Job, log, reading
 from metersift.reports.pages import render
 from metersift.settings import load_settings
 from metersift.settings.sources import Upload, require_file
-from metersift.store.deliveries import Delivery, find_delivery, store_together, withdraw
+from metersift.store.deliveries import Delivery, store_together
 from metersift.store.files import now, sha256_of, unused
 from metersift.store.inbox import put_away
 from metersift.store.workspace import Workspace
@@ -122,10 +122,3 @@ def _log_findings(delivery: Delivery) -> None:
             log.warning("%s: %s", delivery.file_name, text)
         elif finding.severity == "info" and not finding.count:
             log.info("%s: %s", delivery.file_name, text)
-
-
-def withdraw_delivery(job: Job, name: str, reason: str) -> Delivery:
-    """Take the delivery with this id or number out of use, and return it."""
-    delivery = find_delivery(job.workspace, name)
-    withdraw(job.workspace, delivery, reason)
-    return delivery

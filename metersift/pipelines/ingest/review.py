@@ -46,11 +46,7 @@ class Unreadable:
         if not isinstance(error, UnreadableFileError):
             cause = error.cause.removeprefix(f"{path.name}: ")
             return cls(path.name, [UNREADABLE_FILE(cause=cause, remedy=error.remedy)], header=[])
-        findings = [
-            Finding(each.code, "critical", each.cause, remedy=each.remedy)
-            for each in error.problems
-        ]
-        return cls(path.name, findings, list(error.header))
+        return cls(path.name, [each.finding for each in error.problems], list(error.header))
 
 
 @dataclass

@@ -9,17 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
+from metersift.findings.deliveries import UNKNOWN_OUTCOME
 from metersift.pipelines.ingest.inbox import upload_for
-from metersift.pipelines.job import log
+from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
 from metersift.settings.sources import Limits, Source, require_file, setting
 from metersift.settings.validation import merged, validated
 from metersift.sources.export import Export, preview_of
 from metersift.sources.guessing import Guess, guesses, samples_of
-from metersift.sources.layout import missing_columns
 from metersift.sources.preview import Preview
-from metersift.sources.problems import Problem, UnreadableFileError, quoted
+from metersift.sources.problems import Problem as Problem
+from metersift.sources.problems import UnreadableFileError, quoted
 from metersift.sources.words import CHOICES, plain
+from metersift.store.settings_file import write_sources
 from metersift.tables import TABLES, Table
 
 _MOST_OUTCOME_WORDS = 30
@@ -34,7 +36,7 @@ class Draft:
     guessed: list[Guess]
     header: list[str]
     problems: list[Problem]
-    understanding: dict[str, str] = field(default_factory=dict)
+    how_read: dict[str, str] = field(default_factory=dict)
     good_rows: int = 0
     bad_rows: Counter[str] = field(default_factory=Counter)
 
@@ -47,7 +49,7 @@ def table_of(path: Path, source: Source, settings: Settings) -> Table:
 
     def fit(table: Table) -> tuple[int, int]:
         preview = preview_of(path, table, source, settings.limits)
-        missing = len(missing_columns(preview.layout, table)) - len(guesses(preview))
+        missing = len(preview.layout.missing) - len(guesses(preview))
         return min(-missing, 0), len(preview.layout.columns) + len(guesses(preview))
 
     # A table of assets is too like one of customers to tell by guessing.
@@ -69,11 +71,12 @@ def draft_for(path: Path, table: Table, source: Source, limits: Limits) -> Draft
         for rows in export:
             good += int(rows.verdicts.is_kept.sum())
             for at, verdict in enumerate(rows.verdicts.kinds):
-                bad[verdict.reason] += verdict.is_bad * int((rows.verdicts.kind_of_row == at).sum())
+                if verdict.is_bad:
+                    bad[verdict.finding.reason] += int((rows.verdicts.kind_of_row == at).sum())
             log.debug("%s: %s rows read", path.name, f"{good:,}")
     except UnreadableFileError as error:
         return Draft(table, source, guessed, header, list(error.problems))
-    return Draft(table, source, guessed, header, [], export.understanding, good, +bad)
+    return Draft(table, source, guessed, header, [], export.summary, good, bad)
 
 
 def with_options(source: Source, options: Mapping[str, object]) -> Source:
@@ -85,21 +88,27 @@ def _unknown_outcomes(preview: Preview) -> Iterator[Problem]:
     for column in samples_of(preview, preview.layout.positions("outcome")):
         words = [each for each in column.texts.value_counts().index if plain(each) not in known]
         if words := words[:_MOST_OUTCOME_WORDS]:
-            yield Problem(
-                "unknown_outcome",
-                f"Column '{column.header}' has outcomes that are not known: {quoted(words)}.",
-                f"Say what each means, as in {setting(f'outcomes.{words[0]}', 'fraud')}; "
-                "the others are fault, clean, no_access and pending.",
-                column.header,
-                "outcomes",
-                tuple(words),
-            )
+            option = setting(f"outcomes.{words[0]}", "fraud")
+            finding = UNKNOWN_OUTCOME(column=column.header, words=quoted(words), option=option)
+            yield Problem(finding, column.header, "outcomes", tuple(words))
 
 
-def described(path: Path, draft: Draft) -> tuple[str, Source]:
-    """A name for the source, and the source with a pattern that next month's file will fit."""
+def as_named_source(path: Path, draft: Draft, taken: Mapping[str, Source]) -> tuple[str, Source]:
+    """The source, with a pattern that next month's file will fit, and a name for it.
+
+    The name is that of the `taken` source which already has these files, or else a free one.
+    """
     name = "_".join(re.sub(r"\d+", " ", plain(path.name.partition(".")[0])).split())
     digits = "*" if name else "[0-9]*"
     pattern = digits.join(map(glob.escape, re.split(r"\d(?:[\d_. -]*\d)?", path.name)))
     options = {"table": draft.table, "files": draft.source.files or pattern}
-    return name or draft.table, with_options(draft.source, options)
+    source, name = with_options(draft.source, options), name or draft.table
+    same_files = [each for each in taken if taken[each].files == source.files]
+    numbered = [f"{name}_{number}" for number in range(2, len(taken) + 3)]
+    free = [each for each in (name, *numbered) if each not in taken]
+    return [*same_files, *free][0], source
+
+
+def save_sources(job: Job, sources: Mapping[str, Source]) -> str:
+    """Add them to the workspace's metersift.yaml. Returns the text that was added."""
+    return write_sources(job.workspace, sources)

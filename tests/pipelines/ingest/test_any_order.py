@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from metersift.pipelines.export import monthly_series_in_parts
 from metersift.pipelines.job import reading, writing
-from metersift.pipelines.schedule import months_due
+from metersift.pipelines.monthly import months_due
 from metersift.store.deliveries import months_read, withdraw
 from metersift.store.inbox import waiting_files
 from metersift.store.workspace import Workspace
@@ -158,7 +158,7 @@ class Deliveries(RuleBasedStateMachine):
         counted = months_read(job.dataset.deliveries)
         assert {str(month): summary.bills for month, summary in counted.items()} == bills
         if bills and bills[max(bills)] == len(EVERYONE):
-            assert str(months_due(job)[-1]) == max(bills)
+            assert str(months_due(job, None)[-1]) == max(bills)
 
 
 # Every step does real work, so shrinking a failure would take many minutes.

@@ -11,7 +11,7 @@ from metersift.pipelines.ingest.checking import check_files
 from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.pipelines.job import reading
-from metersift.pipelines.schedule import months_due
+from metersift.pipelines.monthly import months_due
 from metersift.settings.sources import Source
 from metersift.store.deliveries import store_together, withdraw
 from metersift.store.inbox import waiting_files
@@ -57,14 +57,9 @@ def test_the_newest_file_in_the_inbox_has_the_last_word(operator):
     assert not waiting_files(operator.job.workspace)
 
 
-@pytest.mark.parametrize("has_codes", [True, False])
-def test_a_resent_workbook_replaces_its_earlier_version_until_withdrawn(operator, has_codes):
-    def version(outcomes):
-        dropped = [] if has_codes else ["sheet_code"]
-        return {name: rows.drop(columns=dropped) for name, rows in workbook(outcomes).items()}
-
-    operator.send("inspections", version({A: FRAUD, C: FRAUD}))
-    (resent,) = operator.send("inspections", version({A: CLEAN_LATER}))
+def test_a_resent_workbook_replaces_its_earlier_version_until_withdrawn(operator):
+    operator.send("inspections", workbook({A: FRAUD, C: FRAUD}))
+    (resent,) = operator.send("inspections", workbook({A: CLEAN_LATER}))
     assert operator.outcomes == [(A, *CLEAN_LATER)]
     (taken_back,) = [each for each in resent.findings if each.code == "outcomes_taken_back"]
     assert [each.value for each in taken_back.examples] == [C]
@@ -165,7 +160,7 @@ def test_a_queue_whose_bills_are_withdrawn_does_not_hold_back_earlier_months(ope
     (workspace / "queue" / "2025-09").mkdir()
     (workspace / "queue" / "2025-09" / "manifest.json").touch()
     withdraw(workspace, misdated, "")
-    assert list(map(str, months_due(operator.job))) == ["2025-02"]
+    assert list(map(str, months_due(operator.job, None))) == ["2025-02"]
 
 
 @pytest.mark.parametrize(

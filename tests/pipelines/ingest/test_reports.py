@@ -12,7 +12,7 @@ from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.quality.bills import bill_evidence
-from metersift.quality.examples import SHEET
+from metersift.quality.evidence import SHEET
 from tests import helpers
 from tests.pipelines.ingest.files import IDS, month, write
 
@@ -66,7 +66,7 @@ def test_every_kwh_is_in_the_months_or_explained(bills):
     assert energy.in_file == pytest.approx(rows["kwh"].sum(), abs=0.01)
     assert energy.in_months == pytest.approx(monthly_series(ledger_of(rows))["kwh"].sum(), abs=0.01)
     if not (rows["is_estimated"].any() or (rows["kwh"] < 0).any()):
-        assert "settled" not in [each.code for each in energy.left_out]
+        assert "settled" not in [each.cause.code for each in energy.left_out]
 
 
 def test_the_preview_of_14_columns_keeps_names_and_values_whole(check):

@@ -1,0 +1,91 @@
+"""The notes on a queue, and the faults that stop one."""
+
+import pandas as pd
+import pytest
+
+from metersift.findings import queue, rows
+from metersift.findings.registry import BY_SUBJECT
+from metersift.pipelines.erase.pipeline import erase
+from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.quality.suites import table_findings
+from metersift.store.deliveries import of_table, withdraw
+from tests import helpers
+from tests.helpers import MONTH, NEXT_MONTH, manifest_of, queue_of
+
+SOUND_QUEUE = {
+    "rank": [1, 2],
+    "customer_id": ["A", "B"],
+    "score": [2.0, 1.0],
+    "probability": [0.6, 0.3],
+    "expected_kwh": [900.0, 400.0],
+    "reasons": ["Use fell", "No use"],
+}
+FAULTS = {
+    queue.QUEUE_WITHOUT_ID: {"customer_id": ["A", None]},
+    queue.QUEUE_REPEATS_CUSTOMER: {"customer_id": ["A", "A"]},
+    queue.QUEUE_OUT_OF_ORDER: {"rank": [2, 1]},
+    queue.QUEUE_WITHOUT_SCORE: {"score": [2.0, None]},
+    queue.QUEUE_BAD_PROBABILITY: {"probability": [1.2, 0.3]},
+    queue.QUEUE_BAD_ENERGY: {"expected_kwh": [900.0, -1.0]},
+    queue.QUEUE_WITHOUT_REASON: {"reasons": ["Use fell", None]},
+    queue.QUEUE_WITH_EMPTY_REASON: {"reasons": ["Use fell", ""]},
+}
+
+
+def notes(manifest):
+    return {finding.code: finding.message for finding in manifest.findings}
+
+
+@pytest.fixture
+def town(new_job):
+    """The tables of 200 customers, whose first month is stored. There is no model."""
+    tables = helpers.simulated(200)
+    helpers.ingest(new_job, helpers.delivered(tables, MONTH))
+    return tables
+
+
+def test_every_fault_has_a_case():
+    assert {kind for kind in BY_SUBJECT["Queues"] if kind.severity == "critical"} == set(FAULTS)
+
+
+@pytest.mark.parametrize("kind", FAULTS, ids=lambda kind: kind.code)
+def test_a_faulty_queue_gets_its_finding(kind):
+    assert table_findings("queue", pd.DataFrame(SOUND_QUEUE | FAULTS[kind])) == [kind()]
+
+
+def test_a_first_queue_says_what_it_lacks(new_job, town):
+    asked = {"capacity": 500, "zone_quotas": {"Atlantis": 5}}
+    new_job.settings = new_job.settings.changed({"queue": asked})
+    manifest = publish_queue(new_job, MONTH)
+    said = notes(manifest)
+    assert said["uncalibrated"] == queue.UNCALIBRATED.sentence
+    assert said["short_queue"] == f"Only {manifest.entries} of 500 visits can be filled."
+    assert said["unused_quota"].endswith(": Atlantis.")
+
+
+def test_a_change_since_the_last_queue_is_named(new_job, town):
+    publish_queue(new_job, MONTH)
+    later = helpers.delivered(town, NEXT_MONTH, first=NEXT_MONTH)["readings"]
+    helpers.ingest(
+        new_job, {"readings": later, "customers": town["customers"].assign(tariff="new")}
+    )
+    assert "tariff" in notes(publish_queue(new_job, NEXT_MONTH))["shift_from_last_month"]
+
+
+def test_an_erasure_is_noted_in_the_queue_and_in_deliveries_before_and_after(new_job, town):
+    root = new_job.workspace.root
+    publish_queue(new_job, MONTH)
+    erase(new_job, queue_of(root)["customer_id"][0], "Asked")
+    assert "customer_erased" in [each["code"] for each in manifest_of(root)["findings"]]
+    assert rows.ROWS_ERASED() in new_job.dataset.deliveries[0].findings
+    (resent,) = helpers.ingest(new_job, {"customers": town["customers"].assign(tariff="new")})
+    assert [each.count for each in resent.findings if each.code == "erased_customer"] == [1]
+
+
+def test_a_model_says_when_it_is_from_later_and_when_gaps_are_new_to_it(job, tables):
+    withdraw(job.workspace, *of_table(job.dataset.deliveries, "readings"), "")
+    readings = helpers.delivered(tables, MONTH)["readings"]
+    helpers.ingest(job, {"readings": readings[readings["period_end"].dt.month != 1]})
+    said = notes(publish_queue(job, MONTH.shifted(-1)))
+    assert f"through {MONTH}," in said["model_from_later"]
+    assert "Missing months are filled in" in said["gaps_ignored"]
