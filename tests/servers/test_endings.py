@@ -103,7 +103,7 @@ def test_each_step_is_a_task_run_and_one_that_writes_is_retried(workspace, monke
 
     tries = wait_until(finished_tasks)
     assert {"build examples", "search and fit", "register", "plan visits"} < set(tries)
-    assert any(name.startswith("search") and " 2 of " in name for name in tries)
+    assert any(name.startswith("cross-validate 2 of ") for name in tries)
     assert (tries["write files"], tries["publish"]) == (1, 2)
 
 
