@@ -58,7 +58,6 @@ queue:
   must_visit: []              # kinds of event that get a visit whatever the score, such as [tip]
   revisit_relapses: true      # the same for a fraud whose use never recovered, or fell again
   must_visit_share: 0.25      # the most of the capacity that those two may take
-  language: null              # the older name of language; it wins where it is set
   seed: 0
 
 field:                        # set all three to plan routes, or none

@@ -1,5 +1,7 @@
 # Set POSTGRES_PASSWORD and PREFECT_PASSWORD (letters and digits) in docker/.env first.
 # Behind a proxy, also set MLFLOW_PUBLIC_HOST and OUTPUTS_URL there.
+# Before rebuilding with a newer metersift, back up the databases, which are migrated at start:
+#   docker compose exec -T postgres pg_dumpall --username=metersift > backup.sql
 name: metersift
 
 # No shared tag: services that build the same one collide. They share the layers all the same.
@@ -61,9 +63,12 @@ services:
 
   mlflow:
     <<: *image
+    # The server refuses the tables of an older MLflow. On an empty database this creates them.
     command:
+      - sh
+      - -c
+      - mlflow db upgrade "$$MLFLOW_BACKEND_STORE_URI" && exec mlflow server "$$@"
       - mlflow
-      - server
       - --host=0.0.0.0
       - --port=5000
       - --workers=1

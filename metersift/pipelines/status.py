@@ -1,12 +1,12 @@
 """A workspace's state for people and for monitoring. It reads only small files, to stay quick."""
 
-import sqlite3
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
+from metersift.common.errors import TrackingError
 from metersift.common.months import Month
 from metersift.pipelines.months import arrived_months, standing_queues
 from metersift.settings import Settings
@@ -47,7 +47,7 @@ class DeliveryStatus(BaseModel):
 
 
 class Status(BaseModel):
-    """What `status --json` prints. Programs read it, so new fields go last."""
+    """What `status --json` prints."""
 
     ok: bool
     problems: list[str]
@@ -76,7 +76,7 @@ def status_of(workspace: Workspace, settings: Settings) -> Status:
     problems = list(_problems(run, schedule, published, due))
     try:
         champion = champion_version(workspace)
-    except (OSError, sqlite3.Error):
+    except TrackingError:
         champion = None
         problems.append("MLflow does not answer.")
     return Status(

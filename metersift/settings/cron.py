@@ -1,47 +1,54 @@
-"""Cron, read by the parser that Prefect runs the schedule with."""
+"""When a cron schedule runs, as Prefect reads it, without the seconds that importing it takes."""
 
+import re
 from datetime import datetime
-from functools import cache
-from importlib.metadata import distribution
-from importlib.util import module_from_spec, spec_from_file_location
-from typing import Any
 
-_PARSER_FILE = "prefect/_vendor/croniter/croniter.py"
+from cronsim import CronSim, CronSimError
+
 _EXAMPLE = "such as '0 6 5 * *'"
-
-
-@cache
-def _croniter() -> Any:
-    """Loaded as a file, since importing Prefect takes seconds and every command reads settings."""
-    path = str(distribution("prefect").locate_file(_PARSER_FILE))
-    spec = spec_from_file_location("prefects_croniter", path)
-    if not (spec and spec.loader):
-        raise ImportError(path)
-    parser = module_from_spec(spec)
-    spec.loader.exec_module(parser)
-    return parser.croniter
+_ALIASES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
 
 
 def checked_cron(text: str) -> str:
-    fields = text.upper().split()
-    # The parser knows R for a random time, which Prefect refuses.
-    if "R" in fields or not _croniter().is_valid(text):
-        raise ValueError(f"it is not a cron schedule, {_EXAMPLE}")
-    if len(fields) > 5 and not fields[5].isdigit():
-        raise ValueError(f"Prefect takes seconds last, not first; write five fields, {_EXAMPLE}")
+    """The text, if it is a schedule that will run. Otherwise raises ValueError."""
     try:
         next_time(text, datetime.now())
-    except ValueError:
+    except CronSimError as error:
+        raise ValueError(f"it is not a cron schedule, {_EXAMPLE} ({error})") from None
+    except StopIteration:
         raise ValueError("that day never comes") from None
     return text
 
 
 def next_time(cron: str, after: datetime) -> datetime:
     """Like Prefect, it counts on the wall clock of the time that it is given."""
-    wall_time = _croniter()(cron, after.replace(tzinfo=None)).get_next(datetime)
-    return wall_time.replace(tzinfo=after.tzinfo)
+    times = CronSim(_for_cronsim(cron), after.replace(tzinfo=None))
+    return next(times).replace(tzinfo=after.tzinfo)
 
 
 def previous_time(cron: str, before: datetime) -> datetime:
-    wall_time = _croniter()(cron, before.replace(tzinfo=None)).get_prev(datetime)
-    return wall_time.replace(tzinfo=before.tzinfo)
+    times = CronSim(_for_cronsim(cron), before.replace(tzinfo=None), reverse=True)
+    return next(times).replace(tzinfo=before.tzinfo)
+
+
+def _for_cronsim(cron: str) -> str:
+    """Prefect's dialect in cronsim's, which is Debian's."""
+    fields = _ALIASES.get(cron.lower(), cron).upper().split()
+    if len(fields) not in (5, 6):
+        raise CronSimError("Wrong number of fields")
+    minute, hour, day, month, weekday, second = [*fields, "0"][:6]
+    if not second.isdigit():
+        raise ValueError(f"Prefect takes seconds last, not first; write five fields, {_EXAMPLE}")
+    if "W" in day or re.search(r"\dL", weekday):
+        raise CronSimError("Prefect knows no W, and writes the last Friday as L5")
+    # A day runs if either field names it. Debian asks for both where one starts with a star.
+    day, weekday = day.replace("*/", "1-31/"), weekday.replace("*/", "0-6/")
+    return " ".join([second, minute, hour, day, month, re.sub(r"L(\d)", r"\1L", weekday)])

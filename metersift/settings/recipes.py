@@ -6,13 +6,26 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from metersift.common.errors import UsageError, did_you_mean
-from metersift.features.groups import GROUPS
 from metersift.settings.validation import CONF, Section, merged, read_yaml, validated
+
+# The keys of `features.groups.GROUPS`, which is too slow to import with the settings.
+GROUP_NAMES = (
+    "shape",
+    "changes",
+    "peers",
+    "history",
+    "events",
+    "signals",
+    "inspections",
+    "neighbourhood",
+    "attributes",
+    "own",
+)
 
 
 def _known_group(name: str) -> str:
-    if name not in GROUPS:
-        raise UsageError(f"There is no feature group '{name}'.", did_you_mean(name, GROUPS))
+    if name not in GROUP_NAMES:
+        raise UsageError(f"There is no feature group '{name}'.", did_you_mean(name, GROUP_NAMES))
     return name
 
 

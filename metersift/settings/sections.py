@@ -1,20 +1,43 @@
 """Every section of the settings. conf/default.yaml holds their defaults."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
-from metersift.settings.balance import BalanceSettings
-from metersift.settings.field import FieldSettings
-from metersift.settings.ingestion import IngestSettings
+from metersift.common.errors import UsageError
 from metersift.settings.operations import NotifySettings, ScheduleSettings, ServeSettings
-from metersift.settings.results import CaseSettings, PilotSettings, ResultsSettings
 from metersift.settings.sources import Limits, Source
-from metersift.settings.training import TrainSettings
 from metersift.settings.validation import Section, Share, merged, validated
 
 LanguageCode = Literal["en", "es", "pt"]
+Months = Annotated[int, Field(ge=1, le=60)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Method = Literal["mean_before", "highest_before", "after_repair", "similar_customers"]
+
+
+class IngestSettings(Section):
+    max_bad_share: Share
+    max_lost_share: Share
+    settle_seconds: NonNegativeFloat
+    copy_wait_seconds: NonNegativeFloat
+
+
+def accepted_codes(override: Iterable[str] | None, reason: str) -> dict[str, str]:
+    """The codes of the critical findings that an operator accepts, each with the reason."""
+    codes = [code.strip() for code in override or () if code.strip()]
+    if codes and not reason.strip():
+        raise UsageError("An override needs a reason.", "Add --reason 'why the data is right'.")
+    return dict.fromkeys(codes, reason)
 
 
 class FeatureSettings(Section):
@@ -23,6 +46,38 @@ class FeatureSettings(Section):
     fewest_months: PositiveInt
     stalest_months: PositiveInt
     exclude: list[str]
+
+
+class TrainSettings(Section):
+    recipe: str
+    holdout_share: Annotated[float, Field(gt=0, le=0.5)]
+    fewest_frauds: Annotated[int, Field(ge=10)]
+    max_examples: PositiveInt
+    retrain_every_months: PositiveInt
+    promotion_tolerance: Share
+    seed: NonNegativeInt
+
+
+class WireLosses(Section):
+    """The share of its energy that an asset's own wires lose, where the network states none."""
+
+    transformer: Share
+    feeder: Share
+    substation: Share
+
+
+class BalanceSettings(Section):
+    history_months: Months
+    window_months: Months
+    transformer_meter_side: Literal["low_voltage", "high_voltage"]
+    meter_error: Annotated[float, Field(gt=0, le=0.2)]
+    wire_loss_share: WireLosses
+
+    @model_validator(mode="after")
+    def _window_is_within_history(self) -> Self:
+        if self.window_months > self.history_months:
+            raise ValueError("window_months cannot be more than history_months")
+        return self
 
 
 class QueueSettings(Section):
@@ -42,8 +97,48 @@ class QueueSettings(Section):
     must_visit: list[str]
     must_visit_share: Share
     revisit_relapses: bool
-    language: LanguageCode | None
     seed: NonNegativeInt
+
+
+class FieldSettings(Section):
+    crews: PositiveInt | None = None
+    visits_per_day: Annotated[int, Field(gt=0, le=1000)] | None = None
+    depot: tuple[Latitude, Longitude] | None = None
+
+    @model_validator(mode="after")
+    def _is_whole_or_empty(self) -> Self:
+        missing = [f"field.{name}" for name, value in self if value is None]
+        if 0 < len(missing) < len(type(self).model_fields):
+            raise ValueError(f"routes also need {' and '.join(missing)}; set all three, or none")
+        return self
+
+
+class PilotSettings(Section):
+    against: str | None
+    lift: Annotated[float, Field(gt=1, allow_inf_nan=False)]
+    hit_rate: Annotated[float, Field(gt=0, lt=1)] | None
+
+
+class Price(Section):
+    """Without a tariff it is for every tariff, and without a date it has always held."""
+
+    per_kwh: NonNegativeFloat
+    tariff: str | None = None
+    valid_from: date | None = None
+
+
+class CaseSettings(Section):
+    method: Method
+    look_back_months: PositiveInt
+    months_before: PositiveInt
+    highest_months: PositiveInt
+    months_after: PositiveInt
+    prices: list[Price]
+    currency: str
+
+
+class ResultsSettings(Section):
+    fairness_by: list[str]
 
 
 class ComputeSettings(Section):

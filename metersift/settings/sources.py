@@ -1,26 +1,37 @@
 """How to read one kind of export, where the file alone does not say."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import date, datetime
+from decimal import Decimal
 from fnmatch import fnmatch
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 from zoneinfo import available_timezones
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from metersift.common.errors import DataRefusedError, UsageError
-from metersift.settings.database import Fetch
+from metersift.settings.validation import Section
 from metersift.tables import Table
 
 # What a value of a status, document type, fuel or register column says of its row.
 Meaning = Literal["use", "export", "credit", "cancelled", "skip", "total"]
 
 
-class Source(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+_MARK_TYPES: dict[str, Callable[[str], object]] = {
+    "NoneType": lambda _: None,
+    "int": int,
+    "float": float,
+    "Decimal": Decimal,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "str": str,
+}
 
+
+class Source(Section):
     table: Table | None = None
     files: str | None = None
     columns: dict[str, str] = {}
@@ -57,6 +68,36 @@ class Source(BaseModel):
         return [names] if isinstance(names, str) else names
 
 
+class Mark(Section):
+    """The highest value of the `new_by` column, and a digest of the rows that had it."""
+
+    kind: str
+    text: str
+    rows_digest: str
+
+    @staticmethod
+    def can_hold(value: object) -> bool:
+        return value is not None and type(value).__name__ in _MARK_TYPES
+
+    @classmethod
+    def of(cls, value: object, rows_digest: str) -> Self:
+        return cls(kind=type(value).__name__, text=str(value), rows_digest=rows_digest)
+
+    @property
+    def value(self) -> object:
+        """In the type that the database gave it, so that the database compares it rightly."""
+        return _MARK_TYPES[self.kind](self.text)
+
+
+class Fetch(Section):
+    """The stretch of a database's rows that one delivery holds. The delivery records it."""
+
+    source: str
+    query_digest: str
+    since: Mark | None
+    through: Mark
+
+
 @dataclass(frozen=True)
 class Upload:
     path: Path
@@ -65,9 +106,7 @@ class Upload:
     fetch: Fetch | None = None
 
 
-class Limits(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
+class Limits(Section):
     file_gb: PositiveFloat
     unpacked_gb: PositiveFloat
     workbook_unpacked_gb: PositiveFloat

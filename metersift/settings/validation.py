@@ -5,10 +5,11 @@ from functools import reduce
 from importlib.resources import files
 from typing import Annotated, Any, TypeVar, get_args
 
-import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from ruamel.yaml import YAMLError
 
 from metersift.common.errors import UsageError, did_you_mean
+from metersift.settings import yaml_text
 
 CONF = files("metersift.conf")
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -19,10 +20,10 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-def read_yaml(path: Any) -> dict[str, Any]:
+def read_yaml(path: Any, keep_comments: bool = False) -> dict[str, Any]:
     try:
-        content = yaml.safe_load(path.read_bytes()) or {}
-    except yaml.YAMLError as error:
+        content = yaml_text.load(path.read_bytes(), keep_comments) or {}
+    except YAMLError as error:
         raise UsageError(f"{path.name} is not valid YAML: {error}", "Correct it.") from None
     if not isinstance(content, dict):
         raise UsageError(f"{path.name} does not hold keys and values.", "Write 'key: value'.")
@@ -35,8 +36,8 @@ def nested(assignment: str) -> dict[str, Any]:
     if not equals:
         raise UsageError(f"'{assignment}' sets nothing.", "Write it as key=value.")
     try:
-        value = yaml.safe_load(text) if text[:1] in ("[", "{") or text == "null" else text
-    except yaml.YAMLError:
+        value = yaml_text.load(text) if text[:1] in ("[", "{") or text == "null" else text
+    except YAMLError:
         raise UsageError(f"'{text}' is not a list.", "Write it as [a, b].") from None
     *parents, key = path.strip().split(".")
     return reduce(lambda inner, parent: {parent: inner}, reversed(parents), {key: value})

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from metersift.common.months import Month
-from metersift.store.deliveries import CARRIED, Delivery, of_table
+from metersift.store.deliveries import CARRIED, SHEET_CODE, Delivery, of_table
 from metersift.store.files import digest_of
 from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
-from metersift.store.standing import rows_standing
 from metersift.tables import COLUMNS, DECLARATIONS, Table
 from metersift.tables.records import records_in_force
 
@@ -73,10 +73,10 @@ class Dataset:
         return rows.drop_duplicates(key, keep="last", ignore_index=True)
 
     def readings(self, buckets: range, columns: list[str] | None = None) -> pd.DataFrame:
-        return self._stacked("readings", of_table(self.deliveries, "readings"), buckets, columns)
+        return self.rows("readings", buckets, columns)
 
     def inspections(self, buckets: range) -> pd.DataFrame:
-        rows = self._stacked("inspections", of_table(self.deliveries, "inspections"), buckets)
+        rows = self.rows("inspections", buckets)
         details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
         posted = ["known_on"] if "known_on" in rows else []
         visit = ["customer_id", "inspected_on"]
@@ -117,9 +117,26 @@ class Dataset:
         only = self.only if DECLARATIONS[table].id_column == "customer_id" else None
         for delivery in deliveries:
             number = pa.scalar(delivery.number, pa.int32())
-            for part in rows_standing(delivery, deliveries, buckets, columns, only):
+            for part in _rows_not_replaced(delivery, deliveries, buckets, columns, only):
                 pieces.append(part.append_column("delivery", pa.repeat(number, len(part))))
         return as_frame(pa.concat_tables(pieces, promote_options="permissive"))
+
+
+def _rows_not_replaced(
+    delivery: Delivery,
+    among: Sequence[Delivery],
+    buckets: range,
+    columns: list[str] | None = None,
+    only: pa.Array | None = None,
+) -> Iterator[pa.Table]:
+    """The delivery's rows, less those on sheets that one `among` these deliveries sent again."""
+    replaced = [code for later in among for code in later.replaces.get(delivery.id, ())]
+    if not replaced:
+        yield from read_parts(delivery.folder, delivery.parts, buckets, columns, only)
+        return
+    for part in read_parts(delivery.folder, delivery.parts, buckets, only=only):
+        kept = part.filter(pc.invert(pc.is_in(part[SHEET_CODE], pa.array(replaced))))
+        yield kept.select([*columns, "bucket"]) if columns else kept
 
 
 def _least_schema(table: Table) -> pa.Schema:

@@ -12,8 +12,7 @@ from pydantic import BaseModel, Field
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.findings import Finding
 from metersift.common.months import Month
-from metersift.settings.database import Fetch
-from metersift.settings.sources import Source
+from metersift.settings.sources import Fetch, Source
 from metersift.store.files import now, read_record, write_record
 from metersift.store.journal import commit_together, finished_files
 from metersift.store.workspace import Workspace
@@ -22,6 +21,8 @@ from metersift.tables import Table
 # pandas and DuckDB pass over names that start with an underscore.
 MANIFEST = "_manifest.json"
 CARRIED = "_carried"
+# The column that says which sheet of a crews' workbook an outcome came from.
+SHEET_CODE = "sheet_code"
 
 
 class Note(BaseModel):
@@ -69,8 +70,8 @@ class Delivery(BaseModel):
     # Codes of crews' sheets: those it has outcomes on, and by delivery those that it replaces.
     sheets: list[str] = []
     replaces: dict[str, list[str]] = {}
-    # The short months that overriding `truncated_export` vouches for. Format 1 does not say.
-    short_months: list[str] | None = None
+    # The short months that overriding `truncated_export` vouches for.
+    short_months: list[str] = []
     fetch: Fetch | None = None
     folder: Path = Field(Path(), exclude=True)
 

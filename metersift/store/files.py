@@ -1,7 +1,12 @@
 """Writes that appear whole or not at all, even across a power cut."""
 
+import atexit
 import hashlib
 import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cache
 from itertools import chain, count
@@ -62,11 +67,28 @@ def flush(path: Path) -> None:
         os.close(descriptor)
 
 
+def folder_until_exit() -> Path:
+    """A new private folder outside the workspace, which goes when the process ends."""
+    folder = tempfile.mkdtemp(prefix="metersift-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder).resolve()
+
+
+@contextmanager
+def rewriting(path: Path) -> Iterator[Path]:
+    """Yields a draft to write, which takes the file's place if the block ends well."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        yield draft
+        commit(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
-    draft.write_text(text, encoding="utf-8")
-    commit(draft, path)
+    with rewriting(path) as draft:
+        draft.write_text(text, encoding="utf-8")
 
 
 def write_record(path: Path, record: BaseModel) -> None:

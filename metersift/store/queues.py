@@ -72,8 +72,7 @@ class Manifest(BaseModel):
     profile: dict[str, Counter[str]]
     past_queues: list[QueueResult]
     changes: Changes | None = None
-    # The workspace format whose rules chose the customers. Reproducing goes by the same rules.
-    format_version: int = 1
+    format_version: int = 1  # FORWARD
     campaign: str | None = None
     where: list[str] = []
     has_losses: bool = False
@@ -94,7 +93,7 @@ class PublishedQueue:
         return entries_in(self.folder)
 
 
-def _shelf(workspace: Workspace, campaign: str | None) -> Path:
+def _series_folder(workspace: Workspace, campaign: str | None) -> Path:
     return workspace / "campaigns" / campaign if campaign else workspace / "queue"
 
 
@@ -104,7 +103,7 @@ def _campaigns(workspace: Workspace) -> list[str | None]:
 
 
 def queue_folder(workspace: Workspace, month: Month, campaign: str | None = None) -> Path:
-    return _shelf(workspace, campaign) / str(month)
+    return _series_folder(workspace, campaign) / str(month)
 
 
 def folder_of(workspace: Workspace, manifest: Manifest) -> Path:
@@ -112,7 +111,7 @@ def folder_of(workspace: Workspace, manifest: Manifest) -> Path:
 
 
 def published_months(workspace: Workspace, campaign: str | None = None) -> list[Month]:
-    manifests = _shelf(workspace, campaign).glob(f"????-??/{MANIFEST}")
+    manifests = _series_folder(workspace, campaign).glob(f"????-??/{MANIFEST}")
     return sorted(Month.parse(path.parent.name) for path in manifests)
 
 
@@ -128,8 +127,8 @@ def published_queues(workspace: Workspace) -> list[PublishedQueue]:
 
 def every_revision(workspace: Workspace) -> list[Path]:
     """The folder of each queue, current or replaced."""
-    shelves = (_shelf(workspace, campaign) for campaign in _campaigns(workspace))
-    return sorted(path.parent for shelf in shelves for path in shelf.rglob(MANIFEST))
+    folders = (_series_folder(workspace, campaign) for campaign in _campaigns(workspace))
+    return sorted(path.parent for folder in folders for path in folder.rglob(MANIFEST))
 
 
 def manifest_in(folder: Path) -> Manifest:
@@ -147,10 +146,8 @@ def frame_in(folder: Path, name: str) -> "pd.DataFrame":
 
 
 def entries_in(folder: Path) -> "pd.DataFrame":
-    """The queue, its reserve and its desk review. What an older queue did not record is missing."""
-    entries = frame_in(folder, ENTRIES).reindex(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS)
-    usual_source = entries["selected_as"].where(entries["selected_as"] == "random", "model")
-    return entries.fillna({"source": usual_source})
+    """The queue, its reserve and its desk review, with the `ENTRY_COLUMNS`."""
+    return frame_in(folder, ENTRIES)
 
 
 def queue_as_published(folder: Path, name: str = "queue") -> "pd.DataFrame":
@@ -192,8 +189,8 @@ def revision_folder(
 
 
 def publish(workspace: Workspace, staged: Path, month: Month, campaign: str | None = None) -> Path:
-    _shelf(workspace, campaign).parent.mkdir(mode=0o700, exist_ok=True)
-    commit(staged, _shelf(workspace, campaign) / f"{_READY}{month}")
+    _series_folder(workspace, campaign).parent.mkdir(mode=0o700, exist_ok=True)
+    commit(staged, _series_folder(workspace, campaign) / f"{_READY}{month}")
     finish_publishing(workspace)
     return queue_folder(workspace, month, campaign)
 
@@ -206,7 +203,7 @@ def retire(current: Path) -> None:
 def finish_publishing(workspace: Workspace) -> None:
     """Swap in any complete queue, also one that a crash left between the two renames."""
     for campaign in _campaigns(workspace):
-        for ready in _shelf(workspace, campaign).glob(f"{_READY}*"):
+        for ready in _series_folder(workspace, campaign).glob(f"{_READY}*"):
             current = ready.with_name(ready.name.removeprefix(_READY))
             if current.exists():
                 retire(current)

@@ -7,7 +7,7 @@ import mmap
 import re
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
@@ -17,7 +17,7 @@ from typing import IO
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from metersift.store.files import commit
+from metersift.store.files import rewriting
 
 MARK = "[erased]"
 # A shorter word, such as the id 120, also stands in text and tables as a plain number.
@@ -57,16 +57,6 @@ def _whole_words(words: Iterable[str]) -> re.Pattern[str]:
     """Not a stretch of a longer number, date, or name such as 000002-038e."""
     choices = "|".join(map(re.escape, words))
     return re.compile(rf"(?<![^\W_])(?<!\d[.,:-])(?:{choices})(?![^\W_]|[.,:-][0-9a-f]+\b)")
-
-
-@contextmanager
-def rewriting(path: Path) -> Iterator[Path]:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        yield draft
-        commit(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def drop_from_parquet(path: Path, customer_id: str) -> int:

@@ -10,7 +10,7 @@ from metersift.store.workspace import Workspace
 
 SERVE_LOCK = ".serve.lock"
 CUT_OFF = "It was cut off. Run it again."
-_LAST_RUN, _ADDRESSES, _SCHEDULE = "last_run.json", ".served.json", ".schedule.json"
+_LAST_RUN, ADDRESSES, _SCHEDULE = "last_run.json", ".served.json", ".schedule.json"
 
 
 class RunRecord(BaseModel):
@@ -24,7 +24,7 @@ class RunRecord(BaseModel):
 class Addresses(BaseModel):
     prefect_api: str
     mlflow: str
-    outputs: str = ""
+    outputs: str
 
 
 class ScheduleState(BaseModel):
@@ -60,7 +60,7 @@ def last_run(workspace: Workspace) -> RunRecord | None:
 
 
 def announce(workspace: Workspace, addresses: Addresses) -> None:
-    write_record(workspace / _ADDRESSES, addresses)
+    write_record(workspace / ADDRESSES, addresses)
 
 
 def announce_schedule(workspace: Workspace, schedule: ScheduleState) -> None:
@@ -68,13 +68,13 @@ def announce_schedule(workspace: Workspace, schedule: ScheduleState) -> None:
 
 
 def forget_announcements(workspace: Workspace) -> None:
-    for name in (_ADDRESSES, _SCHEDULE):
+    for name in (ADDRESSES, _SCHEDULE):
         (workspace / name).unlink(missing_ok=True)
 
 
 def served_addresses(workspace: Workspace) -> Addresses | None:
-    is_announced = _is_announced(workspace, _ADDRESSES)
-    return read_record(workspace / _ADDRESSES, Addresses) if is_announced else None
+    is_announced = _is_announced(workspace, ADDRESSES)
+    return read_record(workspace / ADDRESSES, Addresses) if is_announced else None
 
 
 def served_schedule(workspace: Workspace) -> ScheduleState | None:

@@ -12,17 +12,20 @@ from pydantic import BaseModel
 
 from metersift.common.errors import MetersiftError, UsageError, disk_full
 from metersift.settings import CONF, SETTINGS_FILE
-from metersift.store.files import read_record, write_record, write_text
+from metersift.store.files import read_record, write_text
 from metersift.store.journal import undo_unfinished
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 WORKSPACE_VARIABLE, OVERRIDES_VARIABLE = "METERSIFT_WORKSPACE", "METERSIFT_SERVED_WITH"
 _LEAST_FREE_BYTES = 20 * 2**20
 _FORMAT_FILE = "format.json"
 
 
 class _Format(BaseModel):
+    """While a conversion is unfinished, the new number already keeps older releases out."""
+
     format_version: int
+    converting_from: int | None = None
 
 
 @dataclass(frozen=True)
@@ -31,13 +34,14 @@ class Workspace:
 
     @classmethod
     def open(cls, root: Path) -> "Workspace":
+        """The workspace as it is. Commands go through `migrations.upgraded`."""
         if not cls.exists(root):
             raise UsageError(
                 f"There is no workspace at {root}.",
                 "Create one with 'metersift init', or name another with --workspace.",
             )
         workspace = cls(root.resolve())
-        if (version := workspace.format_version) > FORMAT_VERSION:
+        if (version := workspace._format.format_version) > FORMAT_VERSION:
             raise MetersiftError(
                 f"The workspace has format {version}; this metersift reads up to {FORMAT_VERSION}.",
                 "Upgrade metersift.",
@@ -52,7 +56,7 @@ class Workspace:
             with FileLock(root / ".lock"):
                 if not (root / SETTINGS_FILE).exists():
                     write_text(root / SETTINGS_FILE, _commented_defaults())
-                write_record(root / _FORMAT_FILE, _Format(format_version=FORMAT_VERSION))
+                cls(root).record_format()
         return cls.open(root)
 
     @staticmethod
@@ -60,9 +64,18 @@ class Workspace:
         return (root / _FORMAT_FILE).is_file()
 
     @property
+    def _format(self) -> _Format:
+        return read_record(self / _FORMAT_FILE, _Format)
+
+    @property
     def format_version(self) -> int:
-        """An older format is read as it is. Its first writer migrates it."""
-        return read_record(self / _FORMAT_FILE, _Format).format_version
+        """The old format, until a conversion has ended."""
+        stored = self._format
+        return stored.converting_from or stored.format_version
+
+    def record_format(self, converting_from: int | None = None) -> None:
+        record = _Format(format_version=FORMAT_VERSION, converting_from=converting_from)
+        write_text(self / _FORMAT_FILE, record.model_dump_json(indent=1, exclude_none=True))
 
     @property
     def journal(self) -> Path:
@@ -86,18 +99,9 @@ class Workspace:
             if lock.lock_counter == 1:
                 shutil.rmtree(self / ".staging", ignore_errors=True)
                 undo_unfinished(self.journal)
-                self._migrate()
             yield
         finally:
             lock.release()
-
-    def _migrate(self) -> None:
-        """Format 2 only adds to format 1, so no stored file is rewritten and none can be lost.
-
-        The new number goes in before anything new does, to keep out releases that would misread it.
-        """
-        if self.format_version < FORMAT_VERSION:
-            write_record(self / _FORMAT_FILE, _Format(format_version=FORMAT_VERSION))
 
     def require_space(self) -> None:
         if shutil.disk_usage(self.root).free < _LEAST_FREE_BYTES:

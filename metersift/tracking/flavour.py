@@ -12,12 +12,10 @@ from mlflow.types import ColSpec, Schema, TensorSpec
 from metersift import __version__
 from metersift.common.arrays import Array
 from metersift.features.groups import stand_in_for
-from metersift.modelling.format_1 import from_format_1
 from metersift.modelling.model import TheftModel
 from metersift.modelling.stored import StoredModel, restored, stored
 
 _DESCRIPTION, _ARRAYS = "model.json", "arrays.npz"
-_FORMAT_1_FILE = "model.skops"
 
 
 def save_model(model: TheftModel, folder: Path) -> None:
@@ -34,20 +32,8 @@ def save_model(model: TheftModel, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> TheftModel:
-    if (folder / _FORMAT_1_FILE).exists():
-        return from_format_1((folder / _FORMAT_1_FILE).read_bytes())
     description, arrays = (folder / _DESCRIPTION).read_bytes(), (folder / _ARRAYS).read_bytes()
     return restored(StoredModel(description, arrays))
-
-
-def redirected(folder: Path) -> Path:
-    """A format-1 model's MLmodel file, written anew to name this loader. Its data is untouched."""
-    description = Model(signature=_signature(load_model(folder)))
-    mlflow.pyfunc.add_to_model(
-        description, __name__, conda_env="conda.yaml", python_env="python_env.yaml"
-    )
-    description.save(folder / "MLmodel")
-    return folder / "MLmodel"
 
 
 def _signature(model: TheftModel) -> ModelSignature:

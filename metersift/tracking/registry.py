@@ -11,22 +11,21 @@ from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 from mlflow.exceptions import MlflowException
-from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from metersift.common.errors import MetersiftError, TrackingError, UsageError
+from metersift.common.errors import MetersiftError, UsageError
 from metersift.tracking import promotions
 from metersift.tracking.location import CHAMPION, MODEL_NAME
 from metersift.tracking.promotions import Action, Change, current_user
 from metersift.tracking.tracker import DESCRIPTION, Run, Tracker
-from metersift.tracking.versions import PURPOSE, Version, model_page, standing, version_page
+from metersift.tracking.versions import PURPOSE, Version, model_page, role, version_page
 
 if TYPE_CHECKING:
     from metersift.modelling.model import TheftModel
 
 __all__ = ["Registry", "Version"]
 
-_HISTORY_TAG, _FORMAT_TAG = "champions", "format"
-_DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error)
+_HISTORY_TAG, FORMAT_TAG = "champions", "format"
+DAMAGE = (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile, zlib.error)
 
 
 class Registry:
@@ -34,9 +33,6 @@ class Registry:
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._client = tracker, tracker.client
-        for version in self.versions():
-            if _FORMAT_TAG not in version.tags:
-                self._adopt(version)
 
     def _model(self) -> Any:
         found = self._client.search_registered_models(f"name = '{MODEL_NAME}'")
@@ -61,6 +57,11 @@ class Registry:
         ]
         return sorted(versions, key=lambda version: version.number)
 
+    def champion_number(self) -> int | None:
+        with self._tracker.explaining():
+            model = self._model()
+        return int(model.aliases[CHAMPION]) if model and CHAMPION in model.aliases else None
+
     def champion(self) -> Version | None:
         return next((version for version in self.versions() if version.is_champion), None)
 
@@ -82,7 +83,7 @@ class Registry:
             self._client.log_artifacts(run.id, folder)
         if self._model() is None:
             self._client.create_registered_model(MODEL_NAME, description=PURPOSE)
-        texts = {key: str(value) for key, value in {**tags, _FORMAT_TAG: FORMAT}.items()}
+        texts = {key: str(value) for key, value in {**tags, FORMAT_TAG: FORMAT}.items()}
         source = f"{run.artifact_uri}/model"
         version = self._client.create_model_version(
             MODEL_NAME, source, run.id, texts, description=card[:4900]
@@ -95,22 +96,24 @@ class Registry:
             self._client.set_model_version_tag(MODEL_NAME, str(number), key, str(value))
 
     def load(self, version: Version) -> "TheftModel":
+        from metersift.modelling.stored import FORMAT
         from metersift.tracking.flavour import load_model
 
         with self._tracker.explaining(), tempfile.TemporaryDirectory() as folder:
             try:
-                path = self._client.download_artifacts(version.run_id, "model", folder)
-                return load_model(Path(path))
-            except _DAMAGE as error:
-                raise MetersiftError(
-                    f"The files of model version {version.number} cannot be read ({error}).",
-                    "Restore mlartifacts from a backup, or use 'metersift rollback'.",
-                ) from None
+                artifacts = self._tracker.artifacts_of(version.run_id)
+                return load_model(Path(artifacts.download_artifacts("model", folder)))
+            except DAMAGE as error:
+                remedy = "Restore mlartifacts from a backup, or use 'metersift rollback'."
+                if int(version.tags.get(FORMAT_TAG, 0)) < FORMAT:
+                    remedy = "An earlier release stored it. Convert it with 'metersift upgrade'."
+                cause = f"The files of model version {version.number} cannot be read ({error})."
+                raise MetersiftError(cause, remedy) from None
 
     def promote(self, number: int, reason: str = "", by: str = "") -> None:
         self.version(number)
         earlier = [each for each in self._champions() if each != number]
-        self._crown([*earlier, number], "promotion", reason, by)
+        self._make_champion([*earlier, number], "promotion", reason, by)
 
     def roll_back(self, reason: str = "", by: str = "") -> int:
         """Make the champion before this one the champion again."""
@@ -121,7 +124,7 @@ class Registry:
                 "There is no earlier champion to go back to.",
                 "Choose a version with 'metersift promote VERSION'.",
             )
-        self._crown(earlier, "rollback", reason, by)
+        self._make_champion(earlier, "rollback", reason, by)
         return earlier[-1]
 
     def _champions(self) -> list[int]:
@@ -132,7 +135,7 @@ class Registry:
             history: list[int] = json.loads(self._model().tags.get(_HISTORY_TAG, "[]"))
         return [*(number for number in history if number != champion.number), champion.number]
 
-    def _crown(self, history: list[int], action: Action, reason: str, by: str) -> None:
+    def _make_champion(self, history: list[int], action: Action, reason: str, by: str) -> None:
         before = self.champion()
         replaced = before.number if before else None
         who = by or current_user()
@@ -140,6 +143,10 @@ class Registry:
         with promotions.recorded(self._tracker, change):
             self._client.set_registered_model_tag(MODEL_NAME, _HISTORY_TAG, json.dumps(history))
             self._client.set_registered_model_alias(MODEL_NAME, CHAMPION, str(change.version))
+        self.update_pages()
+
+    def update_pages(self) -> None:
+        """Make MLflow's pages say who the champion is, and who was."""
         changes = self.changes()
         with self._tracker.explaining():
             for version in self.versions():
@@ -155,27 +162,6 @@ class Registry:
         # Someone may have deleted the run; the version stands without it.
         with suppress(MlflowException):
             self._client.set_tag(version.run_id, DESCRIPTION, page)
-            label = f"v{version.number} {standing(version, changes)}"
+            label = f"v{version.number} {role(version, changes)}"
             self._client.set_tag(version.run_id, "standing", label)
         self._client.update_model_version(MODEL_NAME, str(version.number), page)
-
-    def _adopt(self, version: Version) -> None:
-        """Point a format-1 version at today's loader, so that plain MLflow still loads it.
-
-        metersift itself does not need this, so a failure, such as a read-only account, is no error.
-        The tag comes last: an attempt that was cut off is made again.
-        """
-        from metersift.tracking.flavour import redirected
-
-        with (
-            suppress(TrackingError, *_DAMAGE),
-            self._tracker.explaining(),
-            tempfile.TemporaryDirectory() as folder,
-        ):
-            old = Path(self._client.download_artifacts(version.run_id, "model", folder))
-            # The client would remember this run's place from another copy of the workspace.
-            place = self._client.get_run(version.run_id).info.artifact_uri
-            files = get_artifact_repository(place, tracking_uri=self._tracker.uri)
-            files.log_artifact(redirected(old), "model")
-            self._show(version, self.changes())
-            self.tag(version.number, _FORMAT_TAG, 1)

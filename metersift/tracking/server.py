@@ -1,9 +1,2 @@
-"""MLflow's own server, for its UI."""
-
-from collections.abc import Sequence
-
-from mlflow.cli import cli
-
-
-def run_server(arguments: Sequence[str]) -> None:
-    cli.main(["server", *arguments])
+# FORWARD
+from metersift.tracking.embedded import run_server  # noqa

@@ -1,5 +1,6 @@
 """A connection to MLflow, and runs on it."""
 
+import json
 import math
 import os
 import re
@@ -12,19 +13,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
-from requests import RequestException
+from mlflow.store.artifact.artifact_repo import ArtifactRepository
+from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 from sqlalchemy.exc import SQLAlchemyError
 
 from metersift.common.errors import TrackingError
 from metersift.store.deliveries import Delivery
-from metersift.store.files import commit, digest_of
+from metersift.store.files import digest_of
 from metersift.store.workspace import Workspace
-from metersift.tracking import landing
-from metersift.tracking.location import ARTIFACTS, DATABASE, embedded_uri, relocate, team_server
+from metersift.tracking.embedded import ARTIFACTS, DATABASE, store_snapshot, writable_store
+from metersift.tracking.location import team_server
 
 TRAINING = "metersift"
 STUDY = "metersift-study"
@@ -32,6 +33,17 @@ BACKTESTS = "metersift-backtests"
 QUEUES = "metersift-queues"
 PROMOTIONS = "metersift-promotions"
 DESCRIPTION = "mlflow.note.content"
+# Left to itself the UI shows no metric, and one training's candidates fill its first page.
+_TRAININGS_VIEW = {
+    "searchFilter": "tags.kind = 'training'",
+    "selectedColumns": ["metrics.`auc_ap_mean`", "metrics.`holdout_roc_auc`", "tags.`standing`"],
+}
+_TRAININGS_TAGS = {
+    "mlflow.sharedViewState.trainings": json.dumps(_TRAININGS_VIEW),
+    DESCRIPTION: (
+        "Promotion goes by auc_ap_mean: the mean of held-out ROC AUC and average precision."
+    ),
+}
 
 # MLflow's own patience, several minutes a request, would hide an outage from the operator.
 os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
@@ -42,23 +54,33 @@ os.environ.setdefault("MLFLOW_UV_AUTO_DETECT", "false")
 
 
 class Tracker:
-    """The workspace's own SQLite store, or the server in MLFLOW_TRACKING_URI."""
+    """The workspace's own SQLite store, or the server in MLFLOW_TRACKING_URI.
+
+    Without `may_write` it sees the store as it is now, and writes nothing to the workspace.
+    """
 
     def __init__(self, workspace: Workspace, may_write: bool = True) -> None:
-        self._workspace = workspace
-        self.uri = team_server() or embedded_uri(workspace)
+        self._workspace, self._owner = workspace, digest_of(workspace.root)
+        own_store = writable_store if may_write else store_snapshot
         with self.explaining():
-            if not team_server():
-                _prepare_store(workspace)
+            self.uri = team_server() or own_store(workspace)
             self.client = MlflowClient(self.uri, self.uri)
-        self._owner = digest_of(workspace.root)
 
     @contextmanager
     def explaining(self) -> Iterator[None]:
+        """Raises MLflow's failures as a TrackingError, with their cause and remedy."""
         try:
             yield
-        except (MlflowException, SQLAlchemyError, sqlite3.Error, RequestException) as error:
-            raise _explained(error, self.uri) from None
+        except (MlflowException, SQLAlchemyError, sqlite3.Error, OSError) as error:
+            # A failed upload is an OSError with a response. Others are about our own files.
+            if isinstance(error, OSError) and not hasattr(error, "response"):
+                raise
+            raise _explained(error, team_server() or str(self._workspace / DATABASE)) from None
+
+    def artifacts_of(self, run_id: str) -> ArtifactRepository:
+        """The client's own calls would remember the run's place in another copy of a workspace."""
+        place = self.client.get_run(run_id).info.artifact_uri
+        return get_artifact_repository(place, tracking_uri=self.uri)
 
     def experiment(self, name: str) -> str:
         if found := self.client.get_experiment_by_name(name):
@@ -73,9 +95,10 @@ class Tracker:
         """Where in the UI the trainings are listed with their results."""
         with self.explaining():
             experiment_id = self.experiment(TRAINING)
-            for key, value in landing.EXPERIMENT_TAGS.items():
+            for key, value in _TRAININGS_TAGS.items():
                 self.client.set_experiment_tag(experiment_id, key, value)
-        return landing.page(experiment_id)
+        view = "workflowType=machine_learning&viewStateShareKey=trainings"
+        return f"#/experiments/{experiment_id}/runs?{view}"
 
     def find(self, experiment: str, condition: str) -> list[Any]:
         with self.explaining():
@@ -118,23 +141,6 @@ def _explained(error: Exception, uri: str) -> TrackingError:
         cause = text.partition("\n")[0]
     address, cause = (re.sub(r"//[^/@]*@", "//", each) for each in (uri, cause))
     return TrackingError(f"MLflow at {address} failed: {cause[:300]}.", remedy)
-
-
-def _prepare_store(workspace: Workspace) -> None:
-    """Create the database aside and move it in: one cut off while it migrates never opens again."""
-    with FileLock(workspace / ".mlflow.lock"):
-        if not (workspace / DATABASE).exists():
-            with tempfile.TemporaryDirectory(dir=workspace.root, prefix=".mlflow-") as folder:
-                _create_store(Workspace(Path(folder)))
-                commit(Path(folder) / DATABASE, workspace / DATABASE)
-        (workspace / ARTIFACTS).mkdir(mode=0o700, exist_ok=True)
-        relocate(workspace)
-
-
-def _create_store(place: Workspace) -> None:
-    from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-
-    SqlAlchemyStore(embedded_uri(place), (place / ARTIFACTS).as_uri()).engine.dispose()
 
 
 @dataclass(frozen=True)

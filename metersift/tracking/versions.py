@@ -7,7 +7,7 @@ from datetime import datetime
 from metersift.tracking.promotions import Change
 
 PURPOSE = "It ranks customers for inspection. A score is a reason to visit, not proof."
-# Above this rule in a description is the version's standing today; below it, its card.
+# Above this rule in a description is the version's role today; below it, its card.
 _RULE = "\n\n***\n\n"
 _LONGEST_DESCRIPTION = 5000
 _LONGEST_QUOTE = 300
@@ -24,18 +24,17 @@ class Version:
     description: str = ""
 
 
-def standing(version: Version, changes: Sequence[Change]) -> str:
+def role(version: Version, changes: Sequence[Change]) -> str:
     if version.is_champion:
         return "champion"
     has_served = any(version.number in (each.version, each.replaced) for each in changes)
-    was_promoted_by_training = version.tags.get("passed_gate") == "True"
-    return "former champion" if has_served or was_promoted_by_training else "not promoted"
+    return "former champion" if has_served else "not promoted"
 
 
 def version_page(version: Version, changes: Sequence[Change]) -> str:
     """The score comes first, as the list of versions shows only the first words."""
     own = [each for each in changes if version.number in (each.version, each.replaced)]
-    heading = f"{_scores(version)} **{standing(version, changes).capitalize()}.**".lstrip()
+    heading = f"{_scores(version)} **{role(version, changes).capitalize()}.**".lstrip()
     card = version.description.split(_RULE, 1)[-1]
     return (_with_changes(heading, own) + _RULE + card)[:_LONGEST_DESCRIPTION]
 

@@ -1,36 +1,93 @@
 """Workspaces that earlier releases stored open whole. Both are simulated, and never made again."""
 
-import shutil
-
 import pandas as pd
 import pytest
 
 from metersift.common.months import Month
-from metersift.pipelines.job import writing
-from metersift.pipelines.queue.pipeline import reproduce_queue
+from metersift.migrations import read_only_view
+from metersift.pipelines.job import Job, writing
+from metersift.pipelines.queue.preview import scores
+from metersift.pipelines.train.pipeline import train_and_register
+from metersift.settings import load_settings
+from metersift.settings.recipes import load_recipe
 from metersift.store.deliveries import all_deliveries
-from metersift.store.queues import every_revision, folder_of, manifest_in
+from metersift.store.queues import (
+    ENTRY_COLUMNS,
+    VISITS,
+    entries_in,
+    every_revision,
+    manifest_in,
+    queue_as_published,
+    queue_folder,
+)
 from metersift.store.workspace import FORMAT_VERSION
-from tests import helpers
+from tests.helpers import MONTH, contents
 
 
 @pytest.mark.parametrize(("format_version", "tables", "queues"), [(1, 3, 2), (2, 6, 3)])
-def test_every_queue_is_reproduced_with_its_scores(tmp_path, format_version, tables, queues):
-    archive = helpers.DATA / f"workspace-format-{format_version}.tar.xz"
-    for name in ("stored", "opened"):
-        shutil.unpack_archive(archive, tmp_path / name, filter="data")
-    with writing(tmp_path / "stored/workspace") as stored:
-        originals = every_revision(stored.workspace)
-    assert len(originals) == queues
-
-    with writing(tmp_path / "opened/workspace") as job:
+def test_every_row_and_queue_is_read_as_it_was_stored(stored_in, format_version, tables, queues):
+    root = stored_in(format_version)
+    before = contents(root)
+    with writing(root) as job:
         assert job.workspace.format_version == FORMAT_VERSION
         assert len({each.table for each in all_deliveries(job.workspace)}) == tables
-        for original in originals:
-            was = manifest_in(original)
-            manifest = reproduce_queue(job, Month.parse(was.month), was.revision, was.campaign)
-            folders = (original, folder_of(job.workspace, manifest))
-            before, after = (pd.read_csv(each / "queue.csv", dtype="str") for each in folders)
-            assert list(after["customer_id"]) == list(before["customer_id"])
-            before, after = (pd.read_parquet(each / "scores.parquet") for each in folders)
-            pd.testing.assert_frame_equal(after[before.columns], before, atol=1e-3)
+        for table in {each.table for each in job.dataset.deliveries}:
+            stored = sum(d.rows_stored for d in job.dataset.deliveries if d.table == table)
+            assert len(job.dataset.rows(table)) == stored > 0
+        assert len(every_revision(job.workspace)) == queues
+        for folder in every_revision(job.workspace):
+            entries, recorded = entries_in(folder), manifest_in(folder).settings
+            visits = entries[entries["selected_as"].isin(VISITS)]
+            assert list(visits["customer_id"]) == list(queue_as_published(folder)["customer_id"])
+            assert entries.dtypes.astype(str).to_dict() == ENTRY_COLUMNS
+            assert "model" in set(visits["source"])
+            as_recorded = job.settings.changed(recorded)
+            assert as_recorded.queue.revisit_relapses == (format_version == 2)
+
+    after = contents(root)
+    changed = {name.rpartition("/")[2] for name in before if before[name] != after[name]}
+    bookkeeping = {"format.json", "manifest.json", "_manifest.json", "mlflow.db"}
+    of_format_1 = {"_entries.parquet", "_held_back.parquet", "MLmodel"}
+    assert changed <= bookkeeping | of_format_1 | {
+        "requirements.txt",
+        "conda.yaml",
+        "python_env.yaml",
+    }
+
+
+def assert_scores_are_as_published(job, month):
+    folder = queue_folder(job.workspace, month)
+    columns = ["customer_id", "score", "probability"]
+    again = scores(job, month, manifest_in(folder).model_version)[columns]
+    published = pd.read_parquet(folder / "scores.parquet")[columns]
+    assert published["score"].nunique() > 100
+    pd.testing.assert_frame_equal(
+        *(each.set_index("customer_id").sort_index() for each in (again, published)), atol=1e-3
+    )
+
+
+@pytest.mark.parametrize(("format_version", "month"), [(1, MONTH), (2, Month.parse("2025-06"))])
+def test_an_old_model_gives_the_published_scores_and_a_new_one_trains(
+    stored_in, format_version, month
+):
+    with writing(stored_in(format_version)) as job:
+        assert_scores_are_as_published(job, month)
+        known = len(job.registry.versions())
+        recipe = load_recipe("small", job.workspace.root)
+        assert train_and_register(job, recipe, month).version == known + 1
+
+
+def test_a_view_of_an_old_workspace_scores_and_writes_nothing(stored_in):
+    root = stored_in(1)
+    before = contents(root), sorted(root.rglob("*"))
+    view = read_only_view(root)
+    assert view.format_version == FORMAT_VERSION
+    assert_scores_are_as_published(Job(view, load_settings(view.root), may_write=False), MONTH)
+    assert read_only_view(root) == view
+    assert (contents(root), sorted(root.rglob("*"))) == before
+
+    (root / "metersift.yaml").write_text("queue: {language: pt}")
+    assert load_settings(read_only_view(root).root).language == "pt"
+    with writing(root) as job:
+        assert read_only_view(root) == job.workspace
+        assert len(list(root.rglob("model.json"))) == 2

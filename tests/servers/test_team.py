@@ -11,15 +11,15 @@ from pathlib import Path
 import httpx
 import pytest
 import sqlalchemy
-import yaml
 
+from metersift.settings import yaml_text
 from tests import helpers
 from tests.helpers import MONTH, free_port, manifest_of, wait_until
 from tests.postgres import postgres
 from tests.servers.support import BIN, answers, running
 
 DOCKER = Path(__file__).parents[2] / "docker"
-COMPOSE = yaml.safe_load((DOCKER / "compose.yaml").read_text())
+COMPOSE = yaml_text.load((DOCKER / "compose.yaml").read_text())
 
 
 def test_the_compose_file_keeps_to_loopback_and_has_no_default_password():
@@ -59,6 +59,7 @@ def test_the_compose_commands_run_against_postgresql_and_survive_an_outage(
     prefect, mlflow = (f"127.0.0.1:{free_port()}" for _ in range(2))
     outputs_port = str(free_port())
     local = {
+        "$$": "$",
         "${OUTPUTS_URL:-http://127.0.0.1:4300}": f"http://127.0.0.1:{outputs_port}",
         '"4300"': f'"{outputs_port}"',
         "${MLFLOW_PUBLIC_HOST:-localhost}": "models.example.org",

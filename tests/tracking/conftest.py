@@ -3,7 +3,8 @@ import tarfile
 
 import pytest
 
-from metersift.pipelines.job import reading
+from metersift.migrations import upgraded
+from metersift.pipelines.job import writing
 from tests import helpers
 
 
@@ -12,10 +13,11 @@ def format_1_workspace(tmp_path_factory):
     folder = tmp_path_factory.mktemp("format-1")
     with tarfile.open(helpers.DATA / "workspace-format-1.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    return folder / "workspace"
+    return upgraded(folder / "workspace").root
 
 
 @pytest.fixture
 def old_job(format_1_workspace, tmp_path):
-    """A job on a copy of release 0.1's workspace, which has two model versions."""
-    return reading(shutil.copytree(format_1_workspace, tmp_path / "Energía Sur"))
+    """A job on a copy of a small converted workspace, which has two model versions."""
+    with writing(shutil.copytree(format_1_workspace, tmp_path / "Energía Sur")) as job:
+        yield job

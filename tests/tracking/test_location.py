@@ -1,35 +1,17 @@
 import base64
 import json
 import shutil
-import sqlite3
 import ssl
 import subprocess
 import threading
-from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from metersift.common.errors import TrackingError
-from metersift.pipelines.job import reading
-from metersift.tracking.location import champion_version, embedded_uri
-from metersift.tracking.tracker import TRAINING, Run, Tracker
-
-
-def test_no_table_of_a_moved_workspace_names_its_old_place(old_job, tmp_path):
-    """If a new MLflow keeps paths in another column, `relocate` must learn of it."""
-    registry = old_job.registry
-    with old_job.tracker.run(TRAINING, "a training", {}) as run:
-        number = registry.register(run, registry.load(registry.version(1)), "A card.", {})
-
-    def mentions(workspace):
-        with closing(sqlite3.connect(workspace / "mlflow.db")) as database:
-            return [line for line in database.iterdump() if "Energ" in line]
-
-    assert mentions(old_job.workspace)
-    moved = reading(shutil.move(old_job.workspace.root, tmp_path / "100% moved #2"))
-    assert moved.registry.load(moved.registry.version(number)).calibration
-    assert mentions(moved.workspace) == []
+from metersift.tracking.embedded import embedded_uri
+from metersift.tracking.location import champion_version
+from metersift.tracking.tracker import Run, Tracker
 
 
 def test_the_champion_found_by_sql_is_the_one_that_mlflow_names(old_job, new_job, monkeypatch):
@@ -52,9 +34,9 @@ class Proxy(BaseHTTPRequestHandler):
         run = {"info": {"run_id": "r", "artifact_uri": "mlflow-artifacts:/0/r/artifacts"}}
         self.send_response(200)
         self.end_headers()
-        return self.wfile.write(
-            json.dumps({"model_version": {"version": "7"}, "run": run}).encode()
-        )
+        model = {"name": "metersift", "aliases": [{"alias": "champion", "version": "7"}]}
+        answers = {"registered_models": [model], "registered_model": model, "run": run}
+        return self.wfile.write(json.dumps(answers).encode())
 
     def do_PUT(self):
         self.rfile.read(int(self.headers["Content-Length"]))
@@ -104,15 +86,11 @@ def test_the_champion_check_gets_in_where_mlflows_client_does(
     (tmp_path / ".mlflow/credentials").write_text("[mlflow]\nmlflow_tracking_password=contraseña")
     for name, value in settings.items():
         monkeypatch.setenv(f"MLFLOW_TRACKING_{name}", value.format(certificate=certificate))
-    tracker = Tracker(new_job.workspace)
     if is_let_in:
         assert champion_version(new_job.workspace) == 7
-        assert tracker.client.get_model_version_by_alias("metersift", "champion").version == "7"
     else:
-        with pytest.raises(OSError, match=r"401|CERTIFICATE"):
+        with pytest.raises(TrackingError, match=r"401|not trusted"):
             champion_version(new_job.workspace)
-        with pytest.raises(TrackingError, match=r"401|not trusted"), tracker.explaining():
-            tracker.client.get_model_version_by_alias("metersift", "champion")
 
 
 def test_an_upload_refused_as_too_large_says_so(certificate, new_job, monkeypatch):

@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
@@ -52,16 +53,17 @@ def test_each_change_of_champion_is_recorded_and_shown(old_job, monkeypatch, cap
     assert "rollback to version 1 by `luis`. `Crews found 'nothing'`" in model
     assert first.count("Model card") == 1
 
-    _, promotion, rollback = old_job.registry.changes()
+    *_, promotion, rollback = old_job.registry.changes()
     assert (rollback.version, rollback.replaced, rollback.by) == (1, 2, "luis")
     assert start < promotion.at < rollback.at < datetime.now(UTC)
     assert "promotion to 2 ana Better in the *north*" in command("models")
 
 
-def test_listing_and_rolling_back_import_none_of_the_method(old_job):
+def test_listing_and_rolling_back_import_none_of_the_method(old_job, tmp_path):
     old_job.registry.promote(1)
     old_job.registry.promote(2)
-    output = subprocess.check_output([sys.executable, "-c", IMPORTS, old_job.workspace.root])
+    root = shutil.copytree(old_job.workspace.root, tmp_path / "not locked")
+    output = subprocess.check_output([sys.executable, "-c", IMPORTS, root])
     assert b"Version 1 is the champion again" in output
     unused = {"sklearn", "matplotlib", "prefect", "great_expectations", "metersift.modelling"}
     assert unused & set(output.decode().split()) == set()

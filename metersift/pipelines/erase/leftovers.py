@@ -20,9 +20,10 @@ from metersift.store.redaction import (
     redacted_json,
 )
 from metersift.store.workspace import Workspace
-from metersift.tracking.location import DATABASE, team_server
+from metersift.tracking.embedded import BACKUP, DATABASE
+from metersift.tracking.location import team_server
 
-_DATABASES = (DATABASE, "prefect/prefect.db")
+_DATABASES = (DATABASE, BACKUP, "prefect/prefect.db")
 
 
 def _files(workspace: Workspace, *left_to_others: str) -> Iterator[Path]:

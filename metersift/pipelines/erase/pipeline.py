@@ -15,8 +15,8 @@ from metersift.pipelines.job import Job, log
 from metersift.store.deliveries import Note
 from metersift.store.erased import Erased, Receipt, keep_receipt
 from metersift.store.files import now
+from metersift.store.history_cache import DERIVED
 from metersift.store.redaction import Traces
-from metersift.store.settled import DERIVED
 
 __all__ = ["erase", "traces_of"]
 
