@@ -10,18 +10,17 @@ from datetime import date
 from functools import cache
 from importlib.resources import files
 from io import BytesIO
+from typing import Any
 
 from babel import Locale
 from babel.dates import format_date, format_skeleton
 from babel.messages.catalog import Catalog
-from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from babel.numbers import format_decimal, format_percent
-from babel.support import Translations
 
 from metersift.common.months import Month
 
-MISSING = "–"
+_MISSING = "–"
 _LOCALES = {"en": "en_GB", "es": "es", "pt": "pt_BR"}
 
 
@@ -41,31 +40,32 @@ class Language:
         return _locale(self.code)
 
     def say(self, text: str, /, **values: object) -> str:
+        """The English text in this language, with the values in place of its `{names}`."""
         return self.translate(text).format(**values)
 
     def translate(self, text: str) -> str:
-        """With any placeholders left in. Text that no catalogue holds comes back as it is."""
-        return _translations(self.code).gettext(text) if text else text
+        """The text in this language, with its placeholders left in. Unknown text is kept."""
+        return str(_translations(self.code).get(text, text))
 
     def say_count(self, one: str, several: str, count: int, /, **values: object) -> str:
         """The singular or the plural, with the count in place of `{count}`."""
-        text = _translations(self.code).ngettext(one, several, count)
-        return text.format(count=self.number(count), **values)
+        one, several = _translations(self.code).get((one, several), (one, several))
+        return (one if count == 1 else several).format(count=self.number(count), **values)
 
     def number(self, value: float | None, decimals: int = 0) -> str:
         if value is None or math.isnan(value):
-            return MISSING
+            return _MISSING
         # Adding zero turns the -0.0 of a rounded small negative into 0.0.
         rounded = round(float(value), decimals) + 0.0
         return format_decimal(rounded, _pattern(decimals), self.locale)
 
     def exact(self, value: float) -> str:
-        """With the decimals that it has, as for a price from the settings."""
+        """A number with all the decimals that it has, as for a price from the settings."""
         return format_decimal(value, locale=self.locale, decimal_quantization=False)
 
     def percent(self, share: float | None, decimals: int = 0) -> str:
         if share is None or math.isnan(share):
-            return MISSING
+            return _MISSING
         rounded = round(float(share), decimals + 2) + 0.0
         return format_percent(rounded, f"{_pattern(decimals)}\N{NO-BREAK SPACE}%", self.locale)
 
@@ -91,22 +91,14 @@ def _locale(code: str) -> Locale:
 
 
 def catalogues(code: str) -> list[Catalog]:
-    """English has none: it is the language of the source."""
+    """The language's catalogues. English has none: it is the language of the source."""
     folder = files("metersift.language") / "catalogues" / code
     paths = sorted(folder.iterdir(), key=lambda path: path.name) if folder.is_dir() else []
     return [read_po(BytesIO(path.read_bytes())) for path in paths]
 
 
 @cache
-def _translations(code: str) -> Translations:
-    """Compiled on first use, so that no build step stands between a catalogue and its readers."""
-    # With no locale there are two forms, for one and for several. Babel's es and pt have a third.
-    whole = Catalog()
-    for catalogue in catalogues(code):
-        for entry in catalogue:
-            if entry.id:
-                whole[entry.id] = entry
-    compiled = BytesIO()
-    write_mo(compiled, whole)
-    compiled.seek(0)
-    return Translations(compiled)
+def _translations(code: str) -> dict[Any, Any]:
+    """Each message's translation, or for a singular and its plural, the pair of them."""
+    entries = (entry for catalogue in catalogues(code) for entry in catalogue)
+    return {entry.id: entry.string for entry in entries if entry.id and entry.string}

@@ -1,1 +1,1 @@
-"""HTML reports, charts and the crews' files. Nothing here loads from the network."""
+"""Pages, charts and the crews' files, a module a page. None loads from the network."""

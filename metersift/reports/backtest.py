@@ -37,7 +37,7 @@ def _flat(summary: Summary) -> dict[str, object]:
 
 
 def shown_populations(card: Scorecard) -> dict[str, Summary]:
-    """The located customers are shown only where they are not everyone."""
+    """The summaries by population: everyone, and those with a zone if they are fewer."""
     everyone = card.populations["all"].inspections
     return {
         name: summary
@@ -47,6 +47,7 @@ def shown_populations(card: Scorecard) -> dict[str, Summary]:
 
 
 def verdicts(card: Scorecard, language: Language) -> list[str]:
+    """Who won, in sentences: against the utility's own list, then in each population."""
     sentences = [_duel_in_words(card.duel, language)] if card.duel else []
     for population in shown_populations(card):
         if population in card.contests:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,14 @@ from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
-from metersift.reports.results import OUTCOMES
+from metersift.reports.vocabulary import OUTCOMES
 from metersift.results.case_file import CaseFile, Choice
 from metersift.results.references import FEWEST_DAYS
 from metersift.results.similar import FEWEST_SIMILAR
 from metersift.store.deliveries import Delivery
 from metersift.store.files import code_version
 
-METHODS = {
+_METHODS = {
     "mean_before": message("The mean before the fall"),
     "highest_before": message("The highest months before the fall"),
     "after_repair": message("Use after the repair"),
@@ -60,6 +61,7 @@ _CHOSEN_BY = {
 
 
 def case_report(case: CaseFile, deliveries: Sequence[Delivery], language: Language) -> str:
+    """The case as HTML. `deliveries` are those that its rows came from."""
     start = _STARTS[case.billing.start_reason] if case.billing else ""
     return render(
         "case.html",
@@ -71,11 +73,11 @@ def case_report(case: CaseFile, deliveries: Sequence[Delivery], language: Langua
         record=[(language.say(_RECORD[name]), text) for name, text in case.record.items()],
         likeness=[language.say(_RECORD[name]).lower() for name in case.similar.shared],
         why_start=start and language.say(start, months=case.settings.look_back_months),
-        methods={name: language.say(title) for name, title in METHODS.items()},
+        methods={name: language.say(title) for name, title in _METHODS.items()},
         why_not={name: language.say(why, fewest=FEWEST_SIMILAR) for name, why in _WHY_NOT.items()},
         fewest_days=FEWEST_DAYS,
         price_decimals=_price_decimals(case),
-        outcomes={name: language.say(text) for name, text in OUTCOMES.items()},
+        outcomes=OUTCOMES,
         chosen_by=lambda choice: _chosen_by(choice, language),
         chart=None if case.days.rows.empty else _chart(case, language),
         deliveries=deliveries,
@@ -86,9 +88,10 @@ def case_report(case: CaseFile, deliveries: Sequence[Delivery], language: Langua
 
 
 def case_in_words(case: CaseFile, language: Language) -> str:
+    """What was found and what there is to bill, in a sentence or two."""
     if case.billing is None:
         return language.say("No visit has found fraud here, so there is nothing to bill.")
-    method = language.say(METHODS[case.settings.method]).lower()
+    method = language.say(_METHODS[case.settings.method]).lower()
     found = language.say("Fraud was found on {day}.", day=language.day(case.billing.visited_on))
     if case.claim is None:
         why = language.say(_WHY_NOT[case.settings.method], fewest=FEWEST_SIMILAR)
@@ -142,5 +145,5 @@ def _chart(case: CaseFile, language: Language) -> LineChart:
     if case.billing:
         marks[position(case.billing.start)] = language.say("Start")
         marks[position(case.billing.visited_on)] = language.say("Fraud found")
-    labels = list(map(language.short_month, months))
-    return line_chart(labels, lines, lambda kwh: language.number(kwh, 1), marks, least_step=0.1)
+    kwh = partial(language.number, decimals=1)
+    return line_chart(months, language.short_month, lines, kwh, marks, least_step=0.1)

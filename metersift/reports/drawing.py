@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,7 +48,7 @@ class Axis:
 
     def ticks(self, label: Callable[[float], str]) -> Ticks:
         levels = self.step * np.arange(self.bottom, self.top + 1)
-        return [(round(100 * self._down(level), 2), label(level)) for level in levels]
+        return list(zip((100 * self._down(levels)).round(2), map(label, levels), strict=True))
 
     def path(self, values: ArrayLike) -> str:
         """The values' line as an SVG path: x is a value's position, and y runs down to 1000."""
@@ -55,7 +56,7 @@ class Axis:
         for x, y in enumerate((1000 * self._down(np.asarray(values, float))).tolist()):
             if not math.isnan(y):
                 # 'h0' makes a point between two gaps show as a dot.
-                steps.append(f"L{x} {y:.0f}" if is_drawing else f"M{x} {y:.0f}h0")
+                steps.append(f"L{x} {round(y)}" if is_drawing else f"M{x} {round(y)}h0")
             is_drawing = not math.isnan(y)
         return "".join(steps)
 
@@ -75,27 +76,28 @@ class LineChart:
 
 
 def line_chart(
-    labels: Sequence[str],
+    xs: Sequence[Any],
+    x_label: Callable[[Any], str],
     lines: Sequence[Line],
     y_label: Callable[[float], str],
     marks: Mapping[float, str] | None = None,
     least_step: float = 1,
     labelled: Sequence[int] | None = None,
 ) -> LineChart:
-    """Lines over evenly spaced labels, on an axis that takes in zero.
+    """A chart of lines that each have a value for each of the evenly spaced `xs`.
 
-    `marks` are upright lines, by position among the labels. `least_step` is the smallest
-    difference that `y_label` can show. Unless `labelled` gives their positions, a few of the
-    labels are shown, counted back from the last.
+    `marks` are upright lines, by position among the `xs`. `least_step` is the smallest difference
+    that `y_label` can show. Unless `labelled` gives their positions, a few of the `xs` get a
+    label, counted back from the last.
     """
     axis = Axis.around(np.array([line.values for line in lines], float), least_step)
-    width = max(len(labels) - 1, 1)
-    every = max(math.ceil(len(labels) / _MOST_X_LABELS), 1)
-    labelled = labelled or range(len(labels))[::-every]
+    width = max(len(xs) - 1, 1)
+    every = max(math.ceil(len(xs) / _MOST_X_LABELS), 1)
+    labelled = labelled or range(len(xs))[::-every]
     return LineChart(
         paths=[(line, axis.path(line.values)) for line in lines],
         width=width,
-        x_ticks=[(round(100 * at / width, 2), labels[at]) for at in labelled],
+        x_ticks=[(round(100 * at / width, 2), x_label(xs[at])) for at in labelled],
         y_ticks=axis.ticks(y_label),
         marks=[(round(100 * at / width, 2), label) for at, label in (marks or {}).items()],
     )

@@ -37,6 +37,7 @@ class _Area:
 def losses_page(
     balance: Balance, areas: pd.DataFrame, shares: Sequence[pd.DataFrame], language: Language
 ) -> str:
+    """The balance as HTML. `areas` come worst first; `shares` give their customers' chances."""
     trend = tables.trend(balance)
     recent = trend[trend["month"] >= balance.network.months.stop - balance.catchment.window_months]
     is_faulty = areas["finding"].isin(FAULTS)
@@ -51,7 +52,7 @@ def losses_page(
         recent=recent,
         total=recent.sum(),
         is_provisional=bool((trend["coverage"].tail(1) < _SETTLED_COVERAGE).any()),
-        trend=None if trend.empty else _trend_chart(trend, language),
+        trend=trend_chart(trend, language),
         areas=areas,
         losing=areas[areas["finding"].isin(LOSSES)],
         faulty=faulty,
@@ -80,7 +81,10 @@ def _tone(finding: str) -> str:
     return "teal" if finding == "balanced" else "grey"
 
 
-def _trend_chart(trend: pd.DataFrame, language: Language) -> LineChart:
+def trend_chart(trend: pd.DataFrame | None, language: Language) -> LineChart | None:
+    """The utility's losses by month, as a share of the supply. None with no month to show."""
+    if trend is None or trend.empty:
+        return None
     months = range(trend["month"].min(), trend["month"].max() + 1)
     trend = trend.set_index("month").reindex(months)
     technical_share = trend["loss_share"] - trend["unexplained_share"]
@@ -89,8 +93,7 @@ def _trend_chart(trend: pd.DataFrame, language: Language) -> LineChart:
         Line(language.say("Unexplained"), trend["unexplained_share"], "red"),
         Line(language.say("Technical"), technical_share, "grey dashed"),
     ]
-    labels = [language.short_month(month) for month in months]
-    return line_chart(labels, lines, language.percent, least_step=0.01)
+    return line_chart(months, language.short_month, lines, language.percent, least_step=0.01)
 
 
 def _described(
@@ -134,13 +137,11 @@ def _area_chart(balance: Balance, area: Any, language: Language) -> LineChart:
     marks = {}
     if pd.notna(area.since):
         marks[area.since - months.start] = language.say(FINDING_NAMES[area.finding])
-    return line_chart(
-        [language.short_month(each) for each in months], lines, language.number, marks
-    )
+    return line_chart(months, language.short_month, lines, language.number, marks)
 
 
 def _map(areas: pd.DataFrame) -> tuple[MapFrame | None, pd.DataFrame]:
-    """The worst are drawn last, on top, and a mark's area grows with the loss."""
+    """The map and its marks, whose area grows with the loss. The worst come last, on top."""
     points = areas.dropna(subset=["latitude", "longitude"]).head(_MOST_ON_THE_MAP)[::-1]
     if points.empty:
         return None, points

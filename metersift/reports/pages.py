@@ -1,4 +1,4 @@
-"""Templates. Every value is escaped unless a template says otherwise."""
+"""Fills the files in templates/. In HTML and SVG, every value is escaped."""
 
 import base64
 import re
@@ -14,7 +14,7 @@ DISCLAIMER = message("A score is a reason to visit, not proof of theft.")
 _ENGLISH = Language()
 
 
-def markdown_text(text: object) -> str:
+def _markdown_text(text: object) -> str:
     """Users' text in Markdown, where it must not become a link, an image or a tag."""
     return re.sub(r"([\\`*\[\]<>|!])", r"\\\1", " ".join(str(text).split()))
 
@@ -40,7 +40,7 @@ def _environment(language: Language) -> jinja2.Environment:
         percent=partial(_or_missing, language.percent, 1),
         month=language.month,
         day=language.day,
-        text=markdown_text,
+        text=_markdown_text,
         data_url=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
     )
     environment.globals.update(
@@ -54,4 +54,5 @@ def _environment(language: Language) -> jinja2.Environment:
 
 
 def render(template: str, language: Language = _ENGLISH, /, **values: Any) -> str:
+    """The text of a file in templates/, filled with the values, in the language."""
     return _environment(language).get_template(template).render(values)

@@ -8,7 +8,9 @@ import pandas as pd
 from metersift.common.months import Month
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
+from metersift.reports.losses import trend_chart
 from metersift.reports.pages import render
+from metersift.reports.vocabulary import OUTCOMES
 from metersift.results.period import Results
 from metersift.results.tallies import MONTHLY, NONE, OUTSIDE
 from metersift.results.trial import verdict_in_words
@@ -16,15 +18,8 @@ from metersift.results.use_after import use_by_outcome
 from metersift.store.files import write_text
 from metersift.store.spreadsheet_text import write_csv
 
-OUTCOMES = {
-    "fraud": message("Fraud"),
-    "fault": message("Meter fault"),
-    "clean": message("Nothing found"),
-    "no_access": message("No access"),
-    "pending": message("Ordered"),
-}
 # Any other source is a kind of event, in the utility's own word.
-SOURCES = {
+_SOURCES = {
     "model": message("The model"),
     "random": message("Random visits"),
     "relapse": message("Relapses"),
@@ -39,6 +34,7 @@ _MOST_ROWS_SHOWN = 30
 
 
 def write_results_files(results: Results, folder: Path, language: Language, currency: str) -> None:
+    """Writes report.html, results.csv, use_after.csv and fairness.csv into the folder."""
     write_text(folder / "report.html", _page(results, language, currency))
     write_csv(results.tallies, folder / "results.csv")
     write_csv(results.use_after, folder / "use_after.csv")
@@ -46,6 +42,7 @@ def write_results_files(results: Results, folder: Path, language: Language, curr
 
 
 def summary_in_words(results: Results, language: Language, currency: str) -> list[str]:
+    """Two sentences: what the visits found, and what they cost and brought in."""
     total = results.total
     sentences = [
         language.say(
@@ -74,7 +71,7 @@ def _page(results: Results, language: Language, currency: str) -> str:
     def title(by: str, group: str) -> str:
         if by == "month":
             return language.month(Month.parse(group))
-        ours = _OUR_GROUPS | (SOURCES if by == "source" else {})
+        ours = _OUR_GROUPS | (_SOURCES if by == "source" else {})
         if group in ours:
             return language.say(ours[group])
         return group.replace("_", " ") if by == "source" else group
@@ -94,7 +91,7 @@ def _page(results: Results, language: Language, currency: str) -> str:
         largest=_largest,
         most_rows=_MOST_ROWS_SHOWN,
         charts=_monthly_charts(results, language),
-        losses=_loss_chart(results.loss_trend, language),
+        losses=trend_chart(results.loss_trend, language),
         use=use_by_outcome(results.use_after),
         courses=frauds["course"].value_counts().to_dict(),
         fairness=dict(iter(results.fairness.groupby("by"))),
@@ -102,13 +99,13 @@ def _page(results: Results, language: Language, currency: str) -> str:
 
 
 def _largest(rows: pd.DataFrame, size: str) -> pd.DataFrame:
-    """A column such as the transformer has too many groups for a page. Noted ones come first."""
+    """The rows that fit on a page: the overvisited groups, then the largest by `size`."""
     order = [name for name in ("is_overvisited", size) if name in rows]
     return rows.sort_values(order, ascending=False, kind="stable").head(_MOST_ROWS_SHOWN)
 
 
 def _monthly_charts(results: Results, language: Language) -> dict[str, LineChart]:
-    """By their headings."""
+    """Charts of frauds and of money, by their headings. One month makes no chart."""
     months = results.first.through(results.last)
     if len(months) == 1:
         return {}
@@ -117,7 +114,7 @@ def _monthly_charts(results: Results, language: Language) -> dict[str, LineChart
 
     def chart(*lines: Line) -> LineChart:
         known = [line for line in lines if not np.isnan(line.values).all()]
-        return line_chart(list(map(language.short_month, months)), known, language.number)
+        return line_chart(months, language.short_month, known, language.number)
 
     return {
         language.say("Frauds by month"): chart(
@@ -131,14 +128,3 @@ def _monthly_charts(results: Results, language: Language) -> dict[str, LineChart
             Line(language.say("Spent"), rows["cost"], "amber"),
         ),
     }
-
-
-def _loss_chart(trend: pd.DataFrame | None, language: Language) -> LineChart | None:
-    if trend is None or trend.empty:
-        return None
-    lines = [
-        Line(language.say("All losses"), trend["loss_share"], "grey"),
-        Line(language.say("Unexplained"), trend["unexplained_share"], "amber"),
-    ]
-    labels = list(map(language.short_month, trend["month"]))
-    return line_chart(labels, lines, language.percent, least_step=0.01)

@@ -1,6 +1,7 @@
 """The study as a page. Rows and columns keep the names that a recipe file uses for them."""
 
 from collections.abc import Mapping
+from functools import partial
 
 from metersift.common.arrays import Array
 from metersift.evaluation.estimates import Contest
@@ -10,7 +11,7 @@ from metersift.modelling.study import Cell, Findings, class_mean_profiles
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
 
-TABLES = {
+_TABLES = {
     "first": message("First classification: each kernel on consumption (4.2)"),
     "index_alone": message("Each index alone, as an approximation of the label (4.3)"),
     "index": message("Each index appended to consumption (4.3)"),
@@ -33,7 +34,8 @@ def study_report(
     heat_maps: Mapping[str, bytes],
     language: Language,
 ) -> str:
-    column_titles: dict[str, dict[str, str]] = {table: {} for table in TABLES}
+    """The study as HTML. `heat_maps` holds each grid's SVG file, by its name."""
+    column_titles: dict[str, dict[str, str]] = {table: {} for table in _TABLES}
     for cell in findings.cells:
         column_titles[cell.table][cell.column] = _column_title(cell, language)
     profiles = class_mean_profiles(earlier, language)
@@ -41,7 +43,7 @@ def study_report(
         "study.html",
         language,
         findings=findings,
-        titles={table: language.say(title) for table, title in TABLES.items()},
+        titles={table: language.say(title) for table, title in _TABLES.items()},
         column_titles=column_titles,
         verdict=lambda contest: study_verdict(findings, contest, language),
         profiles={name: _profile_chart(*means, language) for name, means in profiles.items()},
@@ -52,6 +54,7 @@ def study_report(
 
 
 def study_verdict(findings: Findings, contest: Contest | None, language: Language) -> str:
+    """Which cell won the contest, and whether its lead is beyond noise."""
     if contest is None:
         return language.say("The held-out inspections are too few to name a winner.")
     titles = {cell.name: f"{cell.row} · {_column_title(cell, language)}" for cell in findings.cells}
@@ -77,6 +80,6 @@ def _column_title(cell: Cell, language: Language) -> str:
 
 
 def _profile_chart(clean: Array, fraud: Array, language: Language) -> LineChart:
-    months = [language.number(month) for month in range(-len(clean), 0)]
     lines = [Line(language.say("No fraud"), clean), Line(language.say("Fraud"), fraud, "amber")]
-    return line_chart(months, lines, lambda level: language.number(level, 1), least_step=0.1)
+    level = partial(language.number, decimals=1)
+    return line_chart(range(-len(clean), 0), language.number, lines, level, least_step=0.1)

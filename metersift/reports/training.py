@@ -1,6 +1,7 @@
 """The charts that judge a model: how well it ranks, and how its search for C and gamma went."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -49,14 +50,13 @@ def ranking_charts(
         Line(language.say("Found"), means["is_fraud"]),
     ]
 
-    def chart(labels: list[str], lines: list[Line]) -> LineChart:
-        return line_chart(labels, lines, language.percent, least_step=0.01)
-
-    shares, tenths = list(map(language.percent, _SHARES)), list(map(language.number, means.index))
+    chart = partial(line_chart, y_label=language.percent, least_step=0.01)
+    by_share = partial(chart, list(_SHARES), language.percent)
+    by_tenth = partial(chart, list(means.index), language.number)
     return {
-        language.say("Hit rate, by the share of customers visited"): chart(shares, hit_rates),
-        language.say("ROC: frauds found, by the share of the others visited"): chart(shares, rocs),
-        language.say("Fraud rate, by tenth of probability"): chart(tenths, calibration),
+        language.say("Hit rate, by the share of customers visited"): by_share(hit_rates),
+        language.say("ROC: frauds found, by the share of the others visited"): by_share(rocs),
+        language.say("Fraud rate, by tenth of probability"): by_tenth(calibration),
     }
 
 

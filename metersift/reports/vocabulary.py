@@ -1,20 +1,18 @@
 """Codes that people read. Each is its own English message, so English files keep their codes."""
 
-import pandas as pd
-
-from metersift.dispatch.places import zone_names
 from metersift.language import Language, message
 
-# The readers must understand every translation of these, as crews send the workbook back.
-OUTCOMES = (
-    message("fraud"),
-    message("fault"),
-    message("clean"),
-    message("no_access"),
-    message("pending"),
-)
+# Each outcome with its title. Crews send the codes back, so ingest must read every translation.
+OUTCOMES = {
+    message("fraud"): message("Fraud"),
+    message("fault"): message("Meter fault"),
+    message("clean"): message("Nothing found"),
+    message("no_access"): message("No access"),
+    message("pending"): message("Ordered"),
+}
 YES_OR_NO = (message("yes"), message("no"))
 
+# Other packages write these codes. They are listed here for the catalogues alone.
 FLAGS = (message("solar"), message("stuck_meter"), message("empty_home"))
 SOURCES = (message("relapse"),)
 DRIFT_NAMES = (
@@ -30,10 +28,5 @@ DRIFT_NAMES = (
 
 
 def in_words(code: str, language: Language) -> str:
-    """For a page: 'empty_home' is 'empty home'."""
+    """A code as a page shows it: 'empty_home' is 'empty home'."""
     return language.translate(code).replace("_", " ")
-
-
-def zone_labels(rows: pd.DataFrame, language: Language) -> pd.Series:
-    """The same in the workbook and on every page."""
-    return zone_names(rows["zone"]).fillna(language.say("No zone"))

@@ -25,7 +25,7 @@ def test_a_map_has_north_up_and_a_true_scale():
 
 
 def test_a_chart_takes_in_zero_and_leaves_a_gap_for_a_missing_value():
-    chart = line_chart(list("abcde"), [Line("use", [-50, 150, np.nan, 50, 100])], "{:g}".format)
+    chart = line_chart("abcde", str, [Line("use", [-50, 150, np.nan, 50, 100])], "{:g}".format)
     assert [label for _, label in chart.y_ticks] == ["-100", "0", "100", "200"]
     assert chart.paths[0][1] == "M0 833h0L1 167M3 500h0L4 333"
 

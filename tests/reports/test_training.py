@@ -22,6 +22,7 @@ def test_the_heat_map_outlines_the_best_on_all_rows_and_shows_each_pairs_fullest
     svg = ElementTree.fromstring(grid_heat_map(trials, "roc_auc"))
     texts, box = texts_of(svg), svg.find("{*}rect[@id='best']").attrib
     assert {"0.990", "0.700", "0.800"} <= set(texts)
+    assert {"1", "8", "0.5", "2"} <= set(texts), "Each C and gamma is on its axis."
     assert "0.600" not in texts
     for along, size in (("x", "width"), ("y", "height")):
         assert 0 < float(texts["0.800"].get(along)) - float(box[along]) < float(box[size])

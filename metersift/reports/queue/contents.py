@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metersift.common.months import Month
+from metersift.dispatch.places import zone_names
 from metersift.dispatch.selection import Plan
 from metersift.language import Language
 from metersift.settings.field import FieldSettings
@@ -14,11 +15,12 @@ from metersift.store.queues import Manifest
 
 @dataclass(frozen=True)
 class QueueContents:
-    """`bills`, `visits` and `events` are the listed customers' rows of those tables.
+    """A queue's plan and manifest, and what its pages show beside them.
 
     Attributes:
         outlook: The best visits in order, well past capacity.
         deliveries: The latest of each table.
+        bills, visits, events: The listed customers' rows of those tables.
         has_losses: Whether losses/report.html is published beside the queue.
     """
 
@@ -45,3 +47,8 @@ class QueueContents:
                 "Campaign {campaign}, from the bills of {month}", campaign=campaign, month=month
             )
         return self.language.say("Inspection queue from the bills of {month}", month=month)
+
+
+def zone_labels(rows: pd.DataFrame, language: Language) -> pd.Series:
+    """Each row's zone, spelled the same in the workbook and on every page."""
+    return zone_names(rows["zone"]).fillna(language.say("No zone"))

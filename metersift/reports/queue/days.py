@@ -45,7 +45,7 @@ def day_pages(contents: QueueContents) -> dict[str, str]:
     shown = queue[_SHOWN].astype(object).fillna("")
     shown["flag"] = [in_words(code, language) for code in queue["flags"].fillna("")]
     shown["coordinates"] = _coordinates(queue)
-    shown["geo_link"] = _geo_links(shown)
+    shown["geo_link"] = list(map(_geo_link, shown["coordinates"], shown["address"], shown["zone"]))
     days = [
         {
             "crew": crew,
@@ -69,19 +69,15 @@ def _coordinates(rows: pd.DataFrame) -> pd.Series:
     return (latitude + "," + longitude).where(has_position(rows), "")
 
 
-def _geo_links(shown: pd.DataFrame) -> list[str]:
-    """For the phone's own navigation, which can also look an address up."""
-    return [_geo_link(*place) for place in shown[["coordinates", "address", "zone"]].to_numpy()]
-
-
 def _geo_link(coordinates: str, address: str, zone: str) -> str:
+    """A link for the phone's own navigation, which can also look an address up."""
     if coordinates:
         return f"geo:{coordinates}?q={coordinates}"
     return f"geo:0,0?q={quote(f'{address} {zone}'.strip(), safe='')}" if address else ""
 
 
 def _map(stops: pd.DataFrame, depot: tuple[float, float]) -> DayMap | None:
-    """Framed on the stops alone: a distant depot would shrink them to a dot."""
+    """The day's map, framed on the stops alone: a distant depot would shrink them to a dot."""
     if stops.empty:
         return None
     frame = MapFrame.around(stops["latitude"], stops["longitude"], width=420, height=280)

@@ -15,8 +15,8 @@ from metersift.common.months import DAYS_A_MONTH
 from metersift.dispatch.routes import ROUTE
 from metersift.features import columns
 from metersift.reports.drawing import Axis
-from metersift.reports.queue.contents import QueueContents
-from metersift.reports.vocabulary import in_words, zone_labels
+from metersift.reports.queue.contents import QueueContents, zone_labels
+from metersift.reports.vocabulary import in_words
 
 _AS_THEY_ARE = [
     *("rank", "customer_id", "name", "address", "meter_id", "tariff", "reasons"),

@@ -13,8 +13,8 @@ from metersift.reports.queue.report import report_page
 from metersift.reports.queue.workbook import write_workbook
 from metersift.store.spreadsheet_text import write_csv
 
-# A reproduced queue.csv must match its first hash, so this list cannot grow.
-QUEUE_COLUMNS = [
+# A manifest holds the hash of queue.csv: after a change here, no earlier queue can be reproduced.
+_QUEUE_COLUMNS = [
     "rank",
     "customer_id",
     "probability",
@@ -45,15 +45,15 @@ _ROUTE_COLUMNS = [
 
 def queue_csv(plan: Plan) -> str:
     text = StringIO()
-    write_csv(plan.queue[QUEUE_COLUMNS], text)
+    write_csv(plan.queue[_QUEUE_COLUMNS], text)
     return text.getvalue()
 
 
 def write_queue_files(contents: QueueContents, folder: Path) -> None:
     plan = contents.plan
     near = ["near_crew", "near_day"] if is_routed(plan) else []
-    write_csv(plan.reserve[[*QUEUE_COLUMNS, *near]], folder / "reserve.csv")
-    write_csv(plan.desk_review[[*QUEUE_COLUMNS, "excluded_because"]], folder / "desk_review.csv")
+    write_csv(plan.reserve[[*_QUEUE_COLUMNS, *near]], folder / "reserve.csv")
+    write_csv(plan.desk_review[[*_QUEUE_COLUMNS, "excluded_because"]], folder / "desk_review.csv")
     write_workbook(contents, folder / "queue.xlsx")
 
     texts = {"queue.csv": queue_csv(plan), "report.html": report_page(contents)}
@@ -69,7 +69,7 @@ def write_queue_files(contents: QueueContents, folder: Path) -> None:
 
 def _geojson(plan: Plan) -> str:
     placed = plan.queue[has_position(plan.queue)]
-    shown = [*QUEUE_COLUMNS, *(ROUTE if is_routed(plan) else [])]
+    shown = [*_QUEUE_COLUMNS, *(ROUTE if is_routed(plan) else [])]
     properties = json.loads(placed[shown].to_json(orient="records"))
     points = placed[["longitude", "latitude"]].to_numpy().tolist()
     features = [

@@ -15,10 +15,10 @@ from metersift.features import columns
 from metersift.language import Language
 from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, round_below
 from metersift.reports.pages import render
-from metersift.reports.queue.contents import QueueContents
+from metersift.reports.queue.contents import QueueContents, zone_labels
 from metersift.reports.queue.days import ALL_DAYS, day_km, page_name
 from metersift.reports.queue.entries import customer_charts, entries, histories
-from metersift.reports.vocabulary import in_words, zone_labels
+from metersift.reports.vocabulary import in_words
 from metersift.results import past_queues
 
 _EXPECTED = ["probability", "expected_kwh", "expected_value"]
@@ -91,7 +91,7 @@ def _blank_chart(months: list[Month], language: Language) -> LineChart:
         Line(language.say("kWh a month"), []),
         Line(language.say("Similar customers"), [], "grey dashed"),
     ]
-    return line_chart(list(map(language.short_month, months)), lines, language.number)
+    return line_chart(months, language.short_month, lines, language.number)
 
 
 def _name_of(result: QueueResult, language: Language) -> str:
@@ -101,7 +101,7 @@ def _name_of(result: QueueResult, language: Language) -> str:
 
 
 def _zones(contents: QueueContents) -> list[dict[str, object]]:
-    """Most visits first, each with its visits by crew."""
+    """Each zone's totals and its visits by crew, most visits first."""
     queue = contents.plan.queue
     rows = queue.reindex(columns=[*_EXPECTED, "crew"])
     by_zone = rows.groupby(zone_labels(queue, contents.language).rename("name"))
@@ -112,6 +112,7 @@ def _zones(contents: QueueContents) -> list[dict[str, object]]:
 
 
 def _crews(contents: QueueContents) -> list[dict[str, object]]:
+    """Each crew's visits, km and day pages."""
     depot = contents.field.depot
     if not (is_routed(contents.plan) and depot):
         return []
@@ -135,12 +136,14 @@ def _far_depot_km(contents: QueueContents) -> float | None:
 
 
 def _outlook(contents: QueueContents) -> _Outlook | None:
+    """The expected return by number of visits. None if no visit has an expected value."""
     language, values = contents.language, contents.outlook["expected_value"].dropna()
     if values.empty:
         return None
     total = np.cumsum([0, *values])
     chart = line_chart(
-        [language.number(visits) for visits in range(len(total))],
+        range(len(total)),
+        language.number,
         [Line(language.say("Expected return by number of visits, best first"), total)],
         language.number,
         marks={min(len(contents.plan.queue), len(values)): language.say("this queue")},

@@ -19,8 +19,8 @@ from metersift.dispatch.places import in_street_order
 from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.language import Language, message
 from metersift.reports.pages import DISCLAIMER
-from metersift.reports.queue.contents import QueueContents
-from metersift.reports.vocabulary import OUTCOMES, YES_OR_NO, zone_labels
+from metersift.reports.queue.contents import QueueContents, zone_labels
+from metersift.reports.vocabulary import OUTCOMES, YES_OR_NO
 from metersift.store.files import digest_of
 
 
@@ -32,31 +32,30 @@ class _Column:
     cell_format: str = "@"
 
 
-_TURN = [_Column(message("day"), 9, cell_format="0"), _Column(message("stop"), 8, cell_format="0")]
-_NEAR_ROUTE = _Column(message("near_route"), 22)
-_CUSTOMER = [
+# Only for a queue with routes.
+_ROUTE_COLUMNS = [
+    _Column(message("day"), 9, cell_format="0"),
+    _Column(message("stop"), 8, cell_format="0"),
+    _Column(message("near_route"), 22),
+]
+# By this code a sheet that is sent again replaces its earlier version.
+_SHEET_CODE = _Column("sheet_code", 18)
+_COLUMNS = [
     _Column(message("customer_id"), 14),
     _Column(message("name"), 26),
     _Column(message("address"), 26),
-]
-_METER = [_Column(message("meter_id"), 14), _Column(message("tariff"), 12)]
-_WHY = [
+    _Column(message("meter_id"), 14),
+    _Column(message("tariff"), 12),
     _Column(message("zone"), 14),
     _Column(message("reasons"), 62),
     _Column(message("flags"), 13),
-]
-_TO_FILL = [
     _Column(message("inspected_on"), 15, is_to_fill=True, cell_format="yyyy-mm-dd"),
     _Column(message("outcome"), 13, is_to_fill=True),
     _Column(message("is_confirmed"), 13, is_to_fill=True),
     _Column(message("recovered_kwh"), 16, is_to_fill=True, cell_format="General"),
     _Column(message("crew"), 10, is_to_fill=True),
+    _SHEET_CODE,
 ]
-# By this code a sheet that is sent again replaces its earlier version.
-_SHEET_CODE = _Column("sheet_code", 18)
-
-_BY_CREW = [*_TURN, _NEAR_ROUTE, *_CUSTOMER, *_METER, *_WHY, *_TO_FILL, _SHEET_CODE]
-_BY_ZONE = [*_CUSTOMER, *_WHY, *_TO_FILL, *_METER, _SHEET_CODE]
 
 _HEADING_STYLE = {"bold": True, "font_color": "white", "bg_color": "#0f766e"}
 _SHOWN_STYLE = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 4}
@@ -67,7 +66,7 @@ _SHEET_NAME_UNITS = 26
 
 def write_workbook(contents: QueueContents, path: Path) -> None:
     language, manifest = contents.language, contents.manifest
-    columns = _BY_CREW if is_routed(contents.plan) else _BY_ZONE
+    columns = _ROUTE_COLUMNS + _COLUMNS if is_routed(contents.plan) else _COLUMNS
     taken = {"history"}  # Excel keeps this name for itself.
     with path.open("wb") as file, Workbook(file, {"in_memory": True}) as workbook:
         workbook.set_properties({"title": contents.title, "created": manifest.published_at})
@@ -107,6 +106,7 @@ def _near_routes(reserve: pd.DataFrame, language: Language) -> list[str | None]:
 
 
 def _sheet_name(title: str, taken: set[str]) -> str:
+    """The title as a name that Excel allows and no sheet has yet. Adds it to `taken`."""
     allowed = re.sub(r"[\[\]:*?/\\'\x00-\x1f\ufffe\uffff]", " ", title)
     short = allowed.encode("utf-16-le")[: 2 * _SHEET_NAME_UNITS].decode("utf-16-le", "ignore")
     name = stem = short.strip() or "_"
@@ -153,7 +153,7 @@ def _rule(name: str, language: Language) -> dict[str, object] | None:
 def _lay_out(
     sheet: Worksheet, rows: pd.DataFrame, columns: list[_Column], language: Language
 ) -> None:
-    sheet.freeze_panes(1, columns.index(_CUSTOMER[0]) + 1)
+    sheet.freeze_panes(1, columns.index(_COLUMNS[0]) + 1)
     sheet.set_landscape()
     sheet.fit_to_pages(1, 0)
     sheet.repeat_rows(0)

@@ -14,9 +14,9 @@ from metersift.settings.sources import Upload
 from tests import helpers
 from tests.reports.queues import NO_CREWS, TWO_CREWS, contents_of, plan_of, written
 
-RELEASED_HEADINGS = [
-    *("customer_id", "name", "address", "zone", "reasons", "flags"),
-    *("inspected_on", "outcome", "is_confirmed", "recovered_kwh"),
+HEADINGS = [
+    *("customer_id", "name", "address", "meter_id", "tariff", "zone", "reasons", "flags"),
+    *("inspected_on", "outcome", "is_confirmed", "recovered_kwh", "crew", "sheet_code"),
 ]
 
 
@@ -28,13 +28,13 @@ def column_of(sheet, heading):
     return next(cells[1:] for cells in sheet.iter_cols(values_only=True) if cells[0] == heading)
 
 
-def test_without_crews_the_workbook_has_a_sheet_a_zone_and_its_old_columns_first(tmp_path):
+def test_without_crews_the_workbook_has_a_sheet_a_zone_in_street_order(tmp_path):
     plan = plan_of(6)
     plan.queue["zone"] = ["WEST", "West", "west", None, "East", "East"]
     plan.queue["address"] = ["100 Elm Street", "2 Oak Street", "9 Elm Street", None, None, None]
     book = workbook_of(contents_of(plan), tmp_path)
     assert book.sheetnames == ["East", "West", "No zone", "Reserve"]
-    assert [cell.value for cell in book["West"][1]][:10] == RELEASED_HEADINGS
+    assert [cell.value for cell in book["West"][1]] == HEADINGS
     assert column_of(book["West"], "address") == ("9 Elm Street", "100 Elm Street", "2 Oak Street")
     assert not (tmp_path / "routes.csv").exists()
 
@@ -53,6 +53,7 @@ def test_the_workbook_and_routes_file_agree_on_each_crews_turns(tmp_path):
     routes = pd.read_csv(tmp_path / "routes.csv", dtype={"customer_id": str})
     assert list(routes)[:4] == ["crew", "day", "stop", "customer_id"]
     assert book.sheetnames == ["Crew 1", "Crew 2", "Reserve"]
+    assert [cell.value for cell in book["Crew 1"][1]] == ["day", "stop", "near_route", *HEADINGS]
     for crew, rows in routes.groupby("crew"):
         for name in ("day", "stop", "customer_id", "meter_id"):
             assert column_of(book[f"Crew {crew}"], name) == tuple(rows[name])
