@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from metersift.evaluation.estimates import Contest
+from metersift.evaluation.metrics import AucLead
 from metersift.evaluation.scorecard import OWN_LIST, Duel, Scorecard, Summary, scores_in
 from metersift.language import Language
 from metersift.modelling.backtest import Backtest
@@ -58,7 +58,7 @@ def verdicts(card: Scorecard, language: Language) -> list[str]:
     return sentences
 
 
-def _contest_in_words(contest: Contest, language: Language) -> str:
+def _contest_in_words(contest: AucLead, language: Language) -> str:
     lead = contest.lead
     found = language.say(
         "Best by ROC AUC: {first}, ahead of {second} by {lead} ({low} to {high}).",

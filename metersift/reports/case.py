@@ -7,14 +7,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from metersift.cases.case_file import CaseFile, Choice
+from metersift.cases.references import FEWEST_DAYS, FEWEST_SIMILAR
 from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
 from metersift.reports.vocabulary import OUTCOMES
-from metersift.results.case_file import CaseFile, Choice
-from metersift.results.references import FEWEST_DAYS
-from metersift.results.similar import FEWEST_SIMILAR
 from metersift.store.deliveries import Delivery
 from metersift.store.files import code_version
 

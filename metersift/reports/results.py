@@ -11,10 +11,8 @@ from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.losses import trend_chart
 from metersift.reports.pages import render
 from metersift.reports.vocabulary import OUTCOMES
-from metersift.results.period import Results
-from metersift.results.tallies import MONTHLY, NONE, OUTSIDE
-from metersift.results.trial import verdict_in_words
-from metersift.results.use_after import use_by_outcome
+from metersift.results.period import MONTHLY, NONE, OUTSIDE, Results, use_by_outcome
+from metersift.results.pilot import verdict_in_words
 from metersift.store.files import write_text
 from metersift.store.spreadsheet_text import write_csv
 

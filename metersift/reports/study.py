@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from metersift.common.arrays import Array
-from metersift.evaluation.estimates import Contest
 from metersift.evaluation.examples import Examples
+from metersift.evaluation.metrics import AucLead
 from metersift.language import Language, message
 from metersift.modelling.study import Cell, Findings, class_mean_profiles
 from metersift.reports.drawing import Line, LineChart, line_chart
@@ -53,7 +53,7 @@ def study_report(
     )
 
 
-def study_verdict(findings: Findings, contest: Contest | None, language: Language) -> str:
+def study_verdict(findings: Findings, contest: AucLead | None, language: Language) -> str:
     """Which cell won the contest, and whether its lead is beyond noise."""
     if contest is None:
         return language.say("The held-out inspections are too few to name a winner.")

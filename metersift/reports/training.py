@@ -13,7 +13,7 @@ from metersift.evaluation.scorecard import OWN_LIST
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
-from metersift.svm.trials import Trial
+from metersift.svm.tuning import Trial
 
 # Each ranking's title, and the style of its line.
 RANKINGS = {

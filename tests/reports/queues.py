@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.measurements import Shift
-from metersift.dispatch.routes import with_routes
-from metersift.dispatch.selection import Plan
 from metersift.features import columns
 from metersift.language import Language
+from metersift.ranking.selection import Plan
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.queue.files import write_queue_files
+from metersift.routing.routes import with_routes
 from metersift.settings.field import FieldSettings
 from metersift.store.queues import Manifest
 

@@ -5,7 +5,7 @@ import pytest
 
 from metersift.reports.training import grid_heat_map, ranking_curves
 from metersift.svm.machine import Candidate
-from metersift.svm.trials import Trial
+from metersift.svm.tuning import Trial
 
 
 def trial(C, gamma, value, share=1.0):

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.dispatch.places import zone_names
-from metersift.dispatch.selection import Plan
 from metersift.language import Language
+from metersift.ranking.selection import Plan
+from metersift.routing.places import zone_names
 from metersift.settings.field import FieldSettings
 from metersift.store.deliveries import Delivery
 from metersift.store.queues import Manifest

@@ -6,12 +6,12 @@ from urllib.parse import quote
 import pandas as pd
 
 from metersift.common.geography import has_position, km_from
-from metersift.dispatch.routes import ROUTE
-from metersift.dispatch.tours import tour_km
 from metersift.reports.drawing import MapFrame, spread_out
 from metersift.reports.pages import render
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.vocabulary import OUTCOMES, in_words
+from metersift.routing.routes import ROUTE
+from metersift.routing.tours import tour_km
 
 ALL_DAYS = "crews/all-days.html"
 _SHOWN = ["stop", "customer_id", "name", "address", "zone", "meter_id", "tariff", "reasons"]

@@ -12,11 +12,11 @@ import pandas as pd
 
 from metersift.common.arrays import NO_DAY, days_of, flags, numbers, texts
 from metersift.common.months import DAYS_A_MONTH
-from metersift.dispatch.routes import ROUTE
 from metersift.features import columns
 from metersift.reports.drawing import Axis
 from metersift.reports.queue.contents import QueueContents, zone_labels
 from metersift.reports.vocabulary import in_words
+from metersift.routing.routes import ROUTE
 
 _AS_THEY_ARE = [
     *("rank", "customer_id", "name", "address", "meter_id", "tariff", "reasons"),

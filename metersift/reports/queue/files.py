@@ -5,12 +5,12 @@ from io import StringIO
 from pathlib import Path
 
 from metersift.common.geography import has_position
-from metersift.dispatch.routes import ROUTE, is_routed
-from metersift.dispatch.selection import Plan
+from metersift.ranking.selection import Plan
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.queue.days import day_pages
 from metersift.reports.queue.report import report_page
 from metersift.reports.queue.workbook import write_workbook
+from metersift.routing.routes import ROUTE, is_routed
 from metersift.store.spreadsheet_text import write_csv
 
 # A manifest holds the hash of queue.csv: after a change here, no earlier queue can be reproduced.

@@ -8,10 +8,9 @@ import pandas as pd
 from metersift.common.geography import has_position, km_from
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
-from metersift.dispatch.eligibility import EXCLUSIONS
-from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.evaluation.drift import FAR, SHIFTED
 from metersift.features import columns
+from metersift.fieldwork.eligibility import EXCLUSIONS
 from metersift.language import Language
 from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, round_below
 from metersift.reports.pages import render
@@ -20,6 +19,7 @@ from metersift.reports.queue.days import ALL_DAYS, day_km, page_name
 from metersift.reports.queue.entries import customer_charts, entries, histories
 from metersift.reports.vocabulary import in_words
 from metersift.results import past_queues
+from metersift.routing.routes import ROUTE, is_routed
 
 _EXPECTED = ["probability", "expected_kwh", "expected_value"]
 _POOLED = "all"

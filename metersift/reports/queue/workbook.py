@@ -15,12 +15,12 @@ import pandas as pd
 from xlsxwriter import Workbook
 from xlsxwriter.worksheet import Worksheet
 
-from metersift.dispatch.places import in_street_order
-from metersift.dispatch.routes import ROUTE, is_routed
 from metersift.language import Language, message
 from metersift.reports.pages import DISCLAIMER
 from metersift.reports.queue.contents import QueueContents, zone_labels
 from metersift.reports.vocabulary import OUTCOMES, YES_OR_NO
+from metersift.routing.places import in_street_order
+from metersift.routing.routes import ROUTE, is_routed
 from metersift.store.files import digest_of
 
 
