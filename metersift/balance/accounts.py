@@ -16,6 +16,7 @@ STANDARD_ERRORS = 2
 _MOST_DOUBT = 0.5
 # The parts of the meters' and the estimates' errors that are the same from month to month.
 _LASTING_METER_ERROR, _LASTING_ESTIMATE_ERROR = 0.5, 0.1
+
 _POWER_FACTOR = 0.92
 # Copper loss goes with the square of the load, whose mean is this many times the mean's square.
 _LOAD_FORM = 1.3

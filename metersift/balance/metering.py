@@ -19,7 +19,7 @@ _SHORTEST_CYCLE_DAYS = 31
 # After this many billing cycles with no bill, an account may have been closed.
 _CYCLES_AWAITED = 3
 _OWNERS_APART_DAYS = 10**6
-# A month is balanced if real reads cover this much of it. The rest is taken at the same rate.
+# A supply month is balanced if real reads cover this much. The rest is taken at the same rate.
 _LEAST_COVERAGE = 0.25
 _STRADDLING_ERROR, _UNREAD_ERROR = 0.04, 0.10
 

@@ -29,7 +29,7 @@ _BATCH_CUSTOMERS = 3000
 _BEYOND_THE_BALANCE = 0.05
 # The balance is given as a reason where it multiplies the chance by this much.
 _TELLING_LIFT = 1.5
-_PASSED_ON = (
+_GRID_COLUMNS = (
     *("prior", "fall_months_ago", "before_fall", "after_fall"),
     *("fall_odds", "failed_meter_odds"),
 )
@@ -124,22 +124,13 @@ def share_out(
     """
     starts = np.cumsum([0, *map(len, suspects)])
     found = np.full((3, starts[-1]), np.nan, np.float32)
-    for rows, values in run(
-        "share out losses", _attribute_block, _blocks(balance, suspects, starts)
-    ):
+    blocks = _blocks(balance, suspects, starts)
+    for rows, values in run("share out losses", _attribute_block, blocks):
         found[:, rows] = values
     return [
         _shares(balance, each, *found[:, start : start + len(each)])
         for each, start in zip(suspects, starts, strict=False)
     ]
-
-
-def recoverable_kwh(shares: pd.DataFrame, from_bills_kwh: Array) -> Array:
-    """Between the bills' estimate and the balance's, nearer the second as the chance grows."""
-    trust = shares["chance"].to_numpy()
-    accountable = shares["accountable_kwh"].to_numpy(float)
-    blended = (1 - trust) * from_bills_kwh + trust * accountable
-    return np.where(np.isnan(accountable), from_bills_kwh, blended)
 
 
 def _blocks(balance: Balance, suspects: Sequence[pd.DataFrame], starts: Array) -> Iterator[_Block]:
@@ -169,7 +160,7 @@ def _attribute_block(block: _Block) -> tuple[Array, Array]:
     firsts = np.flatnonzero(~continues(suspects["area"].to_numpy()))
     sizes = np.diff(firsts, append=len(suspects))
     use = suspects[columns.lags(_RELATIVE_USE, len(block.month_lengths))].to_numpy(float)
-    values = {name: suspects[name].to_numpy(float) for name in _PASSED_ON}
+    values = {name: suspects[name].to_numpy(float) for name in _GRID_COLUMNS}
     values["prior"] = values["prior"].clip(1e-6, 0.99)
     usual_kwh = suspects[["kwh_per_day"]].to_numpy(float) * block.month_lengths
     values |= {"usual_kwh": usual_kwh, "use": use}
@@ -181,9 +172,8 @@ def _attribute_block(block: _Block) -> tuple[Array, Array]:
         seated = {name: each[rows] for name, each in values.items()}
         # An empty seat repeats the area's first customer, with no use and next to no prior.
         seated["usual_kwh"][~is_taken], seated["prior"][~is_taken] = 0, 1e-6
-        result = attribute(
-            block.unexplained[areas], block.onset_months_ago[areas], SuspectGrid(**seated)
-        )
+        grid = SuspectGrid(**seated)
+        result = attribute(block.unexplained[areas], block.onset_months_ago[areas], grid)
         found[:, rows[is_taken]] = result[:, is_taken]
     return suspects.index.to_numpy(), found
 
@@ -201,7 +191,7 @@ def _shares(
 ) -> pd.DataFrame:
     prior = suspects["prior"].to_numpy()
     chance = np.where(np.isnan(chance), prior, chance + _BEYOND_THE_BALANCE * (prior - chance))
-    area = balance.areas[["asset_id", "own_unexplained_kwh", "finding", "since"]]
+    area = balance.areas[["asset_id", "own_unexplained_kwh"]]
     area = area.reindex(suspects["area"]).set_axis(suspects.index)
     is_telling = (chance > _TELLING_LIFT * prior) & (area["own_unexplained_kwh"] > 0)
     evidence = np.select([~is_telling, is_by_fall == 1, chance > 0.5], [-1, 0, 1], 2)

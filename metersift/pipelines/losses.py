@@ -23,12 +23,11 @@ from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.customers import CustomerRecords
 from metersift.language import Language
 from metersift.pipelines.job import Job, log
-from metersift.pipelines.months import arrived_months
 from metersift.pipelines.partitions import partition_of
 from metersift.reports.losses_report import losses_page
 from metersift.settings import Settings
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import months_read, of_table
+from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
@@ -79,19 +78,6 @@ def write_losses(
     page = losses_page(balance, areas, shares, Language(settings.language))
     (folder / "report.html").write_text(page, encoding="utf-8")
     return areas
-
-
-def month_to_balance(job: Job, asked: Month | None) -> Month:
-    """By default the latest month of readings. A later one would be all estimates."""
-    read = months_read(job.dataset.deliveries)
-    if not read:
-        raise MetersiftError("There are no readings to balance.", "Ingest the bills first.")
-    if asked and asked > max(read):
-        raise MetersiftError(
-            f"The readings for {asked} have not come. The latest are of {max(read)}.",
-            "Ingest them, or name an earlier month.",
-        )
-    return asked or max(arrived_months(job.dataset.deliveries) or read)
 
 
 def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from metersift.balance.sharing import recoverable_kwh
 from metersift.common.arrays import first_day_of, texts
 from metersift.common.months import Month
 from metersift.evaluation.own_list import is_listed
@@ -30,7 +29,8 @@ from metersift.settings import Settings
 # What the shares add to a customer's row, for scores.parquet and for the reason.
 AREA_COLUMNS = ["area", "accountable_kwh"]
 _FOR_THE_REASON = ["area_kwh", "evidence", "since"]
-_SURE = 1e-9
+# Keeps a chance off 0 and 1, which have no logit.
+_TINY = 1e-9
 
 
 def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
@@ -135,14 +135,16 @@ class Scorer:
 def with_balance(rows: pd.DataFrame, shares: pd.DataFrame, model: TheftModel) -> pd.DataFrame:
     """The rows with their estimates revised by `share_out`'s shares, which have their index."""
     scored = rows.loc[shares.index]
-    kwh = recoverable_kwh(shares, scored["recoverable_kwh"].to_numpy())
-    changed = {"recoverable_kwh": pd.Series(kwh, shares.index)}
+    # Between the bills' estimate and the balance's, nearer the second as the chance grows.
+    from_bills, trust = scored["recoverable_kwh"], shares["chance"]
+    blended = (1 - trust) * from_bills + trust * shares["accountable_kwh"]
+    changed = {"recoverable_kwh": blended.fillna(from_bills)}
     if model.calibration is None:
         changed["score"] = shares["chance"]
     else:
         # The score moves with the probability, so that both keep ranking alike.
         slope, _ = model.calibration
-        before, after = (logit(np.clip(shares[n], _SURE, 1 - _SURE)) for n in ("prior", "chance"))
+        before, after = (logit(np.clip(shares[n], _TINY, 1 - _TINY)) for n in ("prior", "chance"))
         changed["score"] = scored["score"] + (after - before) / slope
         changed["probability"] = shares["chance"]
     added = shares[AREA_COLUMNS + _FOR_THE_REASON].astype({"area": "str", "evidence": "str"})

@@ -54,14 +54,14 @@ def one_spelling(names: pd.Series) -> pd.Series:
     return names.str.lower().map(commonest)
 
 
-def rate_columns(name: str, hits: pd.Series, trials: pd.Series) -> dict[str, pd.Series]:
-    """A rate and the ends of its 95 % interval, all missing where there was no trial."""
+def rate_columns(name: str, hits: pd.Series, totals: pd.Series) -> dict[str, pd.Series]:
+    """A rate and the ends of its 95 % interval, all missing where the total is 0."""
     ends = [
-        wilson_interval(int(hit), int(trial)) if trial else (np.nan, np.nan)
-        for hit, trial in zip(hits, trials, strict=True)
+        wilson_interval(int(hit), int(total)) if total else (np.nan, np.nan)
+        for hit, total in zip(hits, totals, strict=True)
     ]
     low, high = np.reshape(ends, (-1, 2)).T
-    rates = {name: ratio(hits, trials), f"{name}_low": low, f"{name}_high": high}
+    rates = {name: ratio(hits, totals), f"{name}_low": low, f"{name}_high": high}
     return {key: pd.Series(values, hits.index).round(4) for key, values in rates.items()}
 
 

@@ -8,7 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metersift.language import Language
-from metersift.results.past_queues import queue_results, result_in_words, traced_to_entries
+from metersift.results.past_queues import (
+    queue_results,
+    result_in_words,
+    traced_to_entries,
+    wilson_interval,
+)
 from tests.helpers import MONTH
 from tests.results.conftest import visits_of
 
@@ -89,3 +94,10 @@ def test_no_interval_is_too_wide_to_read(frauds, random_frauds, random_others):
         assert result.lift_interval[1] < 10 * result.lift_interval[0]
     from_an_old_manifest = replace(result, lift_interval=(0.6, 1702.4))
     assert bool(re.search(r"\d to \d", words(from_an_old_manifest))) == bool(result.lift_interval)
+
+
+@pytest.mark.parametrize(
+    ("hits", "visits", "ends"), [(0, 10, (0, 0.2775)), (5, 10, (0.2366, 0.7634))]
+)
+def test_a_hit_rate_from_a_few_visits_has_wilsons_interval(hits, visits, ends):
+    assert wilson_interval(hits, visits) == pytest.approx(ends, abs=5e-5)
