@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 from scipy.stats import binom
 
-from metersift.common.findings import Finding
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.series import MISSING_MONTHS, has_gaps
+from metersift.findings import Finding
 
 FEWEST_ROWS = 20
 MISSING_LIFT = 2.5

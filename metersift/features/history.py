@@ -104,6 +104,16 @@ def totals_of(
     return pd.DataFrame(of_periods | of_bills)
 
 
+def history_totals(
+    partition: Partition, ids: pd.Series, bills: pd.DataFrame, periods: pd.DataFrame
+) -> pd.DataFrame:
+    """Each id's totals: those of these bills, with those of any that were compacted."""
+    totals = totals_of(bills, periods, len(ids), lambda line: line >= 0)
+    if partition.settled is None:
+        return totals
+    return _combined(partition.settled[totals.columns].reindex(ids).set_axis(totals.index), totals)
+
+
 def history_columns(totals: pd.DataFrame, periods: pd.DataFrame, cutoff: Array) -> dict[str, Array]:
     total = {name: values.to_numpy() for name, values in totals.items()}
 
@@ -218,13 +228,3 @@ def _combined(earlier: pd.DataFrame, later: pd.DataFrame) -> pd.DataFrame:
         gap = earlier[summed] / earlier["periods"] - later[summed] / later["periods"]
         totals[name] += (weight * gap**2).fillna(0)
     return totals
-
-
-def history_totals(
-    partition: Partition, ids: pd.Series, bills: pd.DataFrame, periods: pd.DataFrame
-) -> pd.DataFrame:
-    """Each id's totals: those of these bills, with those of any that were compacted."""
-    totals = totals_of(bills, periods, len(ids), lambda line: line >= 0)
-    if partition.settled is None:
-        return totals
-    return _combined(partition.settled[totals.columns].reindex(ids).set_axis(totals.index), totals)

@@ -70,6 +70,12 @@ def steps(level: Array) -> Array:
     return (total[-1] - total[:-1]) / (len(level) - before) - total[:-1] / before
 
 
+def weighted_steps(level: Array) -> Array:
+    """Steps weighted as in a two-sample test, so that one odd month at an end counts little."""
+    before = np.arange(1, len(level), dtype=level.dtype)[:, None]
+    return steps(level) * np.sqrt(before * (len(level) - before)) * (2 / len(level))
+
+
 def has_gaps(inputs: pd.DataFrame) -> Array:
     """Whether each row has a month missing."""
     return np.isnan(columns.series(inputs).sum(axis=1))
@@ -90,9 +96,3 @@ def without_gaps(inputs: pd.DataFrame, typical: Mapping[str, float | str]) -> pd
     return inputs.assign(
         **use, **{n: inputs[n].mask(is_patched, typical[n]) for n in _COUNTS_THAT_SHOW_GAPS}
     )
-
-
-def weighted_steps(level: Array) -> Array:
-    """Steps weighted as in a two-sample test, so that one odd month at an end counts little."""
-    before = np.arange(1, len(level), dtype=level.dtype)[:, None]
-    return steps(level) * np.sqrt(before * (len(level) - before)) * (2 / len(level))

@@ -1,7 +1,7 @@
-"""The registered model: inputs in, probability of fraud out.
+"""The registered model, from inputs to a probability of fraud, and what it keeps of its training.
 
-Every field of these classes is stored (see `stored.py`). Give a new one a default, which the
-models stored before it will take.
+Every field of these classes is stored (see `stored.py`). Give a new one a default, which the models
+stored before it will take.
 """
 
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ from metersift.svm.labels import fraud_score
 
 # A value is unusual in the outer tenth on either side.
 _USUAL = [0.1, 0.9]
-FEWEST_CUSTOMERS_A_VALUE = 30
+_FEWEST_CUSTOMERS_A_VALUE = 30
 _FEWEST_FRAUDS_A_VALUE = 5
 
 
@@ -127,7 +127,7 @@ def fraud_lifts(examples: Examples) -> dict[str, dict[str, float]]:
     lifts = {}
     for name in columns.starting_with(examples.inputs, columns.ATTRIBUTE, columns.METER_CODE):
         by_value = visits.groupby(examples.inputs[name].to_numpy(object))
-        is_common = by_value["customer"].nunique() >= FEWEST_CUSTOMERS_A_VALUE
+        is_common = by_value["customer"].nunique() >= _FEWEST_CUSTOMERS_A_VALUE
         is_common &= by_value["is_fraud"].sum() >= _FEWEST_FRAUDS_A_VALUE
         lift = by_value["is_fraud"].mean()[is_common] / examples.is_fraud.mean()
         lifts[name] = {str(value): float(each) for value, each in lift.items()}
