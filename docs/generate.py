@@ -98,7 +98,7 @@ def findings() -> Blocks:
     yield "# Findings"
     yield (
         "A critical finding [refuses the files](../tasks/deliveries.md#when-files-are-refused), or "
-        "stops the queue.\nThe others let the work go on. Words in *italics* stand for your values."
+        "stops the queue.\nThe others let the work go on. Words in ‹brackets› stand for your values."
     )
     for subject, kinds in BY_SUBJECT.items():
         yield f"## {subject}"
@@ -163,10 +163,10 @@ def _values(field: dict[str, Any]) -> str:
 
 
 def _template(template: str) -> str:
-    """'Only {rows:,} rows' as 'Only *rows* rows'."""
+    """'Only {rows:,} rows' as 'Only ‹rows› rows'."""
     parts = Formatter().parse(template)
     return "".join(
-        _text(text) + (f"*{name.replace('_', ' ')}*" if name else "") for text, name, *_ in parts
+        _text(text) + (f"‹{name.replace('_', ' ')}›" if name else "") for text, name, *_ in parts
     )
 
 
