@@ -2,7 +2,7 @@
 
 from metersift.findings import Kind, bills, deliveries, queue, reading, rows, training
 
-# In the order that the docs list them. A variant follows the first declaration of its code.
+# In the order that the docs list them. A code that has several wordings comes several times.
 BY_SUBJECT: dict[str, list[Kind]] = {
     subject: [each for each in vars(module).values() if isinstance(each, Kind)]
     for subject, module in {

@@ -1,5 +1,6 @@
 """The notes on a queue, and the faults that stop one."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -7,8 +8,9 @@ from metersift.findings import queue, rows
 from metersift.findings.registry import BY_SUBJECT
 from metersift.pipelines.erase.pipeline import erase
 from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.train.pipeline import train_and_register
 from metersift.quality.suites import table_findings
-from metersift.store.deliveries import of_table, withdraw
+from metersift.settings.recipes import load_recipe
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, manifest_of, queue_of
 
@@ -82,10 +84,26 @@ def test_an_erasure_is_noted_in_the_queue_and_in_deliveries_before_and_after(new
     assert [each.count for each in resent.findings if each.code == "erased_customer"] == [1]
 
 
-def test_a_model_says_when_it_is_from_later_and_when_gaps_are_new_to_it(job, tables):
-    withdraw(job.workspace, *of_table(job.dataset.deliveries, "readings"), "")
-    readings = helpers.delivered(tables, MONTH)["readings"]
-    helpers.ingest(job, {"readings": readings[readings["period_end"].dt.month != 1]})
-    said = notes(publish_queue(job, MONTH.shifted(-1)))
+def test_a_model_says_when_it_is_from_later_and_when_gaps_are_new_to_it(new_job):
+    """Of 400 customers, the first 300 were inspected. Only the others lack a month."""
+    months = [str(MONTH.shifted(-back)) for back in range(30)]
+    bills = pd.MultiIndex.from_product([range(400), months], names=["customer_id", "month"])
+    bills = bills.to_frame(index=False)
+    is_stolen = (bills["customer_id"] % 4 == 0) & bills["month"].isin(months[:6])
+    bills["kwh"] = np.random.default_rng(0).integers(250, 350, len(bills)) - 200 * is_stolen
+    is_missing = (bills["customer_id"] >= 300) & (bills["month"] == months[4])
+    visits = pd.DataFrame({"customer_id": range(300), "outcome": ["fraud", *["clean"] * 3] * 75})
+    visits["inspected_on"] = [f"{months[at % 3]}-15" for at in range(300)]
+    helpers.ingest(new_job, {"readings": bills[~is_missing], "inspections": visits})
+    helpers.settle(new_job.workspace.root)
+    train_and_register(new_job, load_recipe("quick", new_job.workspace.root), MONTH)
+    said = notes(publish_queue(new_job, MONTH.shifted(-1), model_version=1))
     assert f"through {MONTH}," in said["model_from_later"]
-    assert "Missing months are filled in" in said["gaps_ignored"]
+    assert said["gaps_ignored"].startswith("Only 0.0\N{NO-BREAK SPACE}% of the inspected")
+
+
+def test_a_pilot_says_what_it_can_show(new_job, town):
+    town["customers"][["customer_id"]][:50].to_csv(new_job.workspace / "ours.csv", index=False)
+    asked = {"pilot": {"against": "ours.csv", "hit_rate": 0.1}, "queue": {"capacity": 40}}
+    new_job.settings = new_job.settings.changed(asked)
+    assert "1.5" in notes(publish_queue(new_job, MONTH))["pilot"]

@@ -18,7 +18,7 @@ def test_findings_are_made_only_from_declarations():
     makers = {
         path.relative_to(PACKAGE).as_posix()
         for path in PACKAGE.rglob("*.py")
-        if re.search(r"(?<!class )\bFinding\(", path.read_text())
+        if re.search(r"(?<!class )\b(Finding\(|Leak\(\s*\")", path.read_text())
     }
     # The suites' codes and wording are held to their declarations below.
     assert makers <= {"findings/__init__.py", "quality/suites.py"}

@@ -61,6 +61,7 @@ def _fetched(job: Job, databases: Sequence[str], scratch: Path) -> list[Upload]:
 
 
 def empty_the_inbox(job: Job, fetched: Sequence[Upload], accepted: Accepted) -> Review:
+    """Check and store its files with the `fetched` ones, once no copy into it is under way."""
     paths = inbox.settled_files(job)
     uploads = [inbox.upload_for(path, job.settings.sources) for path in paths]
     review = check_and_store(job, [*uploads, *fetched], accepted, skips_empty=True)
@@ -71,7 +72,7 @@ def empty_the_inbox(job: Job, fetched: Sequence[Upload], accepted: Accepted) -> 
 def check_and_store(
     job: Job, uploads: Sequence[Upload], accepted: Accepted, skips_empty: bool = False
 ) -> Review:
-    """Safe to repeat: files that an earlier attempt stored are known, and passed over."""
+    """Report on the files, and store them or raise. A repeat passes over what is stored."""
     for code in accepted or ():
         if code not in BY_CODE:
             raise UsageError(f"No finding has the code '{code}'.", did_you_mean(code, OVERRIDABLE))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from metersift.common.measurements import Shift
 from metersift.common.months import Month
 from metersift.evaluation.drift import FAR, SHIFTED
-from metersift.features.gaps import MISSING_MONTHS
+from metersift.features.series import MISSING_MONTHS
 from metersift.findings import Finding
 from metersift.findings import queue as kinds
 from metersift.findings.queue import said_in

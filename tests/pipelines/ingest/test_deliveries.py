@@ -67,6 +67,12 @@ def test_a_resent_workbook_replaces_its_earlier_version_until_withdrawn(operator
     assert operator.outcomes == [(A, *FRAUD), (C, *FRAUD)]
 
 
+def test_a_sheet_with_no_code_corrects_its_visits_and_takes_none_back(operator):
+    for outcomes in ({A: FRAUD, B: FRAUD}, {A: (FRAUD[0], "clean")}):
+        operator.send("inspections", workbook(outcomes)["North"].drop(columns="sheet_code"))
+    assert operator.outcomes == [(A, FRAUD[0], "clean"), (B, *FRAUD)]
+
+
 def test_one_sheet_alone_replaces_only_itself(operator):
     operator.send("inspections", workbook({A: FRAUD, C: FRAUD}))
     operator.send("inspections", workbook({B: FRAUD})["North"])
