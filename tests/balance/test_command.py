@@ -47,12 +47,20 @@ def test_it_writes_the_balance_the_areas_and_the_report(root, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("month", "words"),
-    [("2025-03", "have not come"), ("2020-01", "has a supply reading"), ("June", "not a month")],
+    [("2025-03", "has not come"), ("2020-01", "before the readings"), ("June", "not a month")],
 )
 def test_a_month_that_cannot_be_balanced_is_refused(root, tmp_path, capsys, month, words):
     assert losses(root, "--month", month, "--out", tmp_path / "out") != 0
     assert words in " ".join("".join(capsys.readouterr()).split())
     assert not (tmp_path / "out").exists()
+
+
+def test_a_month_before_the_first_supply_reading_is_refused(new_job, capsys):
+    given = Town().tables()
+    given["supply"] = given["supply"].query("period_start >= '2024-07-01'")
+    helpers.ingest(new_job, given)
+    assert losses(new_job.workspace.root, "--month", "2024-03") == 1
+    assert "has a supply reading" in " ".join("".join(capsys.readouterr()).split())
 
 
 def test_a_utility_with_no_network_is_told_what_to_ingest(new_job, capsys):
