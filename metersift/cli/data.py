@@ -151,7 +151,7 @@ def ingest(
     **files: list[Path] | None,
 ) -> None:
     """Check files, or what is new in a source's database, and store all of them or none."""
-    from metersift.settings.ingestion import accepted_codes
+    from metersift.settings.sections import accepted_codes
     from metersift.settings.sources import Upload, require_file
 
     invocation: Invocation = context.obj

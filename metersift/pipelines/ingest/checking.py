@@ -23,12 +23,17 @@ from metersift.quality.rows import RowAccount
 from metersift.settings.sources import Upload, require_file
 from metersift.sources.export import Export
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import Delivery, all_deliveries, of_table, staged_bad_rows
+from metersift.store.deliveries import (
+    SHEET_CODE,
+    Delivery,
+    all_deliveries,
+    of_table,
+    staged_bad_rows,
+)
 from metersift.store.erased import Erased
 from metersift.store.files import sha256_of
 from metersift.store.inbox import FileState
 from metersift.store.parts import Spool
-from metersift.store.standing import SHEET_CODE
 from metersift.tables import DECLARATIONS, TABLES, Table
 
 

@@ -9,8 +9,7 @@ from metersift.findings.deliveries import OUTCOMES_TAKEN_BACK, REPLACES_WORKBOOK
 from metersift.quality.evidence import with_examples
 from metersift.sources.rows import Rows
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import Delivery
-from metersift.store.standing import SHEET_CODE
+from metersift.store.deliveries import SHEET_CODE, Delivery
 from metersift.tables import Declaration
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
 from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
-from metersift.settings.database import Fetch, Mark
-from metersift.settings.sources import Source, Upload
+from metersift.settings.sources import Fetch, Mark, Source, Upload
 from metersift.sources.formats.database import BATCH_ROWS, Database, Row, RowSpool
 from metersift.sources.headers.layout import layout_of
 from metersift.sources.words import plain
