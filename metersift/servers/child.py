@@ -32,14 +32,11 @@ def _answer_on(descriptor: str, app: Any) -> None:
     uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
 
 
-def prefect_server(descriptor: str, with_ui: str = "") -> None:
+def prefect_server(descriptor: str) -> None:
     with loading_libraries():
-        from prefect.server.api.server import create_app
+        from metersift.servers.prefect_server import prefect_app
 
-        from metersift.servers.prefect_database import create_if_absent
-
-    create_if_absent()
-    _answer_on(descriptor, create_app(ephemeral=not with_ui, final=True))
+    _answer_on(descriptor, prefect_app(with_ui=True))
 
 
 def outputs_server(descriptor: str, root: str, *hosts: str) -> None:

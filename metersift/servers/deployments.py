@@ -1,8 +1,10 @@
 """The deployments that an operator sees in Prefect."""
 
+from contextlib import suppress
 from typing import Any
 
-from prefect import Flow, serve
+from prefect import Flow, get_client, serve
+from prefect.exceptions import ObjectNotFound
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
 
@@ -15,6 +17,10 @@ from metersift.tasks.failures import root_of, settings_of
 
 
 def deployments(settings: ScheduleSettings) -> list[Any]:
+    """What to serve, in place of what the server has."""
+    # Earlier releases deployed training under this name too. Its runs would wait for ever.
+    with suppress(ObjectNotFound), get_client(sync_client=True) as client:
+        client.delete_deployment(client.read_deployment_by_name("train/metersift").id)
     # A restart must not undo an operator's pause.
     is_active = schedule_state().state != "paused"
     schedule = Cron(settings.cron, timezone=settings.timezone, active=is_active)
@@ -22,7 +28,6 @@ def deployments(settings: ScheduleSettings) -> list[Any]:
         _deployed(monthly, "run-a-month", "by hand"),
         _deployed(train, "train-a-model", "by hand"),
         _deployed(campaign, "start-a-campaign", "by hand"),
-        _deployed(train, "metersift", "older name"),
         # Last, since `serve` takes it as the sign that all are there.
         _deployed(monthly, "metersift", "on schedule", schedules=[schedule]),
     ]

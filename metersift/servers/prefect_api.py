@@ -4,16 +4,20 @@ Prefect reads its settings when it is imported, so this module runs first and do
 """
 
 import os
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from metersift.servers.processes import Child, listening_on
+from metersift.common.loading import loading_libraries
+from metersift.servers.processes import log_of
 from metersift.settings.operations import address_of
 from metersift.store.runs import served_addresses
 from metersift.store.workspace import Workspace
 
 API_VARIABLE = "PREFECT_API_URL"
-_QUIET = {
+_DEFAULTS = {
+    # The server's task queue would check its own types at run time, which is slow to load.
+    "PY_KEY_VALUE_DISABLE_BEARTYPE": "true",
     "PREFECT_LOGGING_EXTRA_LOGGERS": "metersift",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_HANDLERS_API_LEVEL": "INFO",
@@ -33,50 +37,36 @@ def configure(workspace: Workspace) -> None:
     (workspace / "prefect").mkdir(mode=0o700, exist_ok=True)
     for name in ("NO_PROXY", "no_proxy"):
         os.environ[name] = ",".join(filter(None, [os.environ.get(name), "127.0.0.1"]))
-    for name, value in _QUIET.items():
+    for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
-
-
-def start_prefect(workspace: Workspace, host: str, port: int, with_ui: bool) -> Child:
-    """The port is bound here, so Prefect can be pointed at the server before it is up."""
-    with listening_on(host, port, "serve.prefect_port") as listener:
-        os.environ[API_VARIABLE] = f"{address_of(host, listener.getsockname()[1])}/api"
-        arguments = ["ui"] if with_ui else []
-        variables = {"PREFECT_SERVER_UI_API_URL": "/api"}
-        return Child(workspace, "prefect_server", arguments, variables, listener)
-
-
-def await_prefect(own_server: Child | None) -> None:
-    from metersift.servers.prefect_client import is_up, require_team_server
-    from metersift.tasks.failures import close_all_under_way
-
-    if own_server:
-        own_server.wait_for(is_up)
-        close_all_under_way()
-    else:
-        require_team_server()
 
 
 @contextmanager
 def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
-    """Point Prefect at a server. Call what this yields after the slow imports, to wait for it."""
+    """Point Prefect at a server that is ready. Enter it before importing a flow.
+
+    The server starts sooner without Great Expectations, all of whose classes FastAPI would search.
+    """
     configure(workspace)
     if not os.environ.get(API_VARIABLE) and (served := served_addresses(workspace)):
         os.environ[API_VARIABLE] = served.prefect_api
     if os.environ.get(API_VARIABLE):
-        yield lambda: await_prefect(None)
+        with loading_libraries():
+            from metersift.servers.prefect_client import require_team_server
+
+        require_team_server()
+        yield lambda: None  # FORWARD
         return
     # Without `serve`, the one command that holds the workspace runs its only server.
-    with (
-        workspace.locked(wait_seconds=2),
-        start_prefect(workspace, "127.0.0.1", 0, with_ui=False) as server,
-        ExitStack() as before_stopping,
-    ):
-
-        def wait() -> None:
+    with workspace.locked(wait_seconds=2), ExitStack() as stack:
+        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        os.environ[API_VARIABLE] = f"{address_of(*listener.getsockname())}/api"
+        with loading_libraries():
             from metersift.servers.prefect_client import wait_until_recorded
+            from metersift.servers.prefect_server import serving_in_thread
+            from metersift.tasks.failures import close_all_under_way
 
-            await_prefect(server)
-            before_stopping.callback(wait_until_recorded)
-
-        yield wait
+            stack.enter_context(serving_in_thread(listener, log_of(workspace, "prefect_server")))
+            close_all_under_way()
+        stack.callback(wait_until_recorded)
+        yield lambda: None  # FORWARD

@@ -10,9 +10,8 @@ from prefect import get_client
 from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterId
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
-from prefect.events.worker import EventsWorker
 from prefect.exceptions import ObjectNotFound
-from prefect.logging.handlers import APILogWorker
+from prefect.logging.handlers import APILogHandler
 
 from metersift.common.errors import MetersiftError
 from metersift.settings.cron import next_time
@@ -21,11 +20,6 @@ from metersift.tasks.runners import last_finished
 
 SCHEDULED_DEPLOYMENT = "monthly/metersift"
 _RECORDING_SECONDS = 15
-
-
-def is_up() -> bool:
-    # Not closed as a context manager, whose opening would ask the server for its version.
-    return get_client({"timeout": 5}, sync_client=True).api_healthcheck() is None
 
 
 def require_team_server() -> None:
@@ -76,8 +70,7 @@ def schedule_state() -> ScheduleState:
 
 def wait_until_recorded() -> None:
     """Task runs reach the database as a stream of events; stopping the server early loses them."""
-    APILogWorker.drain_all(timeout=_RECORDING_SECONDS)
-    EventsWorker.drain_all(timeout=_RECORDING_SECONDS)
+    APILogHandler().flush()
     deadline = time.monotonic() + _RECORDING_SECONDS
     with suppress(httpx.HTTPError), get_client(sync_client=True) as client:
         while last_finished and time.monotonic() < deadline:

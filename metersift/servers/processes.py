@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self
 
 from metersift.common.errors import MetersiftError
@@ -29,9 +30,7 @@ class Child:
         listener: socket.socket | None = None,
     ) -> None:
         """A listener is handed to the program as its first argument."""
-        self.name = role.replace("_", " ")
-        self.log = workspace / "logs" / f"{role}.log"
-        self.log.parent.mkdir(mode=0o700, exist_ok=True)
+        self.name, self.log = role.replace("_", " "), log_of(workspace, role)
         descriptors = [listener.fileno()] if listener else []
         program = [sys.executable, "-P", "-m", "metersift.servers.child", role]
         talkative = {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "INFO"}
@@ -49,10 +48,7 @@ class Child:
 
     def require_alive(self) -> None:
         if self._process.poll() is not None:
-            last_words = self.log.read_text(errors="replace").strip().splitlines()[-1:]
-            raise MetersiftError(
-                f"The {self.name} stopped. {''.join(last_words)}", f"See {self.log}."
-            )
+            raise stopped(self.name, self.log)
 
     def wait_for(self, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _START_SECONDS
@@ -71,6 +67,16 @@ class Child:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+
+
+def log_of(workspace: Workspace, role: str) -> Path:
+    (workspace / "logs").mkdir(mode=0o700, exist_ok=True)
+    return workspace / "logs" / f"{role}.log"
+
+
+def stopped(name: str, log: Path) -> MetersiftError:
+    last_words = log.read_text(errors="replace").strip().splitlines()[-1:]
+    return MetersiftError(f"The {name} stopped. {''.join(last_words)}", f"See {log}.")
 
 
 def listening_on(host: str, port: int, setting: str) -> socket.socket:

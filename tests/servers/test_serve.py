@@ -126,8 +126,8 @@ def test_mlflow_answers_behind_its_proxy_and_to_no_other_name(served):
     assert f"{MLFLOW_BEHIND_PROXY}/#/" in "".join(served.printed)
 
 
-def test_the_deployments_keep_their_older_names_and_only_one_is_scheduled(served):
-    names = ["monthly/metersift", "monthly/run-a-month", "train/metersift", "train/train-a-model"]
+def test_the_deployments_are_there_and_only_one_is_scheduled(served):
+    names = ["monthly/metersift", "monthly/run-a-month", "train/train-a-model"]
     names.append("campaign/start-a-campaign")
     found = {name: served.ask(f"deployments/name/{name}") for name in names}
     assert [name for name in names if found[name]["schedules"]] == ["monthly/metersift"]
