@@ -1,7 +1,8 @@
 """The monthly run, start-up included, on large simulated utilities.
 
-A utility is loaded through the stages, and given the model of a small one. The run that is measured
-ingests the last month's bills and publishes the queue, as `metersift run` does.
+The run that is measured is a plain `metersift run`, a month after `train` and `score`. It ingests
+the last month's bills and publishes the queue. From a million customers on, the model is a small
+utility's.
 """
 
 import shutil
@@ -12,12 +13,14 @@ import pandas as pd
 
 from benchmarks.harness import Cost, Row, command, ingest, python
 from metersift.common.months import Month
-from metersift.pipelines.demo import write_tables
+from metersift.pipelines.simulate import write_tables
 from metersift.simulation.utility import DISTRICT_CUSTOMERS, districts
 
 LAST_MONTH = Month.parse("2025-04")
 WITHOUT_NETWORK = ("customers", "readings", "inspections")
 WITH_NETWORK = (*WITHOUT_NETWORK, "network", "supply")
+_TOO_MANY_TO_TRAIN = 1_000_000
+_LIBRARIES = "import metersift, great_expectations, mlflow, prefect.flows, sklearn.svm"
 _READ_EVERYTHING = """
 import sys, pathlib, pyarrow.parquet
 for path in pathlib.Path(sys.argv[1]).glob("data/*/*/*.parquet"):
@@ -64,21 +67,22 @@ def simulate(folder: Path, customers: int, months: int, tables: Sequence[str]) -
 
 def loaded(scratch: Path, customers: int, months: int, tables: Sequence[str]) -> Path:
     """A workspace as last month's run left it, with the new bills in its inbox."""
-    trained = scratch / "trained"
-    if not trained.exists():
-        ingest(trained, simulate(scratch / "small", 20_000, 24, WITHOUT_NETWORK))
-        command(trained, "train")
     workspace = scratch / f"utility-{customers}-{months}-{len(tables)}"
-    if not workspace.exists():
-        files = simulate(scratch / "files", customers, months, tables)
-        command(workspace, "init")
+    if workspace.exists():
+        return workspace
+    files = simulate(workspace.with_suffix(".files"), customers, months, tables)
+    command(workspace, "init")
+    if customers < _TOO_MANY_TO_TRAIN:
+        ingest(workspace, files)
+        command(workspace, "train")
+        command(workspace, "score")
+    else:
+        trained = loaded(scratch, 20_000, 24, WITHOUT_NETWORK)
         shutil.copy(trained / "mlflow.db", workspace)
         shutil.copytree(trained / "mlartifacts", workspace / "mlartifacts")
         ingest(workspace, files)
-        if months > 24:  # Its old bills are settled by then.
-            command(workspace, "score")
-        (files / "last.parquet").rename(workspace / "inbox" / "readings.parquet")
-        shutil.rmtree(files)
+    (files / "last.parquet").rename(workspace / "inbox" / "readings.parquet")
+    shutil.rmtree(files)
     return workspace
 
 
@@ -86,8 +90,8 @@ def monthly_run(
     scratch: Path, customers: int, months: int = 24, tables: Sequence[str] = WITHOUT_NETWORK
 ) -> tuple[Cost, Path]:
     workspace = loaded(scratch, customers, months, tables)
-    cost = command(workspace, "--set", "ingest.settle_seconds=0", "run", "--model-version", 1)
-    return cost, workspace
+    model = () if customers < _TOO_MANY_TO_TRAIN else ("--model-version", 1)
+    return command(workspace, "--set", "ingest.settle_seconds=0", "run", *model), workspace
 
 
 def _times(cost: Cost, baseline: Cost) -> str:
@@ -98,6 +102,12 @@ def training_rows(data: Path, scratch: Path) -> Iterator[Row]:
     ingest(scratch / "idb", data / "idb")
     yield "`train` on the IDB data", command(scratch / "idb", "train"), "", ""
     yield "`demo`", command(scratch / "demo", "demo"), "", ""
+
+
+def start_up_rows(scratch: Path) -> Iterator[Row]:
+    """So few customers cost next to nothing, which leaves what every run pays."""
+    run, importing = monthly_run(scratch, 5_000)[0], python("-c", _LIBRARIES)
+    yield "5,000 customers, against importing the libraries", run, importing, _times(run, importing)
 
 
 def history_rows(scratch: Path) -> Iterator[Row]:

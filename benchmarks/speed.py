@@ -5,10 +5,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import print_heading, print_row
-from benchmarks.scale import history_rows, million_rows, training_rows
+from benchmarks.scale import history_rows, million_rows, start_up_rows, training_rows
 from benchmarks.solvers import solver_rows
 
-PARTS = ("solvers", "train", "history", "monthly", "balance", "national")
+PARTS = ("solvers", "train", "start-up", "history", "monthly", "balance", "national")
 
 
 def main(data: Path, wanted: list[str]) -> None:
@@ -17,6 +17,7 @@ def main(data: Path, wanted: list[str]) -> None:
         parts = {
             ("solvers",): solver_rows(data),
             ("train",): training_rows(data, scratch),
+            ("start-up",): start_up_rows(scratch),
             ("history",): history_rows(scratch),
             ("monthly", "balance", "national"): million_rows(scratch, wanted),
         }
