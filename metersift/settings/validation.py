@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from ruamel.yaml import YAMLError
+from ruamel.yaml.error import YAMLError
 
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.settings import yaml_text

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from metersift.common.arrays import texts
-from metersift.common.findings import Finding
+from metersift.findings.rows import ROWS_ERASED
 from metersift.pipelines.job import Job
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import CARRIED, MANIFEST, Delivery, all_deliveries
@@ -15,11 +15,6 @@ from metersift.store.workspace import Workspace
 from metersift.tables import DECLARATIONS
 
 _PERSONAL = ("name", "address", "meter_id")
-_ERASED = Finding(
-    "rows_erased",
-    "info",
-    "A customer's rows were erased from this delivery. That is the only edit a delivery ever gets.",
-)
 
 
 def _of_customers(workspace: Workspace) -> list[Delivery]:
@@ -52,6 +47,7 @@ def erase_from_deliveries(job: Job, traces: Traces) -> int:
         if rows_left < delivery.rows_stored:
             delivery.rows_filtered += delivery.rows_stored - rows_left
             delivery.rows_stored = rows_left
-            delivery.findings = [*(each for each in delivery.findings if each != _ERASED), _ERASED]
+            others = [each for each in delivery.findings if each.code != ROWS_ERASED.code]
+            delivery.findings = [*others, ROWS_ERASED()]
             write_record(delivery.folder / MANIFEST, delivery)
     return dropped

@@ -64,6 +64,7 @@ def erase_from_texts(job: Job, traces: Traces) -> int:
         ".html": traces.redacted_page,
         ".json": partial(redacted_json, traces=traces),
         ".log": prose,
+        ".1": prose,  # The log before the current one.
         ".md": prose,
     }
     for path in (job.workspace / "reports" / "cases").glob("*.html"):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from metersift.common.findings import Finding
+from metersift.findings.queue import CUSTOMER_ERASED, said_in
 from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue.contents import contents_of, kept_frames
@@ -39,11 +39,8 @@ def _publish_without(job: Job, customer_id: str, manifest: Manifest, folder: Pat
     frames = {
         name: rows[rows["customer_id"] != customer_id] for name, rows in kept_frames(folder).items()
     }
-    note = Language(settings.language).say(
-        "A customer was erased after this queue was published, so it cannot be reproduced."
-    )
-    others = [each for each in manifest.findings if each.code != "customer_erased"]
-    manifest.findings = [*others, Finding("customer_erased", "info", note)]
+    note = said_in(Language(settings.language), CUSTOMER_ERASED)
+    manifest.findings = [*(each for each in manifest.findings if each.code != note.code), note]
     manifest.entries = len(frames["queue"])
     if manifest.changes:
         manifest.changes.entered = [

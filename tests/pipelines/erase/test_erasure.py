@@ -83,8 +83,8 @@ def busy(utility, tmp_path_factory):
         write_case(job, gather_case(job, ID))
         with job.tracker.run("notes", "a note", {}) as run:
             run.describe(f"Looked into {ID} ({NAME}).")
-    (root / "logs").mkdir()
-    (root / "logs" / "runner.log").write_text(f"Such as: {ID}.\n")
+    for name in ("runner.log", "metersift.log.1"):
+        (root / "logs" / name).write_text(f"Such as: {ID}.\n")
     return root
 
 
