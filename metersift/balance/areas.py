@@ -55,7 +55,6 @@ class Balance:
     areas: pd.DataFrame
     area_map: AreaMap
     unplaced_customers: int
-    catchment = property(lambda self: self.area_map)  # FORWARD
 
 
 def balanced(

@@ -145,13 +145,3 @@ def _on_bills(work: Work[Part], dataset: Dataset, buckets: range) -> Part:
 
 def _supply_in(dataset: Dataset, network: Network, buckets: range) -> Supply:
     return supply_of(dataset.rows("supply", buckets), network)
-
-
-def network_of(dataset: Dataset, month: Month, settings: Settings) -> Network | None:  # FORWARD
-    return opened.network if (opened := open_balance(dataset, month, settings)) else None  # FORWARD
-
-
-def balance_of(dataset, network, billed, settings, run):  # type: ignore  # FORWARD
-    opened = OpenBalance(dataset, network, settings)  # FORWARD
-    opened._billed = billed  # FORWARD
-    return opened.finish(run)  # FORWARD

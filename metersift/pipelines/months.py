@@ -16,7 +16,8 @@ _RECENT_MONTHS = 3
 
 def arrived_months(deliveries: Sequence[Delivery], table: Table = "readings") -> list[Month]:
     """Months with about their usual bills, and not just a few early or misdated ones."""
-    vouched_for = _vouched_for(of_table(deliveries, table))
+    overridden = (d for d in of_table(deliveries, table) if "truncated_export" in d.overrides)
+    vouched_for = {month for delivery in overridden for month in delivery.short_months}
     arrived: list[Month] = []
     counts: list[int] = []
     usual = recent = 0.0
@@ -34,16 +35,6 @@ def arrived_months(deliveries: Sequence[Delivery], table: Table = "readings") ->
             arrived.append(month)
             usual = recent
     return arrived
-
-
-def _vouched_for(deliveries: Sequence[Delivery]) -> set[str]:
-    months: set[str] = set()
-    for delivery in deliveries:
-        if "truncated_export" in delivery.overrides:
-            months.update(
-                delivery.months if delivery.short_months is None else delivery.short_months
-            )
-    return months
 
 
 def month_or_latest(deliveries: Sequence[Delivery], asked: Month | None = None) -> Month:

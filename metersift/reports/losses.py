@@ -39,7 +39,7 @@ def losses_page(
 ) -> str:
     """The balance as HTML. `areas` come worst first; `shares` give their customers' chances."""
     trend = tables.trend(balance)
-    recent = trend[trend["month"] >= balance.network.months.stop - balance.catchment.window_months]
+    recent = trend[trend["month"] >= balance.network.months.stop - balance.area_map.window_months]
     is_faulty = areas["finding"].isin(FAULTS)
     ranked, faulty = areas.head(_MOST_AREAS), areas[is_faulty].head(_MOST_FAULTS)
     shown = areas[areas.index.isin(ranked.index.union(faulty.index))]
@@ -155,7 +155,7 @@ def _map(areas: pd.DataFrame) -> tuple[MapFrame | None, pd.DataFrame]:
 
 def _unmetered(balance: Balance) -> pd.DataFrame:
     """The assets with no supply meter, those that carry most first."""
-    window = balance.catchment.window_months
+    window = balance.area_map.window_months
     assets = balance.network.latest()[["asset_id", "kind"]].assign(
         customers=balance.customers,
         billed_kwh=balance.accounts.billed_kwh[:, -window:].sum(axis=1),

@@ -43,8 +43,5 @@ def keep_frames(frames: Mapping[str, pd.DataFrame], folder: Path) -> None:
         frames[name].to_parquet(folder / CONTENTS / f"{name}.parquet", index=False)
 
 
-def kept_frames(folder: Path) -> dict[str, pd.DataFrame] | None:
-    """None for a queue of format 1, which kept none."""
-    if not (folder / CONTENTS).is_dir():
-        return None
+def kept_frames(folder: Path) -> dict[str, pd.DataFrame]:
     return {name: frame_in(folder / CONTENTS, f"{name}.parquet").copy() for name in FRAMES}

@@ -79,7 +79,7 @@ def recall_inputs(
     """What a published queue was made from."""
     folder = revision_folder(job.workspace, month, revision, campaign)
     manifest = manifest_in(folder)
-    spared = frame_in(folder, HELD_BACK).reindex(columns=list(exclusions.COLUMNS))
+    spared = frame_in(folder, HELD_BACK)
     return QueueInputs(
         month,
         Dataset([find_delivery(job.workspace, name) for name in manifest.deliveries]),

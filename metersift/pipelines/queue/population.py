@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.balance.areas import Balance
-from metersift.balance.billed import Billed, BilledTotals, billed_under
+from metersift.balance.billed import Billed, billed_under
 from metersift.balance.network import Network
 from metersift.common.arrays import month_of
 from metersift.common.months import Month
@@ -25,7 +25,7 @@ from metersift.features.inputs import (
     context_share,
 )
 from metersift.features.partition import Partition
-from metersift.pipelines.losses import balance_of, network_of
+from metersift.pipelines.losses import open_balance
 from metersift.pipelines.partitions import unbilled_partition_of
 from metersift.pipelines.queue.bills import BillSource
 from metersift.settings import Settings
@@ -82,13 +82,13 @@ def read_population(
 ) -> tuple[Population, Balance | None]:
     """The customers, and the balance of their network if its energy is metered."""
     partitions = bills.bucket_ranges(settings.compute.partition_rows)
-    census, network = Counter[str](), network_of(bills.dataset, month, settings)
-    totals = BilledTotals(network) if network else None
+    census, balance = Counter[str](), open_balance(bills.dataset, month, settings)
+    network = balance.network if balance else None
 
     def counted(found: _Found) -> ContextShare:
         census.update(found.census)
-        if totals and found.under_assets:
-            totals.add(found.under_assets)
+        if balance and found.under_assets:
+            balance.add(found.under_assets)
         return found.share
 
     found = run(
@@ -96,9 +96,7 @@ def read_population(
     )
     context = context_of(map(counted, found), spec.months(month + 1, month + 1))
     population = Population(bills, spec, partitions, context, census, scratch)
-    if network is None or totals is None:
-        return population, None
-    return population, balance_of(bills.dataset, network, totals, settings, run)
+    return population, balance.finish(run) if balance else None
 
 
 def _read_partition(

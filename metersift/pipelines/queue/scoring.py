@@ -52,7 +52,7 @@ class Scored:
 
 def score_customers(job: Job, inputs: QueueInputs, scratch: Path) -> Scored:
     scorer, population, balance = scorer_for(job, inputs, scratch)
-    work = partial(_score_partition, scorer, population, balance.catchment if balance else None)
+    work = partial(_score_partition, scorer, population, balance.area_map if balance else None)
     profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
     shares = share_out(balance, claims, job.run) if balance else []
     return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)
@@ -114,7 +114,7 @@ def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
 
 
 def _score_partition(
-    scorer: Scorer, population: Population, catchment: Catchment | None, buckets: range
+    scorer: Scorer, population: Population, area_map: Catchment | None, buckets: range
 ) -> tuple[Profile, pd.DataFrame | None]:
     """Writes the rows, and gives their profile and their claims on the network's losses."""
     partition = population.tables(buckets)
@@ -126,10 +126,10 @@ def _score_partition(
     probability, score = rows["probability"].to_numpy(), rows["score"].to_numpy()
     is_member = rows["is_member"].to_numpy()
     profile = profile_of(inputs[is_member], probability[is_member])
-    if catchment is None:
+    if area_map is None:
         return profile, None
     ids, use = rows["customer_id"], columns.series(inputs)
-    return profile, claims_of(catchment, partition.records, ids, use, probability, score)
+    return profile, claims_of(area_map, partition.records, ids, use, probability, score)
 
 
 def _rows_file(population: Population, buckets: range) -> Path:

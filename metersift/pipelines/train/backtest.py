@@ -38,7 +38,7 @@ def run_backtest(
     log.info("Replaying %s to %s, refit %s.", months[0], months[-1], refit)
     predictions = job.step(replay, recipe, examples, months, refit, settings, job.run)
     if own_list is not None:
-        predictions = _with_own_list(predictions, own_list)
+        predictions = with_own_list(predictions, own_list)
     card = job.step(scorecard, predictions, settings.queue.capacity, settings.train.seed)
     list_name = against and Path(against).name
     backtest = Backtest(recipe.name, months[0], months[-1], refit, list_name, card)
@@ -55,7 +55,7 @@ def _months_to_replay(examples: Examples, first: Month | None, last: Month | Non
     return first.through(last)
 
 
-def _with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataFrame:
+def with_own_list(predictions: pd.DataFrame, own_list: pd.DataFrame) -> pd.DataFrame:
     months = month_of(days_of(predictions["inspected_on"]))
     scores = scores_of(own_list, predictions["customer_id"], months)
     if not scores.any():

@@ -3,8 +3,6 @@
 import json
 from dataclasses import dataclass
 
-import yaml
-
 from metersift.common.errors import TrackingError
 from metersift.common.months import Month
 from metersift.evaluation.examples import Examples
@@ -17,6 +15,7 @@ from metersift.pipelines.job import Job, log
 from metersift.pipelines.train.examples import build_examples, labelled_visits, load_examples
 from metersift.reports.charts import grid_heat_map, ranking_curves
 from metersift.reports.pages import render
+from metersift.settings import yaml_text
 from metersift.settings.recipes import Recipe
 from metersift.store.files import code_version, digest_of
 from metersift.tracking.experiments import log_training
@@ -129,7 +128,7 @@ def _evidence(
     recipe, is_fraud = training.recipe, training.held_out.is_fraud
     rankings = {"model": training.held_out_score} | assessment.baseline_scores
     files: dict[str, str | bytes] = {
-        "recipe.yaml": yaml.safe_dump(recipe.model_dump(), sort_keys=False),
+        "recipe.yaml": yaml_text.dump(recipe.model_dump()),
         "decision.json": json.dumps(vars(decision), indent=1),
         "holdout_curves.html": ranking_curves(is_fraud, rankings, assessment.probability),
     }

@@ -104,4 +104,4 @@ def _write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: P
 
 def _attached(job: Job, run_id: str, name: str) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
-        return Path(job.tracker.client.download_artifacts(run_id, name, folder)).read_bytes()
+        return Path(job.tracker.artifacts_of(run_id).download_artifacts(name, folder)).read_bytes()
