@@ -5,7 +5,7 @@ from metersift.common.errors import MetersiftError
 from metersift.dispatch.campaigns import Campaign, Membership
 from metersift.pipelines.queue.inputs import gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
-from metersift.pipelines.queue.publishing import published_as
+from metersift.pipelines.queue.publishing import published_from
 from metersift.store.queues import published_queues
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, contents
@@ -27,7 +27,7 @@ def test_a_campaign_has_its_own_queue_and_nobody_is_sent_to_twice(job, tables):
     assert set(pd.read_parquet(folder / "scores.parquet")["zone"]) == {"North", "East"}
 
     job.settings = usual
-    assert published_as(job, gather_inputs(job, MONTH, None)), "the monthly queue need not change"
+    assert published_from(job, gather_inputs(job, MONTH, None)), "the monthly queue need not change"
     first = (folder / "queue.csv").read_bytes()
     assert reproduce_queue(job, MONTH, campaign="Norte 1").revision == 2
     assert (folder / "queue.csv").read_bytes() == first
