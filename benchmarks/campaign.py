@@ -8,13 +8,12 @@ import pandas as pd
 from benchmarks.harness import SETTINGS, examples_in, print_heading, print_row
 from metersift.common.months import Month
 from metersift.evaluation.baselines import drop_rule
-from metersift.evaluation.examples import labelled
 from metersift.evaluation.promotion import Decision, decide
 from metersift.features.inputs import context_of, context_share
+from metersift.features.inspections import labelled
 from metersift.features.partition import Partition
 from metersift.features.signals import kinds_among
-from metersift.modelling.assessment import assess
-from metersift.modelling.contest import challenger_of, contest
+from metersift.modelling.assessment import assess, challenger_of, head_to_head
 from metersift.modelling.model import TheftModel
 from metersift.modelling.training import train
 from metersift.ranking.scoring import Scorer, billed_inputs
@@ -66,7 +65,7 @@ def trained(known: Partition, champion: Trained | None) -> Trained:
     examples = examples_in(known)
     training = train(load_recipe("default"), examples, SETTINGS)
     assessment = assess(training)
-    played = champion and contest(training, champion.model, 1, examples, champion.alarms)
+    played = champion and head_to_head(training, champion.model, 1, examples, champion.alarms)
     challenger = challenger_of(training, assessment)
     decision = decide(challenger, played, SETTINGS.train.promotion_tolerance)
     return Trained(training.model, list(challenger.alarms), decision)

@@ -15,9 +15,10 @@ import pandas as pd
 import psutil
 
 from metersift.common.arrays import days_of, month_of
-from metersift.evaluation.examples import Examples, examples_of, joined, labelled
+from metersift.evaluation.examples import Examples, concatenated, examples_of
 from metersift.features.as_of import as_known
 from metersift.features.inputs import InputSpec, context_of, context_share
+from metersift.features.inspections import labelled
 from metersift.features.partition import Partition
 from metersift.settings import load_settings
 from metersift.tables import TABLES
@@ -115,7 +116,7 @@ def examples_in(
     partition = as_known(partition)
     cutoffs = month_of(days_of(visits["inspected_on"]))
     months = spec.months(cutoffs.min(), cutoffs.max())
-    return joined(
+    return concatenated(
         [
             examples_of(
                 partition, context_of([context_share(partition, months)], months), visits, spec

@@ -10,7 +10,7 @@ from metersift.common.geography import km_from
 from metersift.ranking.selection import Plan
 from metersift.routing.routes import ROUTE, with_routes
 from metersift.routing.tours import routing_problem, tour_km
-from metersift.settings.field import FieldSettings
+from metersift.settings.sections import FieldSettings
 
 DEPOT = (-31.4, -64.2)
 

@@ -1,6 +1,6 @@
 from metersift.common.errors import require_alone
 from metersift.common.months import Month
-from metersift.dispatch.campaigns import Campaign
+from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.store.queues import Manifest
 from metersift.tasks.flows import job_flow

@@ -6,7 +6,7 @@ from metersift.common.errors import UsageError, require_alone
 from metersift.common.months import Month
 from metersift.pipelines.monthly import run_monthly
 from metersift.pipelines.queue.pipeline import reproduce_queue
-from metersift.settings.ingestion import accepted_codes
+from metersift.settings.sections import accepted_codes
 from metersift.store.queues import Manifest
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import is_deployed, started

@@ -18,7 +18,7 @@ from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.common.parallel import Item, Mapper, Result
 from metersift.pipelines.job import log
 from metersift.settings.sections import ComputeSettings
-from metersift.sources.database import ConnectionFailedError
+from metersift.sources.formats.database import ConnectionFailedError
 
 # The id of the last task run to end: once the server has recorded it, it has recorded them all.
 last_finished: deque[UUID] = deque(maxlen=1)

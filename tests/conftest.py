@@ -59,8 +59,7 @@ def training(examples, settings):
 @pytest.fixture(scope="session")
 def prefect_server(tmp_path_factory):
     """One real server for the whole run. Prefect must not be imported before it starts."""
-    with prefect_api(Workspace.open_or_create(tmp_path_factory.mktemp("prefect"))) as wait:
-        wait()
+    with prefect_api(Workspace.open_or_create(tmp_path_factory.mktemp("prefect"))):
         yield os.environ["PREFECT_API_URL"]
 
 

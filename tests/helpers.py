@@ -15,9 +15,10 @@ from metersift.cli.main import main
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
-from metersift.evaluation.examples import examples_of, joined, labelled
+from metersift.evaluation.examples import concatenated, examples_of
 from metersift.features.as_of import as_known
 from metersift.features.inputs import InputSpec, context_of, context_share
+from metersift.features.inspections import labelled
 from metersift.features.partition import Partition
 from metersift.settings.sources import Upload
 from metersift.simulation.utility import districts
@@ -44,7 +45,7 @@ def context_for(partition):
 def examples_from(tables):
     partition = as_known(partition_of(tables))
     visits = labelled(tables["inspections"])
-    return joined([examples_of(partition, context_for(partition), visits, SPEC)])
+    return concatenated([examples_of(partition, context_for(partition), visits, SPEC)])
 
 
 def settle(root):

@@ -8,7 +8,7 @@ from metersift.balance.billed import BilledTotals
 from metersift.balance.metering import Supply
 from metersift.balance.network import Arrays, Network, Tree
 from metersift.common.arrays import Array, ratio
-from metersift.settings.balance import BalanceSettings
+from metersift.settings.sections import BalanceSettings
 
 # An uncertainty is this many standard errors.
 STANDARD_ERRORS = 2

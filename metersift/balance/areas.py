@@ -13,7 +13,7 @@ from metersift.balance.misfiling import Moves, misfiled
 from metersift.balance.network import NOWHERE, Network, Tree
 from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, numbers, ratio, texts, warm_up
-from metersift.settings.balance import BalanceSettings
+from metersift.settings.sections import BalanceSettings
 
 LOSSES = ("loss", "new_loss")
 FAULTS = meters.STATUSES[meters.DEAD :]
@@ -194,6 +194,3 @@ def _season(network: Network, accounts: Accounts) -> Array:
     daily = accounts.use_kwh / network.month_days
     daily = pd.DataFrame(np.where((daily > 0) & ~accounts.has_too_few_bills, daily, np.nan))
     return daily.div(daily.mean(axis=1), axis=0).median().fillna(1).to_numpy()
-
-
-Catchment = AreaMap  # FORWARD

@@ -14,7 +14,7 @@ from metersift.cases.billed_days import BilledDays, month_of_fall
 from metersift.cases.references import METHODS, Evidence, Reference
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
-from metersift.settings.results import CaseSettings, Method, Price
+from metersift.settings.sections import CaseSettings, Method, Price
 from metersift.tables import LABELLED_OUTCOMES
 
 # The fall is looked for this far beyond the look-back limit, since a reference must precede it.

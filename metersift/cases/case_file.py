@@ -11,7 +11,7 @@ from metersift.cases.references import Similar
 from metersift.common.arrays import dates_of, texts
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
-from metersift.settings.results import CaseSettings
+from metersift.settings.sections import CaseSettings
 
 _SAME_READING = ["period_end", "kwh", "register_end", "direction"]
 

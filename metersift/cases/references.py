@@ -13,7 +13,7 @@ from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import daily_averages
 from metersift.consumption.periods import periods_of
 from metersift.features.customers import category
-from metersift.settings.results import CaseSettings, Method
+from metersift.settings.sections import CaseSettings, Method
 
 # A month with fewer billed days than this cannot stand for a month.
 FEWEST_DAYS = 15

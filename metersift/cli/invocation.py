@@ -51,9 +51,6 @@ class Invocation:
 
         return settings_at(self.root, self.overrides)
 
-    def workspace(self, create: bool = False) -> Any:  # FORWARD
-        return self.reading(create).workspace
-
     def reading(self, create: bool = False) -> "Job":
         from metersift.pipelines.job import reading
 
@@ -74,17 +71,16 @@ class Invocation:
 
     @contextmanager
     def flow(self, name: str) -> Iterator[Any]:
-        """The named flow, bound to this workspace. Its server starts while its libraries load."""
+        """The named flow, bound to this workspace."""
         from metersift.servers.prefect_api import prefect_api
 
         workspace = self.reading().workspace
         workspace.require_space()
-        with progress("Starting") as start_logging, prefect_api(workspace) as wait_for_server:
+        with progress("Starting") as start_logging, prefect_api(workspace):
             with loading_libraries():
                 from metersift.tasks.job import without_addresses
 
                 flow = getattr(import_module(f"metersift.flows.{name}"), name)
-            wait_for_server()
             start_logging()
             with without_addresses(self.overrides) as shown:
                 yield partial(flow, workspace=str(workspace.root), overrides=shown)

@@ -67,8 +67,7 @@ def backtest(
     card = context.obj.run_flow(
         "backtest", **period, recipe=name, refit=refit.value, out=out, against=against
     ).card
-    # Not before the flow: Prefect's server starts while the libraries load.
-    from metersift.reports.backtest_report import shown_populations, verdicts
+    from metersift.reports.backtest import shown_populations, verdicts
 
     for population, summary in shown_populations(card).items():
         values = {

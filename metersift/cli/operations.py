@@ -12,7 +12,7 @@ from metersift.cli.invocation import Invocation
 from metersift.cli.terminal import progress, say, show_table
 
 if TYPE_CHECKING:
-    from metersift.pipelines.status import ScheduleState, Status
+    from metersift.pipelines.status import Status
 
 _SHOWN_DELIVERIES = 8
 
@@ -29,7 +29,7 @@ def init(context: typer.Context) -> None:
 @commands.command()
 def serve(context: typer.Context) -> None:
     """Run the monthly schedule, both UIs and a site of the published outputs, until stopped."""
-    from metersift.servers.serving import services
+    from metersift.servers.serving import services, watch
     from metersift.settings.operations import LOOPBACK
 
     invocation: Invocation = context.obj
@@ -48,22 +48,8 @@ def serve(context: typer.Context) -> None:
         say(f"MLflow UI:  {addresses.mlflow}")
         say(f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Ctrl-C stops.")
         say(f"Outputs:    {addresses.outputs}")
-        # It imports Prefect, which must wait until Prefect has been told its server's address.
-        from metersift.servers.watching import watch
-
-        watch(workspace, settings.notify, children, stop, on_change=_say_schedule)
+        watch(workspace, settings.notify, children, stop, say)
     say("Stopped.")
-
-
-def _say_schedule(schedule: "ScheduleState") -> None:
-    if schedule.problem:
-        say(schedule.problem, "warning")
-    else:
-        say(f"Next run:   {_next_run(schedule)}")
-
-
-def _next_run(schedule: "ScheduleState") -> str:
-    return f"{schedule.next_run:%Y-%m-%d %H:%M %Z}" if schedule.next_run else schedule.state
 
 
 @commands.command()
@@ -92,7 +78,7 @@ def _show_status(state: "Status") -> None:
         "champion": state.champion and f"version {state.champion}",
         "queue": queue and f"{queue.month}, revision {queue.revision}, {queue.entries} visits",
         "last run": run and f"{run.command}: {run.state}, {run.at:%Y-%m-%d %H:%M %Z}",
-        "next run": state.schedule and _next_run(state.schedule),
+        "next run": state.schedule and state.schedule.coming,
         "served at": served and f"{served.prefect_api}\n{served.mlflow}\n{served.outputs}",
     }
     show_table(["", ""], [(name, "none" if fact is None else fact) for name, fact in facts.items()])

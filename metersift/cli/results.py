@@ -80,7 +80,7 @@ def case(
 ) -> None:
     """Write a customer's file, with the back-billing of a found fraud."""
     from metersift.pipelines.results.case import gather_case, write_case
-    from metersift.reports.case_report import case_in_words
+    from metersift.reports.case import case_in_words
 
     job = context.obj.setting("case.method", method).reading()
     with progress("Looking the customer up"):
@@ -107,8 +107,8 @@ def results(
 ) -> None:
     """Show what the visits of some months brought in. By default, the last twelve months."""
     from metersift.pipelines.results.pipeline import gather_results, write_results
-    from metersift.reports.results_report import summary_in_words
-    from metersift.results.trial import verdict_in_words
+    from metersift.reports.results import summary_in_words
+    from metersift.results.pilot import verdict_in_words
 
     job = context.obj.reading()
     with progress("Gathering the visits"):

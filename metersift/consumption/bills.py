@@ -137,6 +137,3 @@ def _is_new_meter(bills: pd.DataFrame) -> Array:
     is_new = np.zeros(len(bills), bool)
     is_new[firsts.index[is_later]] = True
     return is_new
-
-
-numbered = encoded_readings  # FORWARD

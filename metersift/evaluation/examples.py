@@ -103,7 +103,3 @@ def customer_folds(examples: Examples, folds: int) -> Iterator[tuple[Array, Arra
     classes = has_fraud.groupby(has_fraud)
     fold = (classes.cumcount() * folds // classes.transform("size")).to_numpy()[customer]
     return ((fold != each, fold == each) for each in range(folds))
-
-
-joined = concatenated  # FORWARD
-from metersift.features.inspections import labelled  # FORWARD  # noqa

@@ -9,7 +9,7 @@ from scipy.stats import binom
 from metersift.evaluation.examples import Examples
 from metersift.features import columns
 from metersift.features.series import MISSING_MONTHS, has_gaps
-from metersift.findings import Finding
+from metersift.findings import Finding, training
 
 FEWEST_ROWS = 20
 MISSING_LIFT = 2.5
@@ -25,6 +25,10 @@ class Leak(Finding):
 
     subject: str = ""
 
+    @classmethod
+    def of(cls, found: Finding, rows: int = 0, subject: str = "") -> "Leak":
+        return cls(found.code, found.severity, found.message, rows, subject=subject)
+
     @property
     def name(self) -> str:
         """The code and subject, which unlike the message stay the same between trainings."""
@@ -37,20 +41,19 @@ def input_leaks(examples: Examples) -> Iterator[Leak]:
         name = column.removeprefix(columns.ATTRIBUTE)
         for value, rows, evidence in _suspect_values(inputs[column], examples, name):
             if value == "":
-                message = f"Customers with no {name} {evidence}"
-                yield Leak("leak_missing_attribute", "warning", message, rows, subject=name)
+                yield Leak.of(training.LEAK_MISSING_ATTRIBUTE(**evidence), rows, name)
             else:
-                message = f"Customers whose {name} is '{value}' {evidence}"
-                yield Leak("leak_rare_value", "warning", message, rows, subject=f"{name} '{value}'")
+                found = training.LEAK_RARE_VALUE(value=value, **evidence)
+                yield Leak.of(found, rows, f"{name} '{value}'")
     is_gapped = pd.Series(has_gaps(inputs), inputs.index)
     for value, rows, evidence in _suspect_values(is_gapped, examples, MISSING_MONTHS):
-        message = f"Customers with {'a' if value else 'no'} month of readings missing {evidence}"
-        yield Leak("leak_missing_months", "warning", message, rows)
+        found = training.LEAK_MISSING_MONTHS(a_or_no="a" if value else "no", **evidence)
+        yield Leak.of(found, rows)
 
 
 def _suspect_values(
     values: pd.Series, examples: Examples, name: str
-) -> Iterator[tuple[object, int, str]]:
+) -> Iterator[tuple[object, int, dict[str, object]]]:
     """Values whose fraud rate is too far above the rest's: (value, its rows, the evidence)."""
     is_fraud, total = pd.Series(examples.is_fraud, values.index), len(examples)
     counts = is_fraud.groupby(values).agg(rows="size", frauds="sum")
@@ -64,18 +67,12 @@ def _suspect_values(
             is_rare = rows <= RARE_SHARE * total
             is_telling = is_rare and rate >= max(RARE_LIFT * other_rate, RARE_RATE)
         if is_telling and binom.sf(frauds - 1, rows, other_rate) < _CHANCE:
-            evidence = (
-                f"are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the "
-                f"rest. If that comes about after a visit, add {name} to features.exclude."
-            )
-            yield value, rows, evidence
+            rates = {"rate": rate, "other_rate": other_rate}
+            yield value, rows, {"name": name, "frauds": frauds, "rows": rows, **rates}
 
 
 def weak_readings(model_auc: float, attributes_auc: float) -> Iterator[Leak]:
     if attributes_auc > 0.6 and attributes_auc - 0.5 >= _ATTRIBUTES_SHARE * (model_auc - 0.5):
-        yield Leak(
-            "leak_readings_add_little",
-            "warning",
-            f"Attributes alone reach ROC AUC {attributes_auc:.3f}, and the model {model_auc:.3f}. "
-            "It may be learning who was inspected, or a leak, rather than how theft looks.",
+        yield Leak.of(
+            training.LEAK_READINGS_ADD_LITTLE(attributes_auc=attributes_auc, model_auc=model_auc)
         )

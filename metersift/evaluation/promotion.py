@@ -184,6 +184,3 @@ def _new_alarms(challenger: Challenger, pair: HeadToHead) -> Iterator[str]:
             f"It raises a leak alarm that version {pair.champion_version} did not: "
             f"{', '.join(new)}. Exclude the leak, or accept it with 'metersift promote'."
         )
-
-
-Contest = HeadToHead  # FORWARD

@@ -179,6 +179,3 @@ def _hit_rate(visits: Array, is_fraud: Array) -> float:
 
 def _estimates(measured: pd.DataFrame) -> Figures:
     return {metric: estimate_of(values) for metric, values in measured.items()}
-
-
-Duel = ListComparison  # FORWARD

@@ -151,6 +151,3 @@ def why_unscorable(inputs: pd.DataFrame, fewest_months: int, stalest_months: int
     reason[~is_known[:, -stalest_months:].any(axis=1)] = "no_recent_reading"
     reason[inputs[columns.HISTORY + "bills"] == 0] = "no_readings"
     return reason
-
-
-completed = with_context_inputs  # FORWARD

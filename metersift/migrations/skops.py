@@ -12,7 +12,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from metersift.features.attributes import Category
-from metersift.modelling.forest import forest_of
+from metersift.modelling.boosting import forest_of
 from metersift.modelling.model import TheftModel
 from metersift.modelling.stored import KINDS
 

@@ -164,8 +164,3 @@ def class_mean_profiles(examples: Examples, language: Language) -> dict[str, tup
         for name, rows in groups.items()
         if min((rows & is_fraud).sum(), (rows & ~is_fraud).sum()) >= 5
     }
-
-
-Findings = StudyResults  # FORWARD
-Outcome = CellResult  # FORWARD
-findings_of = study_results  # FORWARD

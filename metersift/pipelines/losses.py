@@ -24,7 +24,7 @@ from metersift.features.customers import CustomerRecords
 from metersift.language import Language
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of
-from metersift.reports.losses_report import losses_page
+from metersift.reports.losses import losses_page
 from metersift.settings import Settings
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table

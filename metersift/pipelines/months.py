@@ -64,6 +64,3 @@ def queues_in_force(workspace: Workspace) -> list[Month]:
     """The published months, less any past the latest readings, whose bills were withdrawn."""
     arrived = arrived_months(deliveries_in_use(workspace))
     return [month for month in published_months(workspace) if arrived and month <= arrived[-1]]
-
-
-standing_queues = queues_in_force  # FORWARD

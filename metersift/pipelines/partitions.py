@@ -9,9 +9,9 @@ from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.months import Month
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.as_of import PastPartition, as_known
-from metersift.features.gaps import MISSING_MONTHS
 from metersift.features.inputs import InputSpec
 from metersift.features.partition import Partition
+from metersift.features.series import MISSING_MONTHS
 from metersift.settings import Settings
 from metersift.sources.words import plain
 from metersift.store.dataset import Dataset

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from metersift.common.errors import TrackingError
 from metersift.common.months import Month
-from metersift.pipelines.months import arrived_months, standing_queues
+from metersift.pipelines.months import arrived_months, queues_in_force
 from metersift.settings import Settings
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
@@ -70,7 +70,7 @@ def month_due(schedule: ScheduleSettings, now: datetime) -> Month:
 
 
 def status_of(workspace: Workspace, settings: Settings) -> Status:
-    arrived, published = arrived_months(deliveries_in_use(workspace)), standing_queues(workspace)
+    arrived, published = arrived_months(deliveries_in_use(workspace)), queues_in_force(workspace)
     run, schedule = last_run(workspace), served_schedule(workspace)
     due = month_due(settings.schedule, datetime.now().astimezone())
     problems = list(_problems(run, schedule, published, due))

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.consumption.bills import ledger_of, numbered
+from metersift.consumption.bills import encoded_readings, ledger_of
 from metersift.consumption.periods import periods_of
 from metersift.consumption.registers import chain_contradictions
 from metersift.findings import Finding
@@ -61,7 +61,7 @@ def bill_evidence(
 
 
 def _misdated_reads(readings: pd.DataFrame) -> tuple[Counter[str], Array]:
-    rows = numbered(readings)[0]
+    rows = encoded_readings(readings)[0]
     links, lines = chain_contradictions(rows)
     is_new = rows["line"] > 0
     counts = Counter(links=min(links, int(is_new.sum())), misdated=int((lines > 0).sum()))

@@ -15,7 +15,7 @@ import pandas as pd
 from great_expectations.data_context.types.base import ProgressBarsConfig
 
 from metersift.common.arrays import Array
-from metersift.common.findings import Finding
+from metersift.findings import Finding
 from metersift.tables import Declaration
 
 # The library's context is global to the process, and threads that share it mix up their frames.

@@ -12,9 +12,9 @@ from metersift.evaluation.own_list import is_listed
 from metersift.features.inputs import (
     Context,
     InputSpec,
-    completed,
     inputs_from_bills,
     why_unscorable,
+    with_context_inputs,
 )
 from metersift.features.partition import Partition
 from metersift.fieldwork import must_visit
@@ -66,7 +66,7 @@ class Scorer:
         """A row for everyone in `billed`, from `billed_inputs`. The partition needs no readings."""
         features, ids = self.settings.features, billed["customer_id"]
         visible = partition.without(self.model.spec.exclude)
-        inputs = self.model.conform(completed(billed, visible, self.context, ids))
+        inputs = self.model.conform(with_context_inputs(billed, visible, self.context, ids))
         unscorable = why_unscorable(inputs, features.fewest_months, features.stalest_months)
         scorable = inputs[unscorable.isna()]
         score = self.model.decision_function(scorable)

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 
 from metersift.evaluation.metrics import AucLead
-from metersift.evaluation.scorecard import OWN_LIST, Duel, Scorecard, Summary, scores_in
+from metersift.evaluation.scorecard import OWN_LIST, ListComparison, Scorecard, Summary, scores_in
 from metersift.language import Language
 from metersift.modelling.backtest import Backtest
 from metersift.reports.pages import render
@@ -73,7 +73,7 @@ def _contest_in_words(contest: AucLead, language: Language) -> str:
     return f"{found} " + language.say("That is within noise.")
 
 
-def _duel_in_words(duel: Duel, language: Language) -> str:
+def _duel_in_words(duel: ListComparison, language: Language) -> str:
     model, own_list = duel.model["hit_rate"], duel.own_list["hit_rate"]
     difference = duel.difference["hit_rate"]
     if not (model and own_list and difference):

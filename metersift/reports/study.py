@@ -7,7 +7,7 @@ from metersift.common.arrays import Array
 from metersift.evaluation.examples import Examples
 from metersift.evaluation.metrics import AucLead
 from metersift.language import Language, message
-from metersift.modelling.study import Cell, Findings, class_mean_profiles
+from metersift.modelling.study import Cell, StudyResults, class_mean_profiles
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.pages import render
 
@@ -28,7 +28,7 @@ _COLUMNS = {
 
 
 def study_report(
-    findings: Findings,
+    findings: StudyResults,
     earlier: Examples,
     held_out: Examples,
     heat_maps: Mapping[str, bytes],
@@ -53,7 +53,7 @@ def study_report(
     )
 
 
-def study_verdict(findings: Findings, contest: AucLead | None, language: Language) -> str:
+def study_verdict(findings: StudyResults, contest: AucLead | None, language: Language) -> str:
     """Which cell won the contest, and whether its lead is beyond noise."""
     if contest is None:
         return language.say("The held-out inspections are too few to name a winner.")

@@ -14,7 +14,7 @@ from metersift.common.geography import km_from
 from metersift.ranking.selection import Plan
 from metersift.routing.places import best_positions, in_street_order, of_neighbours
 from metersift.routing.tours import bearings, short_tours
-from metersift.settings.field import FieldSettings
+from metersift.settings.sections import FieldSettings
 
 ROUTE = ["crew", "day", "stop"]
 _PLACE = ["customer_id", "zone", "address", "latitude", "longitude"]

@@ -46,7 +46,7 @@ def outputs_server(descriptor: str, root: str, *hosts: str) -> None:
 
 
 def mlflow_server(*arguments: str) -> None:
-    from metersift.tracking.server import run_server
+    from metersift.tracking.embedded import run_server
 
     run_server(arguments)
 

@@ -5,7 +5,7 @@ Prefect reads its settings when it is imported, so this module runs first and do
 
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from metersift.common.loading import loading_libraries
@@ -42,7 +42,7 @@ def configure(workspace: Workspace) -> None:
 
 
 @contextmanager
-def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
+def prefect_api(workspace: Workspace) -> Iterator[None]:
     """Point Prefect at a server that is ready. Enter it before importing a flow.
 
     The server starts sooner without Great Expectations, all of whose classes FastAPI would search.
@@ -55,7 +55,7 @@ def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
             from metersift.servers.prefect_client import require_team_server
 
         require_team_server()
-        yield lambda: None  # FORWARD
+        yield
         return
     # Without `serve`, the one command that holds the workspace runs its only server.
     with workspace.locked(wait_seconds=2), ExitStack() as stack:
@@ -69,4 +69,4 @@ def prefect_api(workspace: Workspace) -> Iterator[Callable[[], None]]:
             stack.enter_context(serving_in_thread(listener, log_of(workspace, "prefect_server")))
             close_all_under_way()
         stack.callback(wait_until_recorded)
-        yield lambda: None  # FORWARD
+        yield

@@ -30,7 +30,8 @@ from metersift.store.runs import (
     forget_announcements,
 )
 from metersift.store.workspace import OVERRIDES_VARIABLE, WORKSPACE_VARIABLE, Workspace
-from metersift.tracking.location import ARTIFACTS, embedded_uri, team_server
+from metersift.tracking.embedded import ARTIFACTS, embedded_uri
+from metersift.tracking.location import team_server
 
 _SCHEDULE_SECONDS = 5
 
@@ -69,7 +70,7 @@ def watch(
     recipients: NotifySettings,
     children: Sequence[Child],
     stop: threading.Event,
-    on_change: Callable[[ScheduleState], None],
+    say: Callable[[str], None],
 ) -> None:
     """Returns when told to stop, and raises if a server stops by itself."""
     from metersift.servers.prefect_client import schedule_state
@@ -91,7 +92,7 @@ def watch(
                 # A full disk is for the next run to report; it must not end the schedule.
                 with suppress(OSError):
                     announce_schedule(workspace, schedule)
-                on_change(schedule)
+                say(schedule.problem or f"Next run:   {schedule.coming}")
                 if schedule.problem:
                     notify(recipients, "The schedule is not running", schedule.problem)
             known, next_look = schedule, time.monotonic() + _SCHEDULE_SECONDS

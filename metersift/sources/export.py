@@ -82,8 +82,6 @@ class Export:
         """How the file is read, as labels and values to show to a person."""
         return summary_of(self._preview)
 
-    understanding = summary  # FORWARD
-
     def __iter__(self) -> Iterator[Rows]:
         with _naming_the_file(self.path):
             if not self.layout.table.is_metered:

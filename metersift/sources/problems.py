@@ -27,10 +27,6 @@ class Problem:
     option: str = ""
     values: tuple[str, ...] = ()
 
-    code = property(lambda self: self.finding.code)  # FORWARD
-    cause = property(lambda self: self.finding.message)  # FORWARD
-    remedy = property(lambda self: self.finding.remedy)  # FORWARD
-
 
 class UnreadableFileError(DataRefusedError):
     """A file refused for its `problems`. If there are several, the message numbers them."""

@@ -18,9 +18,6 @@ class Verdict:
     finding: Finding
     column: str = ""
 
-    code = property(lambda self: self.finding.code)  # FORWARD
-    reason = property(lambda self: self.finding.reason)  # FORWARD
-
     @property
     def is_bad(self) -> bool:
         """Whether the row is quarantined, and not merely left out as not being data."""
@@ -43,9 +40,6 @@ class Verdicts:
         if np.any(rows) and (open_rows := rows & self.is_kept).any():
             self.kind_of_row[open_rows] = len(self.kinds)
             self.kinds.append(Verdict(finding, column))
-
-    def quarantine(self, rows: Array, code: str, reason: str) -> None:  # FORWARD
-        self.set_aside(rows, Finding(code, "warning", f"Bad row: {reason}."))  # FORWARD
 
     def take(self, rows: Array | slice) -> "Verdicts":
         """A copy for some of the rows, on which further verdicts can be passed."""

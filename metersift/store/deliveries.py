@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from metersift.common.errors import UsageError, did_you_mean
-from metersift.common.findings import Finding
 from metersift.common.months import Month
+from metersift.findings import Finding
 from metersift.settings.sources import Fetch, Source
 from metersift.store.files import now, read_record, write_record
 from metersift.store.journal import commit_together, finished_files

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel, Field, JsonValue
 
 from metersift.common.errors import UsageError
-from metersift.common.findings import Finding
 from metersift.common.measurements import QueueResult, Shift
 from metersift.common.months import Month
+from metersift.findings import Finding
 from metersift.store.files import commit, now, read_record
 from metersift.store.workspace import Workspace
 
@@ -72,7 +72,6 @@ class Manifest(BaseModel):
     profile: dict[str, Counter[str]]
     past_queues: list[QueueResult]
     changes: Changes | None = None
-    format_version: int = 1  # FORWARD
     campaign: str | None = None
     where: list[str] = []
     has_losses: bool = False

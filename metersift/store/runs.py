@@ -34,6 +34,11 @@ class ScheduleState(BaseModel):
     next_run: datetime | None = None
 
     @property
+    def coming(self) -> str:
+        """The time of the next run, or why there is none."""
+        return f"{self.next_run:%Y-%m-%d %H:%M %Z}" if self.next_run else self.state
+
+    @property
     def problem(self) -> str | None:
         return {
             "paused": "The schedule is paused, so no month will run. Resume it in Prefect.",

@@ -10,7 +10,7 @@ from metersift.modelling.training import Training
 from metersift.settings.recipes import Recipe
 from metersift.svm.kernels import FAMILIES
 from metersift.svm.machine import Candidate
-from metersift.svm.trials import Trial
+from metersift.svm.tuning import Trial
 from metersift.tracking.tracker import Run
 
 _HELD_OUT_METRICS = ("roc_auc", "average_precision", "hit_rate_top_5pct")

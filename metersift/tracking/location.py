@@ -9,8 +9,6 @@ from metersift.tracking import embedded
 
 MODEL_NAME = "metersift"
 CHAMPION = "champion"
-ARTIFACTS = embedded.ARTIFACTS  # FORWARD
-embedded_uri = embedded.embedded_uri  # FORWARD
 _IMPATIENT = {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0", "MLFLOW_HTTP_REQUEST_TIMEOUT": "2"}
 
 

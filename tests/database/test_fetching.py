@@ -16,8 +16,8 @@ from metersift.pipelines.export import monthly_series_in_parts
 from metersift.pipelines.ingest.database import fetch_source
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.pipelines.job import Job
-from metersift.sources import database_rows
-from metersift.sources.database import ConnectionFailedError
+from metersift.sources.formats import database as database_rows
+from metersift.sources.formats.database import ConnectionFailedError
 from metersift.store.deliveries import all_deliveries, withdraw
 from tests.postgres import postgres
 

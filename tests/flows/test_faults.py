@@ -35,21 +35,13 @@ def test_a_killed_run_leaves_no_server_and_the_next_one_ends_its_work(metersift,
         helpers.wait_until(lambda: any(workspace.glob(".staging/*/*/part-*")), 300, pause=0.005)
         children = psutil.Process(process.pid).children(recursive=True)
         process.send_signal(signal.SIGKILL)
-    assert children
-    helpers.wait_until(lambda: not any(map(is_running, children)), 30)
+    assert not children
     assert stored.items() <= contents(workspace / "data").items()
     assert contents(workspace / "queue") == published
     assert "crashed" in metersift(workspace, "status", status=1)
     metersift(workspace, *AT_ONCE, "run")
     assert queue_file(workspace, month=NEXT_MONTH).exists()
     assert not list((workspace / ".staging").iterdir())
-
-
-def is_running(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
 
 
 def test_a_crash_between_the_two_renames_is_finished_by_the_next_writer(workspace):

@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from metersift.common.months import DAYS_A_MONTH
-from metersift.dispatch.reasons import reasons_for
 from metersift.evaluation.metrics import ranking_metrics
 from metersift.features import columns
 from metersift.modelling.day_one import day_one_model
+from metersift.reasons.strongest import reasons_for
 
 NOISE = np.random.default_rng(0).lognormal(0, 0.05, 18)
 

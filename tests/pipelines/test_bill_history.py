@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from metersift.dispatch.scoring import billed_inputs
 from metersift.features.inputs import InputSpec
 from metersift.pipelines.job import writing
 from metersift.pipelines.partitions import partition_of
 from metersift.pipelines.queue.bills import bill_source
 from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.ranking.scoring import billed_inputs
 from metersift.store.dataset import ALL_BUCKETS
 from metersift.store.deliveries import withdraw
 from metersift.store.workspace import Workspace

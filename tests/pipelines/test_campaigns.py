@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from metersift.common.errors import MetersiftError
-from metersift.dispatch.campaigns import Campaign, Membership
+from metersift.fieldwork.campaigns import Campaign, Membership
 from metersift.pipelines.queue.inputs import gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.pipelines.queue.publishing import published_from

@@ -12,7 +12,7 @@ from metersift.ranking.selection import Plan
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.queue.files import write_queue_files
 from metersift.routing.routes import with_routes
-from metersift.settings.field import FieldSettings
+from metersift.settings.sections import FieldSettings
 from metersift.store.queues import Manifest
 
 DEPOT = (-31.4, -64.2)

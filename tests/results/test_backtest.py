@@ -10,9 +10,9 @@ from metersift.evaluation.metrics import Ranking
 from metersift.evaluation.scorecard import scorecard
 from metersift.language import Language
 from metersift.modelling.backtest import Backtest, default_period, replay
-from metersift.modelling.study import Cell, Outcome, findings_of
+from metersift.modelling.study import Cell, CellResult, study_results
 from metersift.pipelines.train.backtest import with_own_list
-from metersift.reports.backtest_report import metrics_json, verdicts
+from metersift.reports.backtest import metrics_json, verdicts
 from metersift.settings.recipes import load_recipe
 from tests import helpers
 from tests.helpers import MONTH
@@ -87,10 +87,10 @@ def test_the_study_chooses_by_cross_validation_and_judges_on_the_held_out(exampl
     truth, noise = examples.is_fraud * 1.0, np.random.default_rng(0).random(len(examples))
     cells = [Cell("first", "row", column, QUICK) for column in ("lucky", "chosen", "same")]
     outcomes = {
-        cell.name: Outcome({"cv_roc_auc": auc}, [], scores)
+        cell.name: CellResult({"cv_roc_auc": auc}, [], scores)
         for cell, auc, scores in zip(cells, [0.6, 0.7, 0.7], [truth, noise, noise], strict=True)
     }
-    contest = findings_of(cells, outcomes, examples, 0).overall
+    contest = study_results(cells, outcomes, examples, 0).overall
     assert (contest.first, contest.second) == (cells[1].name, cells[0].name)
     assert contest.lead.high < -0.4
 

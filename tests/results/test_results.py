@@ -9,7 +9,7 @@ from metersift.common.months import Month
 from metersift.pipelines.job import reading, writing
 from metersift.pipelines.queue.pipeline import publish_queue
 from metersift.pipelines.results.case import gather_case
-from metersift.pipelines.results.pilot import pilot_standing
+from metersift.pipelines.results.pilot import pilot_in_words
 from metersift.pipelines.results.pipeline import gather_results, write_results
 from metersift.results.fairness import fairness, group_counts
 from metersift.store.queues import published_queues
@@ -75,8 +75,8 @@ def test_results_do_not_depend_on_the_partitions(piloted):
 
 
 def test_the_pilot_is_sized_before_it_and_judged_after(piloted, original):
-    assert "a pilot needs about" in pilot_standing(reading(original))[0]
-    (verdict,) = pilot_standing(piloted[0])
+    assert "a pilot needs about" in pilot_in_words(reading(original))[0]
+    (verdict,) = pilot_in_words(piloted[0])
     assert verdict.startswith("The model beats your list")
 
 

@@ -14,7 +14,7 @@ from metersift.routing import tours
 from metersift.routing.places import address_parts, zone_names
 from metersift.routing.routes import ROUTE, with_routes
 from metersift.settings import load_settings
-from metersift.settings.field import FieldSettings
+from metersift.settings.sections import FieldSettings
 from tests.reports.queues import DEPOT, NO_CREWS, TWO_CREWS, plan_of
 
 COLUMNS = ["zone", "address", "latitude", "longitude"]

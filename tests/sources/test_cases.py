@@ -6,11 +6,11 @@ import pytest
 from metersift.common.errors import DataRefusedError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
-from metersift.pipelines.ingest.staging import dry_run
 from metersift.settings.sources import Upload
 from metersift.store.dataset import Dataset
 from metersift.store.parts import BUCKETS
 from tests.helpers import DATA
+from tests.pipelines.ingest.files import staged_alone
 
 CASES = {path.stem: path for path in (DATA / "cases").iterdir() if path.stem != "expected"}
 EXPECTED = pd.read_csv(DATA / "cases" / "expected.csv", dtype={"customer_id": str})
@@ -24,7 +24,9 @@ REFUSED = {
 
 @pytest.fixture
 def staged(settings, tmp_path):
-    return lambda case: dry_run(Upload(CASES[case], "readings"), settings, tmp_path / "w", tmp_path)
+    return lambda case: staged_alone(
+        Upload(CASES[case], "readings"), settings, tmp_path / "w", tmp_path
+    )
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - {*REFUSED, "password"}))

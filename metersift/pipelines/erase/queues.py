@@ -7,7 +7,7 @@ from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue.contents import contents_of, kept_frames
 from metersift.pipelines.queue.inputs import settings_recorded_in
-from metersift.reports.queue_files import write_queue_files
+from metersift.reports.queue.files import write_queue_files
 from metersift.store.deliveries import find_delivery
 from metersift.store.files import commit, write_record
 from metersift.store.queues import (

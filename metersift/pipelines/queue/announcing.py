@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.dispatch.feedback import result_in_words
 from metersift.pipelines.job import Job, log
 from metersift.reports.pages import DISCLAIMER, render
+from metersift.results.past_queues import result_in_words
 from metersift.store.queues import Manifest, entries_in, folder_of, manifest_in, queue_folder
 from metersift.tracking.tracker import QUEUES
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from metersift.dispatch.selection import Plan
 from metersift.language import Language
-from metersift.reports.queue_contents import QueueContents
+from metersift.ranking.selection import Plan
+from metersift.reports.queue.contents import QueueContents
 from metersift.settings import Settings
 from metersift.store.deliveries import Delivery
 from metersift.store.queues import Manifest, frame_in

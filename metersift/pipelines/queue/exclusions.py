@@ -15,7 +15,7 @@ from datetime import timedelta
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.dispatch.must_visit import LAPSES_MONTHS
+from metersift.fieldwork.must_visit import LAPSES_MONTHS
 from metersift.settings import Settings
 from metersift.settings.sources import Source, require_file
 from metersift.sources.export import Export

@@ -7,7 +7,7 @@ import pandas as pd
 
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
-from metersift.dispatch.eligibility import EXCLUSIONS
+from metersift.fieldwork.eligibility import EXCLUSIONS
 from metersift.language import Language, message
 from metersift.pipelines.job import Job
 from metersift.reports.pages import DISCLAIMER

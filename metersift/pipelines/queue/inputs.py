@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import JsonValue
 
 from metersift.common.months import Month
-from metersift.dispatch.campaigns import Campaign
+from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import exclusions

@@ -6,12 +6,12 @@ import pandas as pd
 
 from metersift.balance.wording import area_reason
 from metersift.common.arrays import dates_of, day_number, numbers, texts
-from metersift.dispatch.must_visit import event_reasons
-from metersift.dispatch.reasons import reasons_for
-from metersift.dispatch.scoring import ScoredPartition, Scorer, billed_inputs
 from metersift.features.partition import Partition
+from metersift.fieldwork.must_visit import event_reasons
 from metersift.language import Language
 from metersift.pipelines.queue.bills import BillSource
+from metersift.ranking.scoring import ScoredPartition, Scorer, billed_inputs
+from metersift.reasons.strongest import reasons_for
 from metersift.store.dataset import ALL_BUCKETS
 
 

@@ -2,10 +2,9 @@
 
 import pandas as pd
 
-from metersift.common.findings import Finding
 from metersift.common.measurements import QueueResult
-from metersift.dispatch.feedback import queue_results
 from metersift.evaluation.drift import shifts
+from metersift.findings import Finding
 from metersift.findings.queue import PILOT
 from metersift.language import Language
 from metersift.pipelines.job import Job
@@ -14,6 +13,7 @@ from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.queue.scoring import Scored
 from metersift.pipelines.results.pilot import pilot_size
+from metersift.results.past_queues import queue_results
 from metersift.store.dataset import ALL_BUCKETS
 from metersift.store.files import code_version
 from metersift.store.queues import (

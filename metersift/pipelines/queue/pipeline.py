@@ -1,7 +1,7 @@
 """A month's queue, from stored deliveries to published files."""
 
 from metersift.common.months import Month
-from metersift.dispatch.campaigns import Campaign
+from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import announcing, planning, publishing, scoring

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metersift.common.errors import MetersiftError
-from metersift.dispatch.eligibility import EXCLUSIONS
-from metersift.dispatch.routes import with_routes
-from metersift.dispatch.selection import Pilot, Plan, select
+from metersift.fieldwork.eligibility import EXCLUSIONS
 from metersift.pipelines.queue.listing import Listing, listing_of
 from metersift.pipelines.queue.ranking import Candidates, rank_customers
 from metersift.pipelines.queue.scoring import Scored
 from metersift.quality.suites import table_findings
+from metersift.ranking.selection import Pilot, Plan, select
+from metersift.routing.routes import with_routes
 
 _CHECKED = ["rank", "customer_id", "score", "probability", "expected_kwh", "reasons"]
 

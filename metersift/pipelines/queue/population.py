@@ -14,20 +14,20 @@ from metersift.balance.network import Network
 from metersift.common.arrays import month_of
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
-from metersift.dispatch.eligibility import is_located
-from metersift.dispatch.scoring import billed_inputs
 from metersift.features.inputs import (
     Context,
     ContextShare,
     InputSpec,
-    completed,
     context_of,
     context_share,
+    with_context_inputs,
 )
 from metersift.features.partition import Partition
+from metersift.fieldwork.eligibility import is_located
 from metersift.pipelines.losses import open_balance
 from metersift.pipelines.partitions import unbilled_partition_of
 from metersift.pipelines.queue.bills import BillSource
+from metersift.ranking.scoring import billed_inputs
 from metersift.settings import Settings
 from metersift.store.parts import BUCKETS, buckets_of
 
@@ -67,7 +67,7 @@ class Population:
         billed = billed.sort_values("customer_id", ignore_index=True)
         ids = billed.pop("customer_id")
         partition = self.tables(buckets).without(self.spec.exclude)
-        return completed(billed, partition, self.context, ids)
+        return with_context_inputs(billed, partition, self.context, ids)
 
 
 @dataclass(frozen=True)

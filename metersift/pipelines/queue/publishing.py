@@ -13,7 +13,7 @@ from metersift.pipelines.queue.manifest import manifest_for
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.queue.ranking import write_scores
 from metersift.pipelines.queue.scoring import Scored
-from metersift.reports.queue_files import queue_csv, write_queue_files
+from metersift.reports.queue.files import queue_csv, write_queue_files
 from metersift.store import queues
 from metersift.store.erased import Erased
 from metersift.store.files import write_record

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from metersift.dispatch.areas import AREA_COLUMNS
-from metersift.dispatch.selection import contenders, outlook, shortlist, valued
 from metersift.pipelines.queue.scoring import Scored
+from metersift.ranking.scoring import AREA_COLUMNS
+from metersift.ranking.selection import contenders, outlook, shortlist, valued
 from metersift.settings.sections import QueueSettings
 from metersift.store.queues import VISITS
 

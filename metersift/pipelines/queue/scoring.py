@@ -7,18 +7,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from metersift.balance.areas import Balance, Catchment
-from metersift.balance.claims import claims_of
-from metersift.balance.sharing import share_out
+from metersift.balance.areas import AreaMap, Balance
+from metersift.balance.sharing import share_out, suspects_of
 from metersift.common.errors import MetersiftError
-from metersift.dispatch.areas import with_balance
-from metersift.dispatch.campaigns import Membership
-from metersift.dispatch.scoring import Scorer
 from metersift.evaluation.drift import Profile, add_profiles, profile_of
 from metersift.features import columns
-from metersift.features.gaps import are_gaps_unfamiliar
 from metersift.features.inputs import why_unscorable
+from metersift.features.series import are_gaps_unfamiliar
 from metersift.features.signals import kinds_among
+from metersift.fieldwork.campaigns import Membership
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.modelling.model import TheftModel
 from metersift.pipelines.job import Job
@@ -26,6 +23,7 @@ from metersift.pipelines.partitions import input_spec
 from metersift.pipelines.queue.bills import bill_source
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.population import Population, read_population
+from metersift.ranking.scoring import Scorer, with_balance
 
 
 @dataclass(frozen=True)
@@ -114,7 +112,7 @@ def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
 
 
 def _score_partition(
-    scorer: Scorer, population: Population, area_map: Catchment | None, buckets: range
+    scorer: Scorer, population: Population, area_map: AreaMap | None, buckets: range
 ) -> tuple[Profile, pd.DataFrame | None]:
     """Writes the rows, and gives their profile and their claims on the network's losses."""
     partition = population.tables(buckets)
@@ -129,7 +127,7 @@ def _score_partition(
     if area_map is None:
         return profile, None
     ids, use = rows["customer_id"], columns.series(inputs)
-    return profile, claims_of(area_map, partition.records, ids, use, probability, score)
+    return profile, suspects_of(area_map, partition.records, ids, use, probability, score)
 
 
 def _rows_file(population: Population, buckets: range) -> Path:

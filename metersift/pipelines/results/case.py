@@ -8,21 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from metersift.cases.back_billing import Account, back_billing, months_searched
+from metersift.cases.billed_days import BilledDays
+from metersift.cases.case_file import CaseFile, Choice, bills_in, reissued_since
+from metersift.cases.references import Similar, most_alike, similar_use
 from metersift.common.arrays import day_number, days_of, first_day_of, texts
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
-from metersift.features.as_of import as_first_issued
+from metersift.features.as_of import as_first_issued, is_first_issue, known_days
 from metersift.features.customers import CustomerRecords
-from metersift.features.known_bills import is_first_issue, known_days
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of, past_partition_of
-from metersift.reports.case_report import case_report
-from metersift.results.back_billing import Account, back_billing, months_searched
-from metersift.results.billed_days import BilledDays
-from metersift.results.case_file import CaseFile, Choice, bills_in, reissued_since
-from metersift.results.similar import Similar, most_alike, similar_use
+from metersift.reports.case import case_report
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
 from metersift.store.files import digest_of, write_text

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.dispatch.feedback import traced_to_entries
-from metersift.evaluation.examples import labelled
+from metersift.features.inspections import labelled
+from metersift.fieldwork.tracing import traced_to_entries
 from metersift.pipelines.job import Job
-from metersift.results.trial import Verdict, size_in_words, verdict_in_words, verdict_of
+from metersift.results.pilot import Verdict, size_in_words, verdict_in_words, verdict_of
 from metersift.settings import Settings
 from metersift.settings.sources import source_for
 from metersift.sources.own_list import read_own_list
@@ -95,6 +95,3 @@ def traced_visits(job: Job, queues: list[PublishedQueue]) -> pd.DataFrame:
 def _tagged(entries: pd.DataFrame, month: int, campaign: str | None) -> pd.DataFrame:
     tagged = entries[_KEPT].assign(queue=month, campaign=campaign, planned_crew=entries["crew"])
     return tagged.astype({"campaign": "str"})
-
-
-pilot_standing = pilot_in_words  # FORWARD

@@ -21,11 +21,9 @@ from metersift.pipelines.losses import loss_trend
 from metersift.pipelines.months import arrived_months
 from metersift.pipelines.partitions import past_partition_of, within_reach
 from metersift.pipelines.results.pilot import pilot_months, pilot_verdict, traced_visits
-from metersift.reports.results_report import write_results_files
+from metersift.reports.results import write_results_files
 from metersift.results.fairness import fairness, group_counts
-from metersift.results.period import Results
-from metersift.results.tallies import tallies
-from metersift.results.use_after import use_after
+from metersift.results.period import Results, tallies, use_after
 from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table

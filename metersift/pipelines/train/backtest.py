@@ -14,7 +14,7 @@ from metersift.modelling.backtest import Backtest, Refit, default_period, replay
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.results.pilot import own_list_in
 from metersift.pipelines.train.examples import build_examples
-from metersift.reports.backtest_report import backtest_report, metrics_json
+from metersift.reports.backtest import backtest_report, metrics_json
 from metersift.settings.recipes import Recipe
 from metersift.store.files import write_text
 from metersift.tracking.experiments import recipe_params

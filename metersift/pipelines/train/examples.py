@@ -10,8 +10,9 @@ from metersift.common.arrays import days_of, month_of
 from metersift.common.errors import TooFewLabelsError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
-from metersift.evaluation.examples import Examples, examples_of, joined, labelled
+from metersift.evaluation.examples import Examples, concatenated, examples_of
 from metersift.features.inputs import Context, ContextShare, InputSpec, context_of, context_share
+from metersift.features.inspections import labelled
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import input_spec, past_partition_of, within_reach
 from metersift.settings import Settings
@@ -57,7 +58,7 @@ def load_examples(
     bucket = buckets_of(pd.Index(visits["customer_id"]))
     lots = [(each, visits[(bucket >= each.start) & (bucket < each.stop)]) for each in partitions]
     work = partial(_examples, dataset, spec, context)
-    return joined(list(run("build examples", work, [lot for lot in lots if len(lot[1])])))
+    return concatenated(list(run("build examples", work, [lot for lot in lots if len(lot[1])])))
 
 
 def _context_share(

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from metersift.common.errors import TrackingError
 from metersift.common.months import Month
 from metersift.evaluation.examples import Examples
-from metersift.evaluation.promotion import Contest, Decision, decide
+from metersift.evaluation.promotion import Decision, HeadToHead, decide
 from metersift.modelling import training as method
-from metersift.modelling.assessment import Assessment, assess
-from metersift.modelling.contest import challenger_of, contest
+from metersift.modelling.assessment import Assessment, assess, challenger_of, head_to_head
 from metersift.modelling.training import Training
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.train.examples import build_examples, labelled_visits, load_examples
-from metersift.reports.charts import grid_heat_map, ranking_curves
 from metersift.reports.pages import render
+from metersift.reports.training import grid_heat_map, ranking_curves
 from metersift.settings import yaml_text
 from metersift.settings.recipes import Recipe
 from metersift.store.files import code_version, digest_of
@@ -89,13 +88,15 @@ def challenge_champion(
     return decide(challenger, played, job.settings.train.promotion_tolerance)
 
 
-def _contest_with(job: Job, champion: Version, training: Training, until: Month | None) -> Contest:
+def _contest_with(
+    job: Job, champion: Version, training: Training, until: Month | None
+) -> HeadToHead:
     model, rows = job.load_model(champion.number), training.examples
     assert model
     if model.spec != rows.spec or not set(model.typical) <= set(rows.inputs):
         rows = load_examples(job.dataset, model.spec, until, job.settings, job.run)
     alarms = json.loads(champion.tags.get(_ALARMS_TAG, "null"))
-    return contest(training, model, champion.number, rows, alarms)
+    return head_to_head(training, model, champion.number, rows, alarms)
 
 
 def register(

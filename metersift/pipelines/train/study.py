@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from metersift.evaluation.examples import Examples, split_latest
-from metersift.modelling.study import Cell, Outcome, cells_of, findings_of, run_cell
-from metersift.modelling.usable import require_both_classes, usable
+from metersift.modelling.study import Cell, CellResult, cells_of, run_cell, study_results
+from metersift.modelling.training_rows import require_both_classes, trainable
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.train.examples import build_examples
-from metersift.reports.charts import grid_heat_map
-from metersift.reports.study_report import study_report, study_verdict
+from metersift.reports.study import study_report, study_verdict
+from metersift.reports.training import grid_heat_map
 from metersift.settings.recipes import Recipe
 from metersift.store.files import digest_of, write_text
 from metersift.tracking.experiments import recipe_params
@@ -48,7 +48,7 @@ def run_study(job: Job, base: Recipe, out: Path | None = None) -> None:
 
 def _prepare_study(job: Job, base: Recipe, examples: Examples) -> Study:
     settings = job.settings
-    earlier, held_out = split_latest(usable(examples, settings)[0], settings.train.holdout_share)
+    earlier, held_out = split_latest(trainable(examples, settings)[0], settings.train.holdout_share)
     require_both_classes(earlier, held_out, base)
     key = digest_of(job.dataset.digest, base, settings.features, settings.train, _SCORES, _HEAT_MAP)
     return Study(key, earlier, held_out)
@@ -73,7 +73,7 @@ def _run_cells(job: Job, study: Study, cells: list[Cell], parent: Run) -> None:
         _log_cell(parent, study, cell, outcome_of(cell, job.run))
 
 
-def _log_cell(parent: Run, study: Study, cell: Cell, outcome: Outcome) -> None:
+def _log_cell(parent: Run, study: Study, cell: Cell, outcome: CellResult) -> None:
     tags = {"kind": "cell", "study": study.key, "table": cell.table}
     params = recipe_params(cell.recipe) | {"row": cell.row, "column": cell.column}
     with parent.child(cell.name, tags) as run:
@@ -90,10 +90,10 @@ def _write_study(job: Job, study: Study, cells: list[Cell], parent: Run, path: P
     for cell in cells:
         run = runs[cell.name]
         scores = np.array(json.loads(_attached(job, run.info.run_id, _SCORES)))
-        outcomes[cell.name] = Outcome(run.data.metrics, [], scores)
+        outcomes[cell.name] = CellResult(run.data.metrics, [], scores)
         if cell.is_grid:
             heat_maps[cell.row] = _attached(job, run.info.run_id, _HEAT_MAP)
-    findings = findings_of(cells, outcomes, study.held_out, job.settings.train.seed)
+    findings = study_results(cells, outcomes, study.held_out, job.settings.train.seed)
     language = job.language
     report = study_report(findings, study.earlier, study.held_out, heat_maps, language)
     write_text(path, report)

@@ -8,7 +8,7 @@ from metersift.common.months import Month
 from metersift.language import Language
 from metersift.ranking.selection import Plan
 from metersift.routing.places import zone_names
-from metersift.settings.field import FieldSettings
+from metersift.settings.sections import FieldSettings
 from metersift.store.deliveries import Delivery
 from metersift.store.queues import Manifest
 

@@ -135,10 +135,6 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     return replace(layout, channels=tuple(channels)) if len(channels) > 1 else layout
 
 
-def missing_columns(layout: Layout, table: Table) -> list[tuple[str, ...]]:  # FORWARD
-    return layout.missing  # FORWARD
-
-
 def _as_mapped(header: Sequence[str], table: Table, source: Source) -> Layout:
     columns, fixed = {}, {}
     for ours, theirs in source.columns.items():

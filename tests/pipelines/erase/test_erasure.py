@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from metersift.common.errors import MetersiftError
-from metersift.dispatch.campaigns import Campaign
+from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.erase import pipeline
 from metersift.pipelines.ingest.pipeline import ingest_inbox
 from metersift.pipelines.job import writing

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.balance.sharing import suspects_of as claims_of  # noqa

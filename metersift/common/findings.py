@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.findings import EXAMPLE_LINES, Example, Finding, Severity  # noqa

@@ -1,3 +1,0 @@
-# FORWARD
-from metersift.fieldwork.campaigns import Campaign  # noqa
-from metersift.fieldwork.campaigns import Membership  # noqa

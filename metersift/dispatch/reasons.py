@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reasons.strongest import reasons_for  # noqa

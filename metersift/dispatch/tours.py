@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.routing.tours import tour_km  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.evaluation.metrics import AucLead as Contest  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.modelling.boosting import forest_of  # noqa

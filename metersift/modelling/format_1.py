@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.migrations.skops import from_format_1  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.case import case_in_words, case_report  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.training import grid_heat_map, ranking_curves  # noqa

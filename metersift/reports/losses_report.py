@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.losses import losses_page  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.queue.contents import QueueContents  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.study import study_report, study_verdict  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.reports.queue.workbook import write_workbook  # noqa

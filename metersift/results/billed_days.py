@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.cases.billed_days import BilledDays  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.cases.references import FEWEST_DAYS  # noqa

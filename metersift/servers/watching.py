@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.servers.serving import watch  # noqa

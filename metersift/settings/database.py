@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.settings.sources import Fetch, Mark  # noqa

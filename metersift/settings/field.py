@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.settings.sections import FieldSettings  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.sources.formats.database import BATCH_ROWS, RowSpool  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.sources.formats.grid import as_written  # noqa

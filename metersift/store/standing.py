@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.store.deliveries import SHEET_CODE  # noqa

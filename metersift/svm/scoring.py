@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.svm.kernels import kernel_expansion  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.svm.tuning import Trial  # noqa

@@ -1,2 +1,0 @@
-# FORWARD
-from metersift.tracking.embedded import run_server  # noqa
