@@ -26,6 +26,8 @@ from metersift.store.runs import (
 from metersift.store.workspace import Workspace
 from metersift.tracking.location import champion_version
 
+__all__ = ["ScheduleState", "Status", "month_due", "status_of"]
+
 _GRACE = timedelta(hours=12)
 
 

@@ -4,15 +4,18 @@ some inputs and what it gave for them. Never regenerate it."""
 import io
 import json
 import tarfile
+from functools import partial
+from types import SimpleNamespace
 
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
+from metersift.cli.upgrade import commands
 from metersift.common.errors import MetersiftError
 from metersift.migrations import read_only_view, upgraded
-from metersift.migrations.models import convert_models
 from metersift.migrations.skops import from_format_1
 from metersift.modelling.stored import restored, stored
 from metersift.pipelines.job import writing
@@ -74,9 +77,12 @@ def test_a_damaged_version_closes_nothing_and_converts_once_it_is_restored(store
         assert registry.load(registry.version(2)).calibration
         with pytest.raises(MetersiftError, match=r"version 1 cannot be read.*metersift upgrade"):
             registry.load(registry.version(1))
-        path.write_bytes(whole)
-        assert convert_models(job.workspace) == []
-        assert registry.load(registry.version(1)).calibration
+
+    upgrade = partial(CliRunner().invoke, commands, obj=SimpleNamespace(root=root, overrides=[]))
+    assert "Model version 1 is not converted" in str(upgrade().exception)
+    path.write_bytes(whole)
+    assert "its models are up to date" in upgrade().output
+    assert registry.load(registry.version(1)).calibration
 
 
 def test_a_teams_models_are_converted_by_a_writer_and_never_by_a_reader(stored_in, monkeypatch):
