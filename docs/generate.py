@@ -98,7 +98,7 @@ def findings() -> Blocks:
     yield "# Findings"
     yield (
         "A critical finding [refuses the files](../tasks/deliveries.md#when-files-are-refused), or "
-        "stops the queue.\nThe others let the work go on. Words in ‹brackets› stand for your values."
+        "stops the queue.\nThe others let the work go on. Your values replace the ‹brackets›."
     )
     for subject, kinds in BY_SUBJECT.items():
         yield f"## {subject}"
