@@ -20,6 +20,7 @@ LAST_MONTH = Month.parse("2025-04")
 WITHOUT_NETWORK = ("customers", "readings", "inspections")
 WITH_NETWORK = (*WITHOUT_NETWORK, "network", "supply")
 _TOO_MANY_TO_TRAIN = 1_000_000
+_RUN = ("--set", "ingest.settle_seconds=0", "run")
 _LIBRARIES = "import metersift, great_expectations, mlflow, prefect.flows, sklearn.svm"
 _READ_EVERYTHING = """
 import sys, pathlib, pyarrow.parquet
@@ -91,7 +92,7 @@ def monthly_run(
 ) -> tuple[Cost, Path]:
     workspace = loaded(scratch, customers, months, tables)
     model = () if customers < _TOO_MANY_TO_TRAIN else ("--model-version", 1)
-    return command(workspace, "--set", "ingest.settle_seconds=0", "run", *model), workspace
+    return command(workspace, *_RUN, *model), workspace
 
 
 def _times(cost: Cost, baseline: Cost) -> str:
@@ -111,13 +112,24 @@ def start_up_rows(scratch: Path) -> Iterator[Row]:
 
 
 def history_rows(scratch: Path) -> Iterator[Row]:
-    two_years, ten_years = (monthly_run(scratch, 200_000, months)[0] for months in (24, 120))
-    yield (
-        "200,000 customers, ten years against two",
-        ten_years,
-        two_years,
-        _times(ten_years, two_years),
-    )
+    """A correction, like a register read, makes the gate read back the delivery before it."""
+    costs = []
+    for months in (24, 120):
+        workspace = loaded(scratch, 200_000, months, WITHOUT_NETWORK)
+        corrected = shutil.copytree(workspace, workspace.with_suffix(".corrected"))
+        _correct_some_bills(corrected)
+        costs.append([command(each, *_RUN) for each in (workspace, corrected)])
+    names = ("200,000 customers, ten years against two", "The same with some old bills corrected")
+    for name, two_years, ten_years in zip(names, *costs, strict=True):
+        yield name, ten_years, two_years, _times(ten_years, two_years)
+
+
+def _correct_some_bills(workspace: Path) -> None:
+    inbox = workspace / "inbox" / "readings.parquet"
+    new, read_on = pd.read_parquet(inbox), LAST_MONTH.shifted(-1).first_day.replace(day=28)
+    parts = sorted(workspace.glob("data/readings/*/part-*.parquet"))
+    old = pd.read_parquet(parts, columns=[*new], filters=[("period_end", "==", read_on)])[::20]
+    pd.concat([new, old.assign(kwh=old["kwh"] + 1)]).to_parquet(inbox, index=False)
 
 
 def million_rows(scratch: Path, parts: Sequence[str]) -> Iterator[Row]:
