@@ -1,0 +1,188 @@
+"""A case's life: draft, notice, appeal, decision, and the payments until it is settled."""
+
+from collections.abc import Sequence
+from datetime import date, timedelta
+
+from metersift.common.errors import UsageError
+from metersift.common.months import Month
+from metersift.fieldwork import visits
+from metersift.fieldwork.records import Case, CaseState, History, Payment, Visit
+
+FINDINGS = ("fraud", "fault")
+
+
+def follow(history: History) -> None:
+    """Opens a draft for each finding, and settles or reopens each case by its payments.
+
+    A draft whose finding is gone is dropped. A notified case stays: only the office ends that.
+    """
+    found = [visit.id for visit in history.visits if visit.outcome in FINDINGS]
+    with_case = {case.visit_id for case in history.all(Case)}
+    for visit_id in found:
+        if visit_id not in with_case:
+            history.add(Case(visit_id=visit_id))
+    for case in history.all(Case):
+        if case.state == "draft" or case.dropped_by == "visit":
+            is_found = case.visit_id in found
+            case.state, case.dropped_by = ("draft", None) if is_found else ("dropped", "visit")
+    for payment in history.all(Payment):
+        is_placed = any(
+            c.id == payment.case_id and c.dropped_by != "visit" for c in history.all(Case)
+        )
+        if not is_placed:
+            payment.case_id = _case_paid_by(history, payment)
+    for case in history.all(Case):
+        case.paid = _paid(history, case)
+        case.written_off = sum(p.amount for p in payments_of(history, case) if p.is_write_off)
+        if case.state in ("notified", "settled"):
+            case.state = "notified" if balance(history, case) > 0 else "settled"
+
+
+def visit_of(history: History, case: Case) -> Visit:
+    return next(visit for visit in history.all(Visit) if visit.id == case.visit_id)
+
+
+def payments_of(history: History, case: Case) -> list[Payment]:
+    return [p for p in history.all(Payment) if p.case_id == case.id and not p.is_withdrawn]
+
+
+def _paid(history: History, case: Case) -> float | None:
+    """A `collected_amount` is a running total, so it takes in the payments recorded before it."""
+    visit = visit_of(history, case)
+    payments = [each for each in payments_of(history, case) if not each.is_write_off]
+    if visit.collected_amount is None or visit.is_withdrawn:
+        return round(sum(each.amount for each in payments), 2) if payments else None
+    reports = visits.reports_of(history, visit)
+    stated = next(each for each in reports if each.collected_amount == visit.collected_amount)
+    before = sum(each.amount for each in payments if each.id < stated.id)
+    since = sum(each.amount for each in payments if each.id > stated.id)
+    return round(max(visit.collected_amount, before) + since, 2)
+
+
+def balance(history: History, case: Case) -> float:
+    """What is still to pay. Before a notice, it goes by the inspections' `billed_amount`."""
+    billed = visit_of(history, case).billed_amount if case.owed_amount is None else case.owed_amount
+    return round((billed or 0) - (case.paid or 0) - case.written_off, 2)
+
+
+def overdue(owed: float, left: float, due_on: date, instalments: int, today: date) -> float:
+    """The part of the balance `left` that should have been paid before today."""
+    fallen_due = Month.of(today) - Month.of(due_on) + (today.day > due_on.day)
+    not_yet_due = owed * (1 - min(max(fallen_due, 0), instalments) / instalments)
+    return round(max(left - not_yet_due, 0), 2)
+
+
+def _case_paid_by(history: History, payment: Payment) -> int | None:
+    """The oldest case with something to pay, or the latest. A reversal follows its payment."""
+    cases = [
+        case
+        for case in history.all(Case)
+        if case.dropped_by != "visit" and visit_of(history, case).inspected_on <= payment.paid_on
+    ]
+    cases.sort(key=lambda case: (case.state != "dropped", visit_of(history, case).inspected_on))
+    if payment.amount < 0:
+        paid = [
+            c for c in cases if any(p.amount == -payment.amount for p in payments_of(history, c))
+        ]
+        likely = (paid or [case for case in cases if (case.paid or 0) > 0])[-1:]
+    else:
+        likely = [c for c in cases if c.state != "dropped" and balance(history, c) > 0][:1]
+    return next((case.id for case in likely or cases[-1:]), None)
+
+
+def record_payments(history: History, payments: Sequence[Payment]) -> None:
+    """Adds one file's payments, less those that are on record. Twins within the file both count."""
+    on_record = [_identity(each) for each in history.all(Payment) if not each.is_withdrawn]
+    for payment in sorted(payments, key=lambda each: each.paid_on):
+        if _identity(payment) in on_record:
+            on_record.remove(_identity(payment))
+        else:
+            history.add(payment)
+            follow(history)
+
+
+def _identity(payment: Payment) -> tuple[object, ...]:
+    return payment.paid_on, payment.amount, payment.reference, payment.is_write_off
+
+
+def notify(
+    history: History, case: Case, on: date, claim: str, amount: float, days_to_pay: int
+) -> None:
+    """Freezes the claim, and starts the time to pay."""
+    _require(case, "notified", ("draft",), on, visit_of(history, case).inspected_on)
+    if visit_of(history, case).is_confirmed is False:
+        raise UsageError(
+            "The finding is unconfirmed, so the customer cannot be notified.",
+            "Once it is confirmed, say so with 'metersift visit ID --confirmed'.",
+        )
+    case.state, case.claim, case.notified_on = "notified", claim, on
+    case.notified_amount = case.owed_amount = round(amount, 2)
+    case.due_on = on + timedelta(days_to_pay)
+    follow(history)
+
+
+def appeal(case: Case, on: date) -> None:
+    """Nothing falls due during an appeal. A customer who has paid may still appeal."""
+    _require(case, "appealed", ("notified", "settled"), on, case.decided_on or case.notified_on)
+    case.state, case.appealed_on = "appealed", on
+
+
+def decide(history: History, case: Case, on: date, amount: float | None, days_to_pay: int) -> None:
+    """`amount` is what the decision leaves owed: None upholds the claim, and 0 overturns it."""
+    _require(case, "decided", ("appealed",), on, case.appealed_on)
+    if amount is not None and not 0 <= amount <= (case.notified_amount or 0):
+        raise UsageError(
+            f"A decision can leave from 0 to the {case.notified_amount:,.2f} notified."
+        )
+    case.decided_on, case.due_on = on, on + timedelta(days_to_pay)
+    case.owed_amount = case.owed_amount if amount is None else round(amount, 2)
+    case.state, case.dropped_by = ("dropped", "decision") if amount == 0 else ("notified", None)
+    visits.merge(history)
+    follow(history)
+
+
+def agree_instalments(case: Case, first_on: date, instalments: int) -> None:
+    """The amount owed falls due in equal monthly parts."""
+    _require(case, "paid in instalments", ("notified",), first_on, case.notified_on)
+    case.due_on, case.instalments = first_on, instalments
+
+
+def pay(history: History, case: Case, on: date, amount: float, through: str) -> None:
+    """A negative amount reverses a payment, or gives it back."""
+    if -amount > (case.paid or 0):
+        raise UsageError(f"Only {case.paid or 0:,.2f} was collected, so no more can be reversed.")
+    if amount > 0:
+        payable: tuple[CaseState, ...] = ("draft", "notified", "appealed", "settled")
+        _require(case, "paid", payable, on, visit_of(history, case).inspected_on)
+    history.add(Payment(paid_on=on, amount=round(amount, 2), through=through, case_id=case.id))
+    follow(history)
+
+
+def write_off(history: History, case: Case, on: date, amount: float | None, through: str) -> None:
+    """Gives up part of the balance, or by default all of it."""
+    _require(case, "written off", ("notified",), on, case.notified_on)
+    left = balance(history, case)
+    if amount is not None and not 0 < amount <= left:
+        raise UsageError(f"A write-off is more than 0, and at most the {left:,.2f} left to pay.")
+    line = Payment(paid_on=on, amount=amount or left, through=through, case_id=case.id)
+    history.add(line).is_write_off = True
+    follow(history)
+
+
+def drop(history: History, case: Case, on: date) -> None:
+    """Nothing more is claimed. The finding stays a finding."""
+    since = case.notified_on or visit_of(history, case).inspected_on
+    _require(case, "dropped", ("draft", "notified", "appealed"), on, since)
+    case.state, case.dropped_by = "dropped", "office"
+
+
+def _require(
+    case: Case, move: str, states: Sequence[CaseState], on: date, not_before: date | None
+) -> None:
+    if case.state not in states:
+        raise UsageError(
+            f"The case's state is '{case.state}', so it cannot be {move}.",
+            f"That needs the state {' or '.join(map(repr, states))}.",
+        )
+    if not_before and on < not_before:
+        raise UsageError(f"The case cannot be {move} on {on}, which is before {not_before}.")

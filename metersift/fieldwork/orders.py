@@ -1,0 +1,100 @@
+"""An order's life: it is placed, and then answered by a visit, cancelled or left to lapse."""
+
+from datetime import date
+from typing import Literal
+
+from metersift.common.errors import UsageError
+from metersift.common.months import Month
+from metersift.fieldwork.records import History, Order, Visit
+
+# A visit that comes later than this after its queue's month was not sent by it.
+ANSWERED_WITHIN_MONTHS = 12
+# Crews work a queue in the month after it, and their reports may take one more.
+AWAITED_MONTHS = 2
+
+
+def order_for(history: History, day: date) -> Order | None:
+    """The order that sent a visit made on this day. This is the only rule that says so."""
+    month = Month.of(day)
+    in_reach = [o for o in history.all(Order) if 1 <= month - o.month <= ANSWERED_WITHIN_MONTHS]
+    if not in_reach:
+        return None
+    order = max(in_reach, key=_claim_to_a_visit)
+    earlier = [each for each in _visits_of(history, order) if each.inspected_on < day]
+    return None if any(map(_has_reached, earlier)) else order
+
+
+def _claim_to_a_visit(order: Order) -> tuple[bool, int, bool, bool]:
+    """One that is still awaited comes first, then the latest, then one that was planned."""
+    is_awaited = not (order.is_reserve or order.closed_as or order.state == "done")
+    return is_awaited, order.month, not order.is_reserve, order.closed_as != "cancelled"
+
+
+def _visits_of(history: History, order: Order) -> list[Visit]:
+    return [each for each in history.visits if each.order_id == order.id]
+
+
+def _has_reached(visit: Visit) -> bool:
+    return visit.outcome != "no_access"
+
+
+def follow_visits(history: History) -> None:
+    """Sets each order's state from its visits, and marks the visit that answers it."""
+    for order in history.all(Order):
+        visits = _visits_of(history, order)
+        answer = next(filter(_has_reached, visits), visits[0] if visits else None)
+        for visit in visits:
+            visit.is_answer = visit is answer
+        if answer is None:
+            order.state = order.closed_as or "open"
+        else:
+            order.state = "done" if _has_reached(answer) else "no_access"
+
+
+def follow_queue(history: History, month: int, campaign: str | None, entry: Order | None) -> None:
+    """Brings the subject's orders in line with a new revision of a queue. Safe to repeat.
+
+    `entry` is what the revision lists for the subject, if anything. An order that has had a visit
+    is never touched, and an open one that is listed again stays the same order.
+    """
+    own = [
+        order
+        for order in history.all(Order)
+        if order.revision and (order.month, order.campaign) == (month, campaign)
+    ]
+    if any(order.state in ("done", "no_access") for order in own):
+        entry = None
+    for order in (each for each in own if each.state == "open"):
+        if entry and entry.is_reserve == order.is_reserve:
+            order.crew, order.day, order.stop, entry = entry.crew, entry.day, entry.stop, None
+        else:
+            _close(order, "cancelled")
+    if entry:
+        place(history, entry)
+
+
+def place(history: History, order: Order) -> Order:
+    """Adds an order. It takes the place of any that is still open from an earlier month."""
+    for earlier in history.all(Order):
+        if earlier.state == "open" and earlier.month < order.month and not order.is_reserve:
+            _close(earlier, "lapsed")
+    return history.add(order)
+
+
+def lapse(history: History, latest_month: int) -> None:
+    """Closes the open orders that nobody waits for once this month's queue is out."""
+    for order in history.all(Order):
+        awaited = AWAITED_MONTHS if order.revision else ANSWERED_WITHIN_MONTHS
+        if order.state == "open" and latest_month - order.month >= awaited:
+            _close(order, "lapsed")
+
+
+def cancel(order: Order, reason: str) -> None:
+    if order.state != "open":
+        raise UsageError(f"Order {order.id} is {order.state}, so it cannot be cancelled.")
+    order.note = " ".join(filter(None, [order.note, f"Cancelled: {reason}"]))
+    _close(order, "cancelled")
+
+
+def _close(order: Order, how: Literal["cancelled", "lapsed"]) -> None:
+    order.state = order.closed_as = how

@@ -1,0 +1,119 @@
+"""Reports into visits. They merge by visit and by field, and a blank never erases."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import date
+
+from metersift.fieldwork import orders
+from metersift.fieldwork.records import OBSERVED, Case, History, Report, Visit
+
+# The visit's reports name two outcomes, or none. Until the office decides, it is no label.
+UNSETTLED = "unsettled"
+# The customer's appeal succeeded, so it is no label either.
+OVERTURNED = "overturned"
+_BY_GRAVITY = ("no_access", "clean", "fault", "fraud")
+_NUMBERED_CREW = re.compile(
+    r"(?:crew|team|cuadrilla|brigada|equipo|equipe|turma)?[\s._#-]*(?:no|nr|nro|n[º°]?)?[\s._#-]*"
+    r"0*(\d+)(?:\.0)?",
+    re.IGNORECASE,
+)
+
+
+def crew_name(text: str) -> str:
+    """'Crew 1', 'cuadrilla nº 01' and '1.0' are all crew '1'. Other names stay as they are."""
+    name = " ".join(text.split())
+    numbered = _NUMBERED_CREW.fullmatch(name)
+    return numbered[1] if numbered else name
+
+
+def record(history: History, report: Report) -> Visit:
+    """Adds a report to its visit, which is made and matched to an order if it is new.
+
+    A report that only repeats an earlier one is not kept a second time.
+    """
+    report = replace(report, crew=report.crew and crew_name(report.crew))
+    visit = visit_for(history, report)
+    if visit is None:
+        order = orders.order_for(history, report.inspected_on)
+        visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order and order.id))
+    if report.is_decision or not any(_repeats(report, each) for each in reports_of(history, visit)):
+        history.add(replace(report, visit_id=visit.id))
+        merge(history)
+    return visit
+
+
+def visit_for(history: History, report: Report) -> Visit | None:
+    """The visit of that day; or the one whose row a crew has sent again with another date."""
+    earlier = history.all(Report)
+    same = [each for each in earlier if each.inspected_on == report.inspected_on]
+    same = same or [each for each in earlier if _is_same_row(report, each)]
+    return next((v for v in history.all(Visit) if same and v.id == same[-1].visit_id), None)
+
+
+def _is_same_row(report: Report, earlier: Report) -> bool:
+    """A visit that found nobody in is followed by another, on the same row of the sheet."""
+    is_same_sheet = report.sheet_code is not None and report.sheet_code == earlier.sheet_code
+    is_same_crew = report.crew == earlier.crew or None in (report.crew, earlier.crew)
+    both_reached = "no_access" not in (report.outcome, earlier.outcome)
+    return is_same_sheet and is_same_crew and both_reached and not earlier.is_withdrawn
+
+
+def _repeats(report: Report, earlier: Report) -> bool:
+    return all(getattr(report, name) == getattr(earlier, name) for name in OBSERVED)
+
+
+def reports_of(history: History, visit: Visit) -> list[Report]:
+    """Those that stand, in the order in which they came."""
+    return [r for r in history.all(Report) if r.visit_id == visit.id and not r.is_withdrawn]
+
+
+def merge(history: History) -> None:
+    """Works out every visit afresh from its reports, and every order from its visits."""
+    overturned = {case.visit_id for case in history.all(Case) if case.dropped_by == "decision"}
+    for visit in history.all(Visit):
+        reports = _in_order(reports_of(history, visit))
+        visit.is_withdrawn = not reports
+        if reports:
+            for name in OBSERVED:
+                setattr(visit, name, _latest_news(reports, name))
+            visit.outcome = OVERTURNED if visit.id in overturned else _outcome(reports)
+    orders.follow_visits(history)
+
+
+def _in_order(reports: list[Report]) -> list[Report]:
+    """As they came, but a posting that has since been posted again goes first."""
+    latest = max((each.known_on for each in reports if each.known_on), default=None)
+    return sorted(
+        reports, key=lambda r: r.known_on if r.known_on and r.known_on != latest else date.max
+    )
+
+
+def _latest_news(reports: Sequence[Report], name: str) -> object:
+    """A value that was given before is no news, so an old copy cannot undo a correction."""
+    given: list[object] = []
+    for report in reports:
+        value = getattr(report, name)
+        if value is not None and (value not in given or report.is_decision or report.known_on):
+            given.append(value)
+    return given[-1] if given else None
+
+
+def _outcome(reports: Sequence[Report]) -> str:
+    """Different outcomes are a conflict, unless the later one is a decision or a later posting."""
+    stating = [each for each in reports if each.outcome]
+    last_posting = max((each.known_on for each in stating if each.known_on), default=None)
+    # One crew's rows in one file are of several meters or findings, and the gravest stands.
+    by_sender: dict[object, list[Report]] = defaultdict(list)
+    for report in (each for each in stating if each.known_on in (None, last_posting)):
+        by_sender[report.id if report.is_decision else (report.through, report.crew)].append(report)
+    standing: set[str] = set()
+    seen: set[str] = set()
+    for sent in by_sender.values():
+        outcome = max((str(each.outcome) for each in sent), key=_BY_GRAVITY.index)
+        standing = {outcome} if sent[0].is_decision else standing | ({outcome} - seen)
+        seen.add(outcome)
+    # A crew that found nobody in may have come back the same day.
+    found = standing - {"no_access"} or standing
+    return found.pop() if len(found) == 1 else UNSETTLED

@@ -1,0 +1,67 @@
+"""The ledger's tables. Each record's columns are its dataclass's fields, after its subject.
+
+A change here needs a revision in `revisions/versions/`; a test compares the two.
+"""
+
+from dataclasses import fields
+from datetime import date
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin
+
+import sqlalchemy as sql
+
+from metersift.fieldwork.records import Case, Order, Payment, Record, Report, Visit
+
+REVISION = "0001"
+METADATA = sql.MetaData()
+_TYPES = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
+
+
+def _subject_columns() -> list[sql.Column[Any]]:
+    return [
+        sql.Column("subject_kind", sql.Text, nullable=False),
+        sql.Column("subject", sql.Text, nullable=False, index=True),
+    ]
+
+
+def _table(name: str, record: type[Record], *indexed: str) -> sql.Table:
+    columns = [sql.Column("id", sql.Integer, primary_key=True, autoincrement=False)]
+    for each in fields(record)[1:]:
+        is_union = get_origin(each.type) in (Union, UnionType)
+        types: Any = get_args(each.type) if is_union else (each.type,)
+        kind, is_indexed = _TYPES.get(types[0], sql.Text), each.name in indexed
+        columns.append(sql.Column(each.name, kind, nullable=NoneType in types, index=is_indexed))
+    return sql.Table(name, METADATA, *columns, *_subject_columns())
+
+
+ORDERS = _table("orders", Order, "month", "state")
+REPORTS = _table("reports", Report, "through")
+VISITS = _table("visits", Visit, "order_id", "inspected_on", "outcome")
+CASES = _table("cases", Case, "visit_id")
+PAYMENTS = _table("payments", Payment, "through")
+TABLE_OF: dict[type[Record], sql.Table] = {
+    Order: ORDERS,
+    Report: REPORTS,
+    Visit: VISITS,
+    Case: CASES,
+    Payment: PAYMENTS,
+}
+
+# Append-only, but for erasure. `changes` gives each field's value before and after, as JSON.
+EVENTS = sql.Table(
+    "events",
+    METADATA,
+    sql.Column("id", sql.Integer, primary_key=True, autoincrement=False),
+    sql.Column("at", sql.DateTime, nullable=False),
+    sql.Column("by", sql.Text, nullable=False),
+    sql.Column("record", sql.Text, nullable=False),
+    sql.Column("record_id", sql.Integer, nullable=False),
+    sql.Column("changes", sql.Text),
+    *_subject_columns(),
+)
+# The deliveries whose rows are on record.
+DELIVERIES = sql.Table("deliveries", METADATA, sql.Column("id", sql.Text, primary_key=True))
+# The customers whose visits may differ from the copy in Parquet that training reads.
+UNCOPIED = sql.Table("uncopied", METADATA, sql.Column("customer_id", sql.Text, nullable=False))
+# One row. All records draw their ids from it, and updating it is the writers' lock.
+COUNTER = sql.Table("counter", METADATA, sql.Column("next_id", sql.Integer, nullable=False))
