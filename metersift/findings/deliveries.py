@@ -154,13 +154,3 @@ UNKNOWN_ASSET = Kind(
 UNKNOWN_PARENT = Kind(
     "unknown_parent", "warning", "Assets fed from one that is not in the network.", _ADD_THE_ASSETS
 )
-
-REPLACES_WORKBOOK = Kind(
-    "replaces_workbook", "info", "It replaces the same sheets in delivery {delivery}."
-)
-OUTCOMES_TAKEN_BACK = Kind(
-    "outcomes_taken_back",
-    "warning",
-    "Customers who had an outcome in the earlier version, and now have none.",
-    "If that is a mistake, withdraw this delivery: the earlier one comes back.",
-)

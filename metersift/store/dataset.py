@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from metersift.common.months import Month
-from metersift.store.deliveries import CARRIED, SHEET_CODE, Delivery, of_table
+from metersift.store.deliveries import CARRIED, Delivery, of_table
 from metersift.store.files import digest_of
 from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
 from metersift.tables import COLUMNS, DECLARATIONS, Table
@@ -63,7 +62,15 @@ class Dataset:
     def rows(
         self, table: Table, buckets: range = ALL_BUCKETS, columns: list[str] | None = None
     ) -> pd.DataFrame:
-        """Every delivery's rows, the replaced ones too."""
+        """Every delivery's rows, the replaced ones too, but for those that have no id."""
+        rows = self.rows_as_stored(table, buckets, columns)
+        ids = rows[DECLARATIONS[table].id_column]
+        return rows[ids.notna()].reset_index(drop=True) if ids.hasnans else rows
+
+    def rows_as_stored(
+        self, table: Table, buckets: range = ALL_BUCKETS, columns: list[str] | None = None
+    ) -> pd.DataFrame:
+        """With the visits and tips that name an asset or a place, and no customer."""
         return self._stacked(table, of_table(self.deliveries, table), buckets, columns)
 
     def in_force(self, table: Table, buckets: range = ALL_BUCKETS) -> pd.DataFrame:
@@ -76,6 +83,10 @@ class Dataset:
         return self.rows("readings", buckets, columns)
 
     def inspections(self, buckets: range) -> pd.DataFrame:
+        """A row a customer and day: the one delivered last, unless its outcome is blank.
+
+        Where that is not what the ledger holds, the ledger has delivered a later one.
+        """
         rows = self.rows("inspections", buckets)
         details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
         posted = ["known_on"] if "known_on" in rows else []
@@ -84,7 +95,8 @@ class Dataset:
         rows = rows.sort_values(
             [*visit, "delivery", *posted, "order", *details], na_position="first"
         )
-        return rows.drop_duplicates(visit, keep="last", ignore_index=True).drop(columns="order")
+        rows = rows.drop_duplicates(visit, keep="last").drop(columns="order")
+        return rows.dropna(subset="outcome", ignore_index=True)
 
     def inspections_in_parts(self, partition_rows: int) -> Iterator[pd.DataFrame]:
         count = sum(each.rows_stored for each in of_table(self.deliveries, "inspections"))
@@ -117,26 +129,9 @@ class Dataset:
         only = self.only if DECLARATIONS[table].id_column == "customer_id" else None
         for delivery in deliveries:
             number = pa.scalar(delivery.number, pa.int32())
-            for part in _rows_not_replaced(delivery, deliveries, buckets, columns, only):
+            for part in read_parts(delivery.folder, delivery.parts, buckets, columns, only):
                 pieces.append(part.append_column("delivery", pa.repeat(number, len(part))))
         return as_frame(pa.concat_tables(pieces, promote_options="permissive"))
-
-
-def _rows_not_replaced(
-    delivery: Delivery,
-    among: Sequence[Delivery],
-    buckets: range,
-    columns: list[str] | None = None,
-    only: pa.Array | None = None,
-) -> Iterator[pa.Table]:
-    """The delivery's rows, less those on sheets that one `among` these deliveries sent again."""
-    replaced = [code for later in among for code in later.replaces.get(delivery.id, ())]
-    if not replaced:
-        yield from read_parts(delivery.folder, delivery.parts, buckets, columns, only)
-        return
-    for part in read_parts(delivery.folder, delivery.parts, buckets, only=only):
-        kept = part.filter(pc.invert(pc.is_in(part[SHEET_CODE], pa.array(replaced))))
-        yield kept.select([*columns, "bucket"]) if columns else kept
 
 
 def _least_schema(table: Table) -> pa.Schema:

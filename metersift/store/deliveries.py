@@ -22,7 +22,8 @@ from metersift.tables import Table
 MANIFEST = "_manifest.json"
 CARRIED = "_carried"
 # The column that says which sheet of a crews' workbook an outcome came from.
-SHEET_CODE = "sheet_code"
+# What ends the id of a delivery that no file brought: the ledger's copy of its outcomes.
+FROM_LEDGER = "ledger"
 
 
 class Note(BaseModel):
@@ -67,9 +68,6 @@ class Delivery(BaseModel):
     # Earlier deliveries whose rows still in force are copied beside this one's, in `CARRIED`.
     carries: list[str] = []
     rows_carried: int = 0
-    # Codes of crews' sheets: those it has outcomes on, and by delivery those that it replaces.
-    sheets: list[str] = []
-    replaces: dict[str, list[str]] = {}
     # The short months that overriding `truncated_export` vouches for.
     short_months: list[str] = []
     fetch: Fetch | None = None
@@ -82,6 +80,10 @@ class Delivery(BaseModel):
     @property
     def fingerprint(self) -> str:
         return self.id.partition("-")[2]
+
+    @property
+    def is_from_ledger(self) -> bool:
+        return self.fingerprint == FROM_LEDGER
 
 
 def all_deliveries(workspace: Workspace) -> list[Delivery]:

@@ -7,7 +7,6 @@ from metersift.common.errors import DataRefusedError
 from metersift.common.parallel import read_ahead
 from metersift.findings import Finding
 from metersift.findings.deliveries import MISSING_COLUMNS
-from metersift.pipelines.ingest.crew_sheets import CrewSheets
 from metersift.pipelines.ingest.erased_rows import without_erased
 from metersift.pipelines.ingest.inbox import still_being_written
 from metersift.pipelines.ingest.joint_checks import JointChecks
@@ -24,7 +23,6 @@ from metersift.settings.sources import Upload, require_file
 from metersift.sources.export import Export
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import (
-    SHEET_CODE,
     Delivery,
     all_deliveries,
     of_table,
@@ -54,6 +52,7 @@ def check_files(
     states = [FileState.of(each.path) for each in uploads]
     digests = [sha256_of(each.path) for each in uploads]
     fingerprints = list(map(fingerprint, uploads, digests))
+    stored = [each for each in stored if not each.is_from_ledger]
     review, staging = Review(), _Staging(job, stored, scratch)
     for at, upload in enumerate(uploads):
         name, may_be_empty = upload.path.name, skips_empty and _may_have_no_news(upload.table)
@@ -110,12 +109,11 @@ class _Staging:
         parts = part_count(export.estimated_rows, table.name, self.known, partition_rows)
         spool = Spool(folder, parts, table.id_column)
         account = RowAccount(table, list(export.layout.header), staged_bad_rows(folder))
-        sheets = CrewSheets(table)
         columns: list[str] = []
         for rows in read_ahead(export):
             others = without_erased(rows, self._erased)
             account.count_erased(len(rows.typed) - len(others.typed))
-            kept = sheets.noted(others, account.admit(others))
+            kept = account.admit(others)
             columns = [name for name in kept.columns if name not in ("line", SHEET)]
             if len(kept):
                 spool.add(kept)
@@ -139,7 +137,6 @@ class _Staging:
         )
         self._finish_parts(delivery, spool, account)
         delivery.findings += export.findings
-        sheets.replace_earlier_versions(delivery, self.known)
         return Staged(delivery, export.summary, account.energy)
 
     def _finish_parts(self, delivery: Delivery, spool: Spool, account: RowAccount) -> None:
@@ -167,7 +164,7 @@ class _Staging:
 
 
 def _missing_columns(delivery: Delivery, stored: Sequence[Delivery]) -> Iterator[Finding]:
-    for last in of_table(stored, delivery.table)[-1:]:
-        # Only a crews' workbook has a sheet code, and other inspections need none.
-        if lost := [name for name in last.columns if name not in (*delivery.columns, SHEET_CODE)]:
+    # Reports of a visit merge by field, so each sender gives only the columns that it knows.
+    for last in of_table(stored, delivery.table)[-1:] if delivery.table != "inspections" else ():
+        if lost := [name for name in last.columns if name not in delivery.columns]:
             yield MISSING_COLUMNS(columns=", ".join(lost))

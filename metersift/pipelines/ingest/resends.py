@@ -39,8 +39,6 @@ def twin_in_force(
 def _corrects(later: Delivery, earlier: Delivery) -> bool:
     """Whether the two speak of one thing: the same customer or asset, on the same date."""
     table = DECLARATIONS[later.table]
-    if earlier.id in later.replaces:
-        return True
     if table.is_metered and earlier.months.keys().isdisjoint(later.months):
         return False
     required = {group[0] for group in table.required}
