@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import copy_context
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
@@ -18,7 +19,7 @@ from prefect.settings import get_current_settings, temporary_settings
 from metersift.servers.processes import stopped
 
 # A command's server only records its run. Blocks, automations and the event feed are `serve`'s.
-_RECORDING_ONLY = {
+_RECORDING_ONLY: dict[Any, bool] = {
     "server.register_blocks_on_start": False,
     "server.memoize_block_auto_registration": False,
     "server.services.triggers.enabled": False,

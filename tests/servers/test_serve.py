@@ -55,9 +55,9 @@ class Served:
 
         return wait_until(ended, seconds=400, pause=0.5)
 
-    def subflow_states(self, run_id):
-        which = {"flow_runs": {"parent_flow_run_id": {"any_": [run_id]}}}
-        return [run["state_type"] for run in self.ask("flow_runs/filter", which)]
+    def task_states(self, run_id):
+        which = {"flow_runs": {"id": {"any_": [run_id]}}}
+        return {run["state_type"] for run in self.ask("task_runs/filter", which)}
 
     def read_until(self, words):
         for line in self.process.stdout:
@@ -133,7 +133,7 @@ def test_the_deployments_are_there_and_only_one_is_scheduled(served):
     assert [name for name in names if found[name]["schedules"]] == ["monthly/metersift"]
     form = found["monthly/metersift"]["parameter_openapi_schema"]["properties"]
     assert {"month", "model_version", "retrain", "reproduce", "revision", "overrides"} < set(form)
-    assert "critical finding" in form["override"]["description"]
+    assert "critical finding" in form["accept_findings"]["description"]
 
 
 def test_a_late_scheduled_run_publishes_its_month_and_links_to_it(served, tables):
@@ -172,14 +172,16 @@ def test_a_late_scheduled_run_publishes_its_month_and_links_to_it(served, tables
 )
 def test_a_run_that_is_killed_or_cancelled_tells_somebody_once(served, ending, subject):
     run_id = served.start("monthly/run-a-month", parameters={"month": "2025-05", "retrain": True})
-    wait_until(lambda: "RUNNING" in served.subflow_states(run_id), seconds=400, pause=0.3)
+    wait_until(lambda: "RUNNING" in served.task_states(run_id), seconds=400, pause=0.3)
     if ending == "crashed":
         (worker,) = (p for p in served.children if p.environ().get("PREFECT__FLOW_RUN_ID"))
         worker.kill()
     else:
         served.ask(f"flow_runs/{run_id}/set_state", {"state": {"type": "CANCELLING"}})
     assert served.ending_of(run_id)["state_type"] == ending.upper()
-    wait_until(lambda: served.alerts and served.subflow_states(run_id) == [ending.upper()])
+    wait_until(
+        lambda: served.alerts and served.task_states(run_id) <= {"COMPLETED", ending.upper()}
+    )
     assert served.alerts.subjects == [subject]
     assert served.status.last_run.state == ending
 
