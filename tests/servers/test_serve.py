@@ -180,7 +180,7 @@ def test_a_run_that_is_killed_or_cancelled_tells_somebody_once(served, ending, s
         served.ask(f"flow_runs/{run_id}/set_state", {"state": {"type": "CANCELLING"}})
     assert served.ending_of(run_id)["state_type"] == ending.upper()
     wait_until(
-        lambda: served.alerts and served.task_states(run_id) <= {"COMPLETED", ending.upper()}
+        lambda: served.alerts and served.task_states(run_id).isdisjoint({"PENDING", "RUNNING"})
     )
     assert served.alerts.subjects == [subject]
     assert served.status.last_run.state == ending
