@@ -151,6 +151,7 @@ UNKNOWN_FEEDER = Kind(
 UNKNOWN_ASSET = Kind(
     "unknown_asset", "warning", "Supply of assets that are not in the network.", _ADD_THE_ASSETS
 )
+UNKNOWN_SUBJECT = UNKNOWN_ASSET.variant(sentence="Rows about assets that are not in the network.")
 UNKNOWN_PARENT = Kind(
     "unknown_parent", "warning", "Assets fed from one that is not in the network.", _ADD_THE_ASSETS
 )

@@ -117,7 +117,7 @@ REPEATED_HEADER = left_out("repeated_header", "the row repeats the header")
 NOTE_ROW = left_out("note_row", "the row is a note")
 UNITS_ROW = left_out("units_row", "the row names the units")
 WHERE = left_out("where", "the row is not {condition}")
-NOT_VISITED = left_out("not_visited", "the outcome is empty")
+NOT_VISITED = left_out("not_visited", "nothing is filled in")
 NO_VALUE = left_out("no_value", "there is no reading")
 OTHER_UNIT = left_out("other_unit", "'{unit}' is not a unit of electric energy")
 NOT_ELECTRICITY = left_out("not_electricity", "'{column}' is '{value}'{in_unit}")
@@ -128,6 +128,11 @@ TOO_MANY_CELLS = bad_row(
     "too_many_cells",
     "the row has more cells than the header",
     "Put quotes around text that holds the file's separator.",
+)
+UNFINISHED_ROW = bad_row(
+    "unfinished_row",
+    "something is filled in, but neither the date nor the outcome",
+    "Fill both in, and send the file again.",
 )
 ERROR_CELL = bad_row("error_cell", "'{column}' holds an error")
 NOT_A_NUMBER = bad_row(

@@ -42,8 +42,16 @@ BAD_LATITUDE = bad_row(
 BAD_LONGITUDE = bad_row(
     BAD_LATITUDE.code, "longitude is not between -180 and 180", BAD_LATITUDE.remedy
 )
-MISSING_OUTCOME = bad_row("missing_outcome", "the outcome is missing")
+MISSING_OUTCOME = Kind(
+    "missing_outcome",
+    "warning",
+    "Rows with a date and no outcome. They are stored, and count once their visit has an outcome.",
+    "If no other file gives it, fill it in and send this one again.",
+)
 AMOUNT_OUT_OF_RANGE = bad_row("amount_out_of_range", "{column} is negative or too large")
+MISSING_AMOUNT = bad_row("missing_amount", "the amount is empty or 0")
+PAYMENT_OUT_OF_RANGE = bad_row(AMOUNT_OUT_OF_RANGE.code, "amount is beyond a million million")
+COUNT_OUT_OF_RANGE = bad_row("count_out_of_range", "{column} is negative or too large")
 MISSING_KIND = bad_row("missing_kind", "the kind is missing")
 BAD_NAMEPLATE = bad_row("bad_nameplate", "{column} is negative or too large")
 BAD_LOSS_SHARE = bad_row(

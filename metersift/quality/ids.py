@@ -20,7 +20,7 @@ MOST_UNKNOWN = 0.5
 def id_evidence(rows: pd.DataFrame, known_ids: pd.Series, names_unknown: bool) -> Evidence:
     """How the rows' ids compare with the known ones, which are in a column of the same name."""
     column = str(known_ids.name)
-    firsts = rows.drop_duplicates(column)
+    firsts = rows.drop_duplicates(column).dropna(subset=column)
     known = pd.Index(known_ids.unique())
     unknown = firsts[known.get_indexer(firsts[column]) < 0]
     absent = known[pd.Index(firsts[column]).get_indexer(known) < 0]

@@ -25,6 +25,12 @@ def repeated_assets(rows: pd.DataFrame) -> list[Finding]:
     return about_rows(kinds.REPEATED_ASSET(), rows, repeats, [*key, "parent_id"])
 
 
+def unknown_subjects(rows: pd.DataFrame, assets: pd.Series) -> list[Finding]:
+    """Names the visits or tips whose asset is not among these."""
+    is_unknown = rows["asset_id"].notna() & ~rows["asset_id"].isin(assets)
+    return about_rows(kinds.UNKNOWN_SUBJECT(), rows, is_unknown.to_numpy(), ["asset_id"])
+
+
 def loop_findings(assets: pd.DataFrame) -> Iterator[Finding]:
     """A loop on any day. Two feeders may feed each other at different times."""
     if "parent_id" not in assets:

@@ -12,6 +12,7 @@ from metersift.common.arrays import NO_DAY, Array, days_of, numbers
 from metersift.findings import EXAMPLE_LINES, Example, Finding
 from metersift.findings import rows as kinds
 from metersift.findings.deliveries import NO_ROWS, TOO_MANY_BAD_ROWS
+from metersift.findings.reading import UNFINISHED_ROW
 from metersift.findings.registry import BY_SUBJECT
 from metersift.quality.energy import LOSSES, EnergyAccount, LeftOut
 from metersift.quality.evidence import SHEET, added_up, with_examples
@@ -25,7 +26,11 @@ from metersift.tables import Declaration
 _NOT_KWH = ("not_electricity", "other_unit", "use_out_of_range")
 # The declaration behind an expectation: by its code, unless its column has a wording of its own.
 _OF_CODE = {kind.code: kind for kind in reversed(BY_SUBJECT["Rows"])}
-_OWN_WORDING = {"kwh": kinds.KWH_OUT_OF_RANGE, "longitude": kinds.BAD_LONGITUDE}
+_OWN_WORDING = {
+    ("use_out_of_range", "kwh"): kinds.KWH_OUT_OF_RANGE,
+    ("bad_coordinates", "longitude"): kinds.BAD_LONGITUDE,
+    ("amount_out_of_range", "amount"): kinds.PAYMENT_OUT_OF_RANGE,
+}
 
 
 class RowAccount:
@@ -44,6 +49,8 @@ class RowAccount:
             judged = np.flatnonzero(rows.verdicts.kind_of_row == kind)
             self._set_aside(rows, judged, verdict, checked_in.get(verdict.finding.reason, verdict))
         is_kept = rows.verdicts.is_kept
+        if "outcome" in rows.typed:
+            self._name_rows_without_outcome(rows)
         self.read += rows.rows_read
         self.stored += int(is_kept.sum())
         kept = rows.typed if is_kept.all() else rows.typed[is_kept]
@@ -59,26 +66,37 @@ class RowAccount:
     def objections(self, max_bad_share: float) -> Iterator[Finding]:
         """Why the file as a whole is refused for its rows, once they are all read."""
         findings = sorted(added_up(self.findings), key=lambda each: -each.count)
+        # A crew's half-filled row must not cost the rest of its workbook.
+        bad = self.quarantined - sum(f.count for f in findings if f.code == UNFINISHED_ROW.code)
         judged = self.stored + self.quarantined
-        if self.quarantined > max_bad_share * judged:
-            cause = next(each for each in findings if each.severity == "warning")
+        if bad > max_bad_share * judged:
+            excused = (UNFINISHED_ROW.code, kinds.MISSING_OUTCOME.code)
+            cause = next(f for f in findings if f.severity == "warning" and f.code not in excused)
             yield TOO_MANY_BAD_ROWS(
-                bad=self.quarantined,
+                bad=bad,
                 rows=judged,
                 share=max_bad_share,
                 code=cause.code,
                 cause=cause.message,
                 remedy_of_the_cause=cause.remedy,
             )
-        if not self.stored:
+        if not self.stored and (bad or not self.quarantined):
             yield NO_ROWS(commonest_cause=f" Most often: {findings[0].message}" if findings else "")
+
+    def _name_rows_without_outcome(self, rows: Rows) -> None:
+        blank = np.flatnonzero(rows.typed["outcome"].isna() & rows.verdicts.is_kept)
+        if len(blank):
+            finding = kinds.MISSING_OUTCOME()
+            self.findings.append(_about(finding, rows, blank, Verdict(finding)))
 
     def _run_suites(self, rows: Rows) -> dict[str, str]:
         """Pass a verdict on the rows that fail. Returns the column behind each reason."""
         columns = {}
         for failure in row_failures(self._table, _checked_columns(rows.typed, self._table)):
             column = _read_from(failure.column, self._table)
-            finding = _OWN_WORDING.get(column, _OF_CODE[failure.code])(column=column)
+            finding = _OWN_WORDING.get((failure.code, column), _OF_CODE[failure.code])(
+                column=column
+            )
             columns[finding.reason] = column
             offending = np.flatnonzero(failure.rows & rows.verdicts.is_kept)
             has_crashed = not failure.rows.any()
@@ -137,6 +155,8 @@ def _checked_columns(rows: pd.DataFrame, table: Declaration) -> dict[str, Array]
     lengths = np.append(ids.categories.str.len(), 0)
     lost_digits = np.append(ids.categories.str.fullmatch(r"\d[.,]\d+[eE]\+\d+"), False)
     columns = {"id_length": lengths[ids.codes], "id_is_rounded": lost_digits[ids.codes].view("i1")}
+    for name in filter(rows.__contains__, table.subjects[1:]):
+        columns["id_length"] = np.where(rows[name].notna(), 1, columns["id_length"])
     today = (date.today() - date(1970, 1, 1)).days
     for name, column in table.columns.items():
         if name not in rows:

@@ -55,14 +55,15 @@ class Spool:
     """Takes rows in file order, and gives them back one part at a time."""
 
     def __init__(self, folder: Path, parts: int, id_column: str) -> None:
-        self._id_column = id_column
+        self._folder, self._id_column = folder, id_column
         self.ranges = bucket_ranges(parts)
         self._paths = [folder / f"{part}.spool" for part in range(len(self.ranges))]
         self._writers: list[pa.ipc.RecordBatchStreamWriter] = []
 
     def add(self, rows: pd.DataFrame) -> None:
         ids = rows[self._id_column].cat
-        bucket = buckets_of(ids.categories)[ids.codes]
+        # A row with no id, such as a visit to a place, goes in bucket 0.
+        bucket = np.append(buckets_of(ids.categories), np.int16(0))[ids.codes]
         order = np.argsort(bucket, kind="stable")
         table = as_arrow(rows.assign(bucket=bucket).take(order))
         if not self._writers:
@@ -77,6 +78,10 @@ class Spool:
     def close(self) -> None:
         for writer in self._writers:
             writer.close()
+        if not self._writers:  # With no row to finish, the parts are final as they are: empty.
+            schema = pa.schema({self._id_column: pa.string(), "bucket": pa.int16()})
+            for part in range(len(self.ranges)):
+                write_part(self._folder, part, schema.empty_table())
 
     def take(self, part: int) -> pa.Table:
         with pa.OSFile(str(self._paths[part])) as file:

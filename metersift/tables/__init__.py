@@ -5,6 +5,7 @@ from metersift.tables.declaration import Declaration, Kind, Table
 from metersift.tables.events import EVENTS
 from metersift.tables.inspections import INSPECTIONS, LABELLED_OUTCOMES
 from metersift.tables.network import NETWORK
+from metersift.tables.payments import PAYMENTS
 from metersift.tables.readings import READINGS
 from metersift.tables.supply import SUPPLY
 
@@ -20,7 +21,8 @@ __all__ = [
 
 # A table's ids are checked against the tables before it.
 DECLARATIONS: dict[Table, Declaration] = {
-    each.name: each for each in (NETWORK, CUSTOMERS, READINGS, SUPPLY, INSPECTIONS, EVENTS)
+    each.name: each
+    for each in (NETWORK, CUSTOMERS, READINGS, SUPPLY, INSPECTIONS, EVENTS, PAYMENTS)
 }
 TABLES = tuple(DECLARATIONS)
 COLUMNS: dict[Table, dict[str, Kind]] = {

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Table = Literal["customers", "network", "readings", "supply", "inspections", "events"]
+Table = Literal["customers", "network", "readings", "supply", "inspections", "events", "payments"]
 Kind = Literal["text", "date", "number", "flag", "word"]
 
 
@@ -28,7 +28,7 @@ class Declaration:
 
     Attributes:
         columns: What is stored.
-        required: A file needs one column of each group.
+        required: A file needs one column of each group. The first group is its `subjects`.
         key: Of rows that agree in these columns, the one delivered last is in force.
         id_column: Whose row it is, `customer_id` or `asset_id`. The store partitions by its hash.
         file_words: A file in the inbox is this table's if a word of its name starts like these.
@@ -49,6 +49,11 @@ class Declaration:
     def is_metered(self) -> bool:
         """Whether its rows are energy in periods, to be read as bills are."""
         return "period_end" in self.columns
+
+    @property
+    def subjects(self) -> tuple[str, ...]:
+        """The columns that may say whom or what a row is about. The first that is filled does."""
+        return self.required[0]
 
     @property
     def readable(self) -> dict[str, Column]:
@@ -72,6 +77,21 @@ ASSET_ID = Column(
     "text",
     """asset, asset code, transformer id, transformer, feeder id, feeder, transformador, trafo,
     alimentador, activo, ativo, codigo, id""",
+)
+# Not all work has an account: a visit or a tip may be about an asset or a place.
+SUBJECTS = {
+    "customer_id": CUSTOMER_ID,
+    "asset_id": Column(
+        "text",
+        """asset, asset code, transformer id, transformer, transformador, trafo, feeder id, feeder,
+        alimentador""",
+    ),
+    "place": Column("text", "lugar, local"),
+}
+NOTE = Column(
+    "text",
+    """notes, comment, comments, remarks, nota, notas, observacion, observaciones, comentario,
+    comentarios, observacao, observacoes""",
 )
 KNOWN_ON = Column(
     "date", "posted on, posting date, entered on, fecha contabilizacion, data lancamento"

@@ -1,6 +1,6 @@
 """Visits, what they found, and what came of them."""
 
-from metersift.tables.declaration import CUSTOMER_ID, KNOWN_ON, Column, Declaration
+from metersift.tables.declaration import KNOWN_ON, NOTE, SUBJECTS, Column, Declaration
 
 # Visits that reached the meter. A fault is a loss, but it is not fraud.
 LABELLED_OUTCOMES = ("fraud", "fault", "clean")
@@ -10,14 +10,30 @@ VISIT_DATE_HEADERS = """inspection date, visit date, date inspected, fecha inspe
 INSPECTIONS = Declaration(
     "inspections",
     columns={
-        "customer_id": CUSTOMER_ID,
+        **SUBJECTS,
         "inspected_on": Column("date", f"{VISIT_DATE_HEADERS}, date, fecha, data"),
         "outcome": Column(
             "word",
-            """result, inspection result, inspection outcome, finding, resultado, resultado
-            inspeccion, resultado inspecao, target, is fraud, fraud, fraude""",
+            """result, inspection result, inspection outcome, resultado, resultado
+            inspeccion, resultado inspecao, target, is fraud, fraud, fraude, finding""",
         ),
         "is_confirmed": Column("flag", "confirmed, confirmado, confirmada"),
+        "finding": Column(
+            "text", "findings, kind of finding, hallazgo, tipo hallazgo, constatacao, achado"
+        ),
+        "meter_read": Column(
+            "number", "meter reading, lectura medidor, leitura medidor, lectura, leitura"
+        ),
+        "seals": Column("text", "seal, sellos, precintos, lacres, selos"),
+        "note": NOTE,
+        "connections_removed": Column(
+            "number",
+            """illegal connections removed, conexiones retiradas, conexiones eliminadas, ligacoes
+            removidas, ligacoes retiradas""",
+        ),
+        "accounts_opened": Column(
+            "number", "new accounts, cuentas abiertas, cuentas nuevas, contas abertas, contas novas"
+        ),
         "recovered_kwh": Column(
             "number",
             """recovered, recovered energy, energy recovered, energia recuperada, recuperado,
@@ -36,8 +52,14 @@ INSPECTIONS = Declaration(
         "sheet_code": Column("text"),
         "known_on": KNOWN_ON,
     },
-    required=(("customer_id",), ("inspected_on",), ("outcome",)),
+    required=(tuple(SUBJECTS), ("inspected_on",), ("outcome",)),
     key=("customer_id", "inspected_on"),
     id_column="customer_id",
     file_words=("inspec", "outcome", "visit", "queue"),
+)
+# What a crew or the office writes in. The rest may be on a sheet before anyone has gone out.
+FILLED_IN = tuple(
+    name
+    for name in INSPECTIONS.columns
+    if name not in (*SUBJECTS, "crew", "sheet_code", "known_on")
 )

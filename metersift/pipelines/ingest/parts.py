@@ -13,7 +13,7 @@ from metersift.consumption.periods import has_inclusive_ends
 from metersift.quality.bills import bill_evidence
 from metersift.quality.evidence import SHEET, Evidence
 from metersift.quality.ids import conflicting_customers, id_evidence, identifier_columns
-from metersift.quality.network import repeated_assets
+from metersift.quality.network import repeated_assets, unknown_subjects
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import CARRIED, Delivery, of_table, read_between
 from metersift.store.parts import Spool, as_arrow, as_frame, bucket_ranges, write_part
@@ -80,6 +80,9 @@ class PartFinisher:
                 evidence.findings += identifier_columns(rows)
         if self._table.name == "network":
             evidence.findings += repeated_assets(rows)
+        may_name_assets = "asset_id" in self._table.subjects[1:] and "asset_id" in rows
+        if may_name_assets and self.known.has("network") and rows["asset_id"].notna().any():
+            evidence.findings += unknown_subjects(rows, self.known.rows("network")["asset_id"])
         if self._table.is_metered and len(rows):
             zones = zones_of(listed) if "zone" in listed else pd.Series(dtype="str")
             for own, earlier in self._with_earlier_rows(rows, buckets):

@@ -156,6 +156,8 @@ def _with_recognised(layout: Layout, free: list[str]) -> Layout:
     found = {ours: at for ours, at in offered.items() if ours not in layout.source.columns}
     if "kwh" in found:
         found["kwh"] = _likeliest_energy(found["kwh"], free)
+    if "finding" in found and found["finding"] == found.get("outcome"):
+        del found["finding"]
     ambiguous = {ours: tuple(positions) for ours, positions in found.items() if len(positions) > 1}
     firsts = {ours: (positions[0],) for ours, positions in found.items()}
     return replace(layout.with_columns(**firsts), ambiguous=ambiguous)

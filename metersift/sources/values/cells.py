@@ -75,6 +75,12 @@ class Cells:
         text = self.file_name.split(".")[0] if fixed == "@file" else fixed[len("@text:") :]
         return categorical(pa.repeat(text, len(self.batch.lines)))
 
+    def is_filled(self, ours: str) -> Array:
+        """The rows whose cell holds more than a mark for nothing, such as 'N/A'."""
+        column = as_text(self.raw(ours))
+        is_error = map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
+        return is_error | ~matching(column, NO_VALUE.__contains__)
+
     def id(self, ours: str) -> pd.Series:
         column, title = as_text(self.raw(ours)), self.layout.title(ours)
         is_error = map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)

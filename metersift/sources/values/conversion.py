@@ -2,12 +2,15 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from metersift.common.arrays import Array
 from metersift.findings import reading
+from metersift.sources.formats.grid import categorical
 from metersift.sources.headers.layout import Layout
 from metersift.sources.values.cells import Cells
 from metersift.sources.words import CHOICES, FLAGS, KWH_A_UNIT, plain
+from metersift.tables.inspections import FILLED_IN
 
 TypedColumns = dict[str, pd.Series | Array]
 _DIRECTIONS = {"use": "import", "export": "export"}
@@ -17,9 +20,10 @@ def convert_rows(cells: Cells) -> pd.DataFrame:
     """The batch as typed rows, row for row; `cells.verdicts` says which of them count."""
     table = cells.layout.table
     if "outcome" in table.columns:
-        is_blank = cells.raw("outcome").isna().to_numpy()
-        cells.verdicts.set_aside(is_blank, reading.NOT_VISITED())
+        _set_aside_the_unvisited(cells)
     columns = typed_columns(cells)
+    if len(table.subjects) > 1:
+        columns |= _one_subject_a_row(columns, cells)
     for ours in columns:
         if table.columns[ours].quantity == "energy":
             columns[ours] = columns[ours] * KWH_A_UNIT[cells.notation.unit]
@@ -27,6 +31,26 @@ def convert_rows(cells: Cells) -> pd.DataFrame:
         for name, at in cells.layout.attributes.items():
             columns[name] = cells.text_of(cells.batch.cells[at])
     return as_frame(columns, cells)
+
+
+def _set_aside_the_unvisited(cells: Cells) -> None:
+    """Of the rows with no outcome, only those with a date can be stored."""
+    is_filled = {ours: cells.is_filled(ours) for ours in FILLED_IN if cells.layout.has(ours)}
+    cells.verdicts.set_aside(~np.any(list(is_filled.values()), axis=0), reading.NOT_VISITED())
+    if not is_filled["outcome"].all():
+        is_undated = np.isnat(cells.take(slice(None)).date("inspected_on"))
+        cells.verdicts.set_aside(is_undated & ~is_filled["outcome"], reading.UNFINISHED_ROW())
+
+
+def _one_subject_a_row(columns: TypedColumns, cells: Cells) -> TypedColumns:
+    """The customer, or else the asset, or else the place. There is always a column of customers."""
+    table, rows = cells.layout.table, len(cells.batch.lines)
+    subjects: TypedColumns = {table.id_column: categorical(pa.nulls(rows, pa.string()))}
+    is_named = np.zeros(rows, bool)
+    for ours in filter(columns.__contains__, table.subjects):
+        subjects[ours] = names = pd.Series(columns[ours]).mask(is_named)
+        is_named |= names.notna().to_numpy()
+    return subjects
 
 
 def typed_columns(cells: Cells, but: tuple[str, ...] = ()) -> TypedColumns:
@@ -45,7 +69,7 @@ def as_frame(columns: TypedColumns, cells: Cells) -> pd.DataFrame:
 
 def _read(cells: Cells, ours: str) -> pd.Series | Array:
     column = cells.layout.table.columns[ours]
-    if ours == cells.layout.table.id_column:
+    if ours in cells.layout.table.subjects:
         return cells.id(ours)
     if column.kind == "flag":
         words = cells.word(ours, FLAGS[ours])

@@ -24,12 +24,16 @@ def filter_rows(cells: Cells) -> None:
     filled = np.sum([frame[at].notna().to_numpy() for at in frame], axis=0)
     verdicts.set_aside(filled == 0, reading.EMPTY_ROW())
     texts = {at: frame[at] for at in frame if isinstance(frame[at].dtype, pd.CategoricalDtype)}
-    id_at = cells.layout.columns.get(cells.layout.table.id_column, (0,))[0]
-    is_nameless = frame[id_at].isna().to_numpy()
+    table, columns = cells.layout.table, cells.layout.columns
+    subjects = [columns[ours][0] for ours in table.subjects if ours in columns] or [0]
+    id_at = subjects[0]
+    is_nameless = frame[subjects].isna().all(axis="columns").to_numpy()
+    is_of_places = columns.get("place") == (id_at,)
     for at, column in texts.items():
         # 'Total Petrol Ltd' is a customer if it has an id of its own.
-        if at == id_at or is_nameless.any():
-            is_total = _contains(column, TOTALS) & (is_nameless | (at == id_at))
+        holds_ids = at == id_at and not is_of_places
+        if holds_ids or is_nameless.any():
+            is_total = _contains(column, TOTALS) & (is_nameless | holds_ids)
             verdicts.set_aside(is_total, reading.TOTALS_ROW())
     if id_at in texts:
         is_header = (texts[id_at] == cells.layout.header[id_at]).to_numpy()

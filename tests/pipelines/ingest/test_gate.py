@@ -233,3 +233,72 @@ def test_a_real_network_needs_no_options(new_job):
     uploads = [Upload(REAL / "aneel" / f"{table}.parquet", table) for table in tables]
     stored = [each.rows_stored for each in ingest_files(new_job, uploads)]
     assert stored == [len(pd.read_parquet(each.path)) for each in uploads]
+
+
+def csv(*lines):
+    return pd.DataFrame([line.split(",") for line in lines[1:]], columns=lines[0].split(","))
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"), [("inspections", "inspected_on,outcome"), ("events", "occurred_on,kind")]
+)
+def test_a_row_may_name_an_asset_or_a_place_instead_of_a_customer(operator, table, columns):
+    operator.send("network", NETWORK)
+    subjects = ["00001,T1,Market", ",T1,Market", ",T9,", ",,Total petrol station"]
+    rows = csv(
+        f"customer_id,asset_id,place,{columns}", *(f"{s},2025-03-03,fraud" for s in subjects)
+    )
+    (delivery,) = operator.send(table, rows)
+    stored = Dataset([delivery]).rows_as_stored(table).sort_values("line")
+    assert stored[["customer_id", "asset_id", "place"]].fillna("").to_numpy().tolist() == [
+        ["00001", "", ""],
+        ["", "T1", ""],
+        ["", "T9", ""],
+        ["", "", "Total petrol station"],
+    ]
+    assert stored["bucket"].tolist()[1:] == [0, 0, 0]
+    assert [each.code for each in delivery.findings] == ["unknown_asset"]
+    assert named(delivery, "unknown_asset") == ["line 4: asset_id T9"]
+
+    (delivery,) = operator.send(table, csv(f"lugar,{columns}", "Market,2025-03-04,fraud"))
+    assert "customer_id" in delivery.columns
+    assert Dataset([delivery]).rows_as_stored(table)["place"].tolist() == ["Market"]
+    assert "missing_id" in refusal(operator, table, csv(f"place,{columns}", ",2025-03-04,fraud"))
+
+
+def test_a_row_with_no_outcome_is_never_dropped_in_silence(operator):
+    header = "customer_id,inspected_on,outcome,recovered_kwh,note,crew,sheet_code"
+    lines = ["00001,2025-03-03,,900,,1,x", "00002,,,,dog,1,x", "00003,,,,,1,x", "00004,soon,,,,1,"]
+    (delivery,) = operator.send("inspections", csv(header, *lines))
+    (stored,) = Dataset([delivery]).rows("inspections").to_dict("records")
+    assert pd.isna(stored["outcome"]) and stored["recovered_kwh"] == 900
+    assert {each.code: each.lines for each in delivery.findings} == {
+        "missing_outcome": (2,),
+        "unfinished_row": (3, 5),
+        "not_visited": (4,),
+    }
+
+    (delivery,) = operator.send("inspections", csv(header, lines[1]))
+    assert (delivery.rows_stored, delivery.rows_quarantined) == (0, 1)
+    assert Dataset([delivery]).inspections(ALL_BUCKETS).empty
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "kind_of_finding"),
+    [("Finding", "fraud", None), ("Finding,Result", "bypass,fraud", "bypass")],
+)
+def test_a_finding_is_the_outcome_only_where_there_is_no_other(
+    operator, columns, cells, kind_of_finding
+):
+    (delivery,) = operator.send(
+        "inspections", csv(f"id,date,{columns}", f"00001,2025-03-03,{cells}")
+    )
+    (stored,) = Dataset([delivery]).rows("inspections").to_dict("records")
+    assert (stored["outcome"], stored.get("finding")) == ("fraud", kind_of_finding)
+
+
+def test_equal_payments_and_reversals_are_kept_and_one_of_nothing_is_not(operator):
+    lines = ["00001,2025-03-03,$50.00"] * 30 + ["00001,2025-03-09,(50.00)", "00002,2025-03-09,0"]
+    (delivery,) = operator.send("payments", csv("Cliente,Fecha de pago,Importe", *lines))
+    assert Dataset([delivery]).rows("payments")["amount"].tolist() == [50] * 30 + [-50]
+    assert finding(delivery, "missing_amount").lines == (33,)
