@@ -60,10 +60,11 @@ queue:
   must_visit_share: 0.25      # the most of the capacity that those two may take
   seed: 0
 
-field:                        # set all three to plan routes, or none
+field:                        # set the first three to plan routes, or none
   crews: null                 # how many crews go out each day
   visits_per_day: null        # the most visits that one crew makes in a day
   depot: null                 # where crews start and end, as [latitude, longitude]
+  database_url: null          # PostgreSQL for the ledger of orders, visits and cases; null is field.db
 
 pilot:
   against: null               # a file with the utility's own list, relative to the workspace
@@ -78,6 +79,7 @@ case:
   months_after: 3             # months after the visit that after_repair takes
   prices: []                  # such as {tariff: residential, valid_from: 2025-01-01, per_kwh: 0.18}
   currency: ""                # printed beside money, such as EUR
+  days_to_pay: 30             # after a notice or a decision; what is unpaid then is overdue
 
 results:
   fairness_by: [zone, tariff] # customer columns whose groups are compared

@@ -24,7 +24,8 @@ def campaign(
     Args:
         name: The campaign's name, which is also its folder's.
         where: Which customers, each as column=value, such as feeder=F12 or tariff=commercial.
-        capacity: The number of visits. Leave it empty for the monthly queue's.
+        capacity: The number of visits. Leave it empty for the monthly queue's, or for all of a
+            transformer's customers.
         month: The month of bills to score, as YYYY-MM. Leave it empty for the latest.
         model_version: Score with this version and not with the champion.
         reproduce: Make the published queue again from its manifest, ignoring newer data.
@@ -34,9 +35,8 @@ def campaign(
     """
     if reproduce or revision:
         require_alone("reproduce", where=where, capacity=capacity, model_version=model_version)
-    overrides = [*(overrides or []), *([f"queue.capacity={capacity}"] if capacity else [])]
     with started("campaign", workspace, overrides) as job:
-        chosen = Campaign(name, tuple(where or ()))
+        chosen = Campaign.of(name, where or (), capacity)
         if reproduce or revision:
             return reproduce_queue(job, Month.optional(month), revision, chosen.name)
         return publish_queue(job, Month.optional(month), model_version, chosen)

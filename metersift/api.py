@@ -34,7 +34,9 @@ class Site:
 
     def _job(self) -> Job:
         workspace = read_only_view(self._root)
-        return Job(workspace, load_settings(workspace.root), may_write=False)
+        # Naming a database for the ledger moves field.db there, which a reader must not set off.
+        overrides = ["field.database_url=null"] if (workspace / "field.db").exists() else []
+        return Job(workspace, load_settings(workspace.root, overrides), may_write=False)
 
     def consumption(self) -> pd.DataFrame:
         """The bills spread over months: `customer_id`, `month`, `kwh` and `days_covered`."""

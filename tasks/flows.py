@@ -8,7 +8,7 @@ from prefect import Flow, flow, get_run_logger
 from prefect.logging.handlers import APILogHandler
 from prefect.states import Completed, Failed
 
-from metersift.common.errors import MetersiftError
+from metersift.common.errors import DataRefusedError, MetersiftError
 from metersift.tasks.console import headlines, run_name
 from metersift.tasks.failures import report_interruption
 from metersift.tasks.job import is_deployed
@@ -16,14 +16,13 @@ from metersift.tasks.job import is_deployed
 Parameters = ParamSpec("Parameters")
 Value = TypeVar("Value")
 
-# Remedies name the command's options. These are the same things in Prefect's form.
+# A refused file's remedies name the command's options. These are the same things in Prefect's form.
 _IN_THE_FORM = {
     "--override": "give each code in 'accept_findings', and why in 'reason'",
     "--option": "give --option KEY=VALUE in 'overrides' as sources.NAME.KEY=VALUE",
     "--column": "give --column OURS=THEIRS in 'overrides' as sources.NAME.columns.OURS=THEIRS",
     "--sheet": "give --sheet SHEET in 'overrides' as sources.NAME.sheet=SHEET",
     "--where": "give --where COLUMN=VALUE in 'overrides' as sources.NAME.where=[COLUMN=VALUE]",
-    "--set": "give each --set in 'overrides'",
 }
 
 
@@ -57,7 +56,7 @@ def job_flow(function: Callable[Parameters, Value]) -> Flow[Parameters, Value]:
 
 def _from_the_form(error: MetersiftError) -> str:
     steps = [step for option, step in _IN_THE_FORM.items() if option in str(error)]
-    if not (steps and is_deployed()):
+    if not (steps and is_deployed() and isinstance(error, DataRefusedError)):
         return ""
     advice = f"From Prefect, start a custom run and {'; '.join(steps)}."
     if "sources.NAME" in advice:

@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
-from metersift.fieldwork import visits
-from metersift.fieldwork.records import Case, CaseState, History, Payment, Visit
+from metersift.fieldwork import orders, visits
+from metersift.fieldwork.records import Case, CaseState, History, Payment, Report, Visit
 
 FINDINGS = ("fraud", "fault")
 
@@ -88,6 +88,28 @@ def _case_paid_by(history: History, payment: Payment) -> int | None:
     else:
         likely = [c for c in cases if c.state != "dropped" and balance(history, c) > 0][:1]
     return next((case.id for case in likely or cases[-1:]), None)
+
+
+def is_a_payment(history: History, report: Report) -> bool:
+    """Whether a row with only an outcome and a collected amount tells of an earlier finding.
+
+    It does not if it repeats the visit's own total, or if an open order can have sent it.
+    """
+    if not (report.collected_amount and report.outcome in FINDINGS):
+        return False
+    visit = visits.visit_for(history, report)
+    if visit and not visit.is_withdrawn:
+        is_own = any(each.through == report.through for each in visits.reports_of(history, visit))
+        is_news = visit.collected_amount != report.collected_amount
+        return visit.outcome in FINDINGS and is_news and not is_own
+    order = orders.order_for(history, report.inspected_on)
+    findings = [
+        each
+        for each in history.visits
+        if each.outcome in FINDINGS and each.inspected_on < report.inspected_on
+    ]
+    senders = {r.through for each in findings for r in visits.reports_of(history, each)}
+    return bool(senders - {report.through}) and not (order and order.state == "open")
 
 
 def record_payments(history: History, payments: Sequence[Payment]) -> None:

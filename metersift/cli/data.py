@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from metersift.pipelines.ingest.review import Staged
 
 _SHOWN_MONTHS, _SHOWN_ROWS = 12, 3
-Exportable = StrEnum("Exportable", ["consumption"])
+_OF_THE_LEDGER = ("orders", "visits", "reports", "cases", "payments", "changes")
+Exportable = StrEnum("Exportable", list(dict.fromkeys(["consumption", *TABLES, *_OF_THE_LEDGER])))  # type: ignore[misc]
 Files = Annotated[list[Path] | None, typer.Option(metavar="FILE", help="May be repeated.")]
 
 commands = typer.Typer()
@@ -190,11 +191,11 @@ def export(
     what: Exportable,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="Where to write it.")],
 ) -> None:
-    """Write the stored monthly series as CSV."""
-    from metersift.pipelines.export import export_consumption
+    """Write the monthly series, a table as it is in force, or part of the ledger, as CSV."""
+    from metersift.pipelines.export import export as write
 
     _require_writable(out)
-    rows = export_consumption(context.obj.reading(), out)
+    rows = write(context.obj.reading(), what.value, out)
     say(f"Wrote {rows:,} rows of {what} to {out}.")
 
 

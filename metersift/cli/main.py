@@ -10,7 +10,18 @@ from typing import Annotated
 import typer
 
 from metersift import __version__
-from metersift.cli import data, demo, erasure, models, operations, queues, results, setup, upgrade
+from metersift.cli import (
+    data,
+    demo,
+    erasure,
+    field,
+    models,
+    operations,
+    queues,
+    results,
+    setup,
+    upgrade,
+)
 from metersift.cli.invocation import Invocation
 from metersift.cli.terminal import set_verbose
 from metersift.common.errors import MetersiftError, explained
@@ -22,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, setup, data, models, queues, results, operations, erasure, upgrade):
+for module in (demo, setup, data, models, queues, field, results, operations, erasure, upgrade):
     app.add_typer(module.commands)
 
 

@@ -14,7 +14,7 @@ from metersift.cli.terminal import progress, say, show_table
 if TYPE_CHECKING:
     from metersift.pipelines.status import Status
 
-_SHOWN_DELIVERIES = 8
+_SHOWN_ROWS = 8
 
 commands = typer.Typer()
 
@@ -60,8 +60,7 @@ def status(
     """Show the data, the champion, the queue and the last run. Exits 1 if any needs attention."""
     from metersift.pipelines.status import status_of
 
-    job = context.obj.reading()
-    state = status_of(job.workspace, job.settings)
+    state = status_of(context.obj.reading())
     if as_json:
         print(json.dumps(state.model_dump(mode="json"), indent=1))
     else:
@@ -77,13 +76,17 @@ def _show_status(state: "Status") -> None:
         "waiting in the inbox": len(state.inbox),
         "champion": state.champion and f"version {state.champion}",
         "queue": queue and f"{queue.month}, revision {queue.revision}, {queue.entries} visits",
+        "its orders": queue and ", ".join(f"{n} {state}" for state, n in queue.orders.items()),
+        "visits to settle": len(state.unsettled_visits),
         "last run": run and f"{run.command}: {run.state}, {run.at:%Y-%m-%d %H:%M %Z}",
         "next run": state.schedule and state.schedule.coming,
         "served at": served and f"{served.prefect_api}\n{served.mlflow}\n{served.outputs}",
     }
     show_table(["", ""], [(name, "none" if fact is None else fact) for name, fact in facts.items()])
-    if recent := state.deliveries[-_SHOWN_DELIVERIES:]:
+    if recent := state.deliveries[-_SHOWN_ROWS:]:
         rows = [(each.id, each.table, each.file, each.rows, each.in_use) for each in recent]
         show_table(["delivery", "table", "file", "rows", "in use"], rows)
+    if unsettled := state.unsettled_visits[-_SHOWN_ROWS:]:
+        show_table(["to settle", "visited on"], [(v.subject, v.inspected_on) for v in unsettled])
     for problem in state.problems:
         say(problem, "critical")

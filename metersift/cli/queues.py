@@ -41,10 +41,11 @@ def score(
         raise UsageError("--where chooses a campaign's customers.", "Add --campaign NAME.")
     if reproduce or revision:
         require_alone("reproduce", model_version=model_version, capacity=capacity, where=where)
-    manifest = context.obj.setting("queue.capacity", capacity).run_flow(
+    manifest = context.obj.setting("queue.capacity", None if campaign else capacity).run_flow(
         "campaign" if campaign else "score",
         name=campaign,
         where=where,
+        capacity=capacity if campaign else None,
         month=month,
         model_version=model_version,
         reproduce=reproduce,

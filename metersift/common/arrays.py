@@ -103,6 +103,12 @@ def texts(frame: pd.DataFrame, column: str) -> pd.Series:
     return frame[column].astype("str")
 
 
+def as_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row as plain Python values: None for a missing one, and a `date` for a day."""
+    days = {name: frame[name].dt.date for name in frame.select_dtypes("datetime")}
+    return frame.assign(**days).astype(object).where(frame.notna(), None).to_dict("records")
+
+
 def warm_up(*indexes: pd.Index) -> None:
     """Build the hash tables now: pandas does it on first use, and threads would race to it."""
     for index in indexes:

@@ -22,6 +22,8 @@ class QueueResult:
         promised_frauds: The sum of the probabilities of `visits`; None for an uncalibrated queue.
         promised_interval: Where `frauds` falls 95 % of the time, if those probabilities hold.
         frauds_without_kwh: Frauds, the random ones too, that `recovered_kwh` knows nothing of.
+        ordered: Its orders, less the cancelled and the reserve. `back` have a visit, and `open` are
+            still awaited. 0 where the manifest does not say.
     """
 
     queue: str
@@ -40,3 +42,7 @@ class QueueResult:
     promised_frauds: float | None = None
     promised_interval: tuple[float, float] | None = None
     frauds_without_kwh: int = 0
+    unconfirmed_frauds: int = 0
+    ordered: int = 0
+    back: int = 0
+    open: int = 0

@@ -12,16 +12,33 @@ from metersift.common.errors import UsageError, did_you_mean
 from metersift.features.customers import category
 from metersift.features.signals import kind_names
 
+SWEEP = "sweep"
+# The only reasons for which a sweep passes a customer by.
+SPARED_IN_A_SWEEP = ["do_not_visit", "order_closed", "in_other_queue"]
 _NAME = re.compile(r"[^\W_]([\w .-]{0,58}[^\W_])?")
 _ASSET_COLUMNS = ("transformer", "feeder")
 
 
 @dataclass(frozen=True)
 class Campaign:
-    """`where` holds conditions as typed: 'tariff=B1'. A column named twice takes either value."""
+    """`where` holds conditions as typed: 'tariff=B1'. A column named twice takes either value.
+
+    Attributes:
+        capacity: None for the monthly queue's, or for all the customers of a sweep.
+        is_sweep: It visits every customer of one transformer, even those visited lately.
+    """
 
     name: str
     where: tuple[str, ...] = ()
+    capacity: int | None = None
+    is_sweep: bool = False
+
+    @classmethod
+    def of(cls, name: str, where: Sequence[str] = (), capacity: int | None = None) -> "Campaign":
+        """One whose only condition is one transformer is a sweep."""
+        values = cls(name, tuple(where)).values_by_column
+        is_sweep = list(values) == ["transformer"] and len(values["transformer"]) == 1
+        return cls(name, tuple(where), capacity, is_sweep)
 
     def __post_init__(self) -> None:
         if not _NAME.fullmatch(self.name):
@@ -29,8 +46,12 @@ class Campaign:
                 f"'{self.name}' cannot name a campaign.",
                 "Use up to 60 letters and digits, with hyphens or spaces between them.",
             )
-        if wrong := [each for each in self.where if "=" not in each]:
-            raise UsageError(f"'{wrong[0]}' selects nothing.", "Write --where 'Column=value'.")
+        if self.capacity is not None and self.capacity < 1:
+            raise UsageError(
+                "A campaign's capacity is at least 1.", "Leave it empty for the usual."
+            )
+        if wrong := [each for each in self.where if not each.partition("=")[2].strip()]:
+            raise UsageError(f"'{wrong[0]}' selects nothing.", "Write it as column=value.")
 
     @property
     def values_by_column(self) -> dict[str, set[str]]:
@@ -46,6 +67,7 @@ class Membership:
 
     values: Mapping[str, Collection[str]]
     assets: Sequence[Collection[str]] = ()
+    is_sweep: bool = False
 
     @classmethod
     def of(
@@ -63,14 +85,14 @@ class Membership:
                     f"The customers have no column '{column}'.",
                     did_you_mean(column, {*columns, *kinds}),
                 )
-        return cls(values, assets)
+        return cls(values, assets, campaign.is_sweep)
 
     def holds(self, customers: pd.DataFrame) -> pd.Series:
         conditions = [category(customers, name).isin(self.values[name]) for name in self.values]
         for fed in self.assets:
             on_each = [category(customers, name).isin(fed) for name in _ASSET_COLUMNS]
             conditions.append(np.any(on_each, axis=0))
-        return pd.Series(np.all(conditions, axis=0), customers.index)
+        return pd.Series(np.all(conditions, axis=0), customers.index, bool)
 
 
 def _fed_by(assets: set[str], network: pd.DataFrame) -> set[str]:

@@ -9,7 +9,6 @@ from metersift.features import columns
 from metersift.features.series import aligned
 from metersift.language import message
 from metersift.settings.sections import QueueSettings
-from metersift.tables import LABELLED_OUTCOMES
 
 EXCLUSIONS = {
     "no_readings": message("no usable readings"),
@@ -17,6 +16,7 @@ EXCLUSIONS = {
     "too_little_history": message("too few months of readings"),
     "inactive": message("the account is inactive"),
     "do_not_visit": message("on the do-not-visit list"),
+    "order_closed": message("already visited for this queue, or cancelled"),
     "pending_order": message("an inspection is already ordered"),
     "recent_visit": message("inspected recently"),
     "in_last_queue": message("still unvisited from the last queue"),
@@ -57,13 +57,14 @@ def reasons_not_to_visit(
     visits = inspections[(age >= 0) | ((age == -1) & (is_order | is_leftover))].assign(age=age)
     latest = visits.sort_values("inspected_on").drop_duplicates("customer_id", keep="last")
     ordered = latest[(latest["outcome"] == "pending") & (latest["age"] < ORDER_LAPSES_MONTHS)]
-    reached = visits[visits["outcome"].isin(LABELLED_OUTCOMES)]
+    reached = visits[~visits["outcome"].isin(["pending", "no_access"])]
     recent = reached[reached["age"].clip(lower=0) < settings.revisit_after_months]
     tried = visits.loc[visits["age"] <= 0, "customer_id"]
     applies = {
         "inactive": ~flags(customers, "is_active", default=True),
         # A list kept in a spreadsheet loses its leading zeros, and must spare people all the same.
         "do_not_visit": ids.str.lstrip("0").isin(listed("do_not_visit").str.lstrip("0")),
+        "order_closed": ids.isin(listed("closed")),
         "pending_order": ids.isin(ordered["customer_id"]),
         "recent_visit": ids.isin(recent["customer_id"]),
         "in_last_queue": settings.skip_unvisited

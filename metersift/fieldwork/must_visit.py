@@ -8,7 +8,6 @@ from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.common.months import Month
 from metersift.features.signals import kind_names
 from metersift.language import Language
-from metersift.tables import LABELLED_OUTCOMES
 
 RELAPSE = "relapse"
 LAPSES_MONTHS = 12
@@ -47,7 +46,7 @@ def is_unanswered(
         return days.groupby(level=0).max().reindex(ids).to_numpy(float)
 
     day = days_of(since)
-    is_reached = inspections["outcome"].isin(LABELLED_OUTCOMES)
+    is_reached = ~inspections["outcome"].isin(["pending", "no_access"])
     was_reached = latest(inspections[is_reached], "inspected_on") >= day
     was_sent = latest(exclusions[exclusions["list"] == "sent"], "answers_until") >= day
     turned_away = latest(inspections[inspections["outcome"] == "no_access"], "inspected_on") >= day

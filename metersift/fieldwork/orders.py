@@ -11,6 +11,7 @@ from metersift.fieldwork.records import History, Order, Visit
 ANSWERED_WITHIN_MONTHS = 12
 # Crews work a queue in the month after it, and their reports may take one more.
 AWAITED_MONTHS = 2
+VISITED = ("done", "no_access")
 
 
 def order_for(history: History, day: date) -> Order | None:
@@ -62,7 +63,7 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
         for order in history.all(Order)
         if order.revision and (order.month, order.campaign) == (month, campaign)
     ]
-    if any(order.state in ("done", "no_access") for order in own):
+    if any(order.state in VISITED for order in own):
         entry = None
     for order in (each for each in own if each.state == "open"):
         if entry and entry.is_reserve == order.is_reserve:

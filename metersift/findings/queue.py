@@ -30,6 +30,18 @@ MODEL_FROM_LATER = Kind(
     "info",
     message("The model was trained on data through {month}, so this is no backtest."),
 )
+ORDERS_UNCHANGED = Kind(
+    "orders_unchanged",
+    "warning",
+    message("This revision orders no visits: the month's orders stand. Do not send it to crews."),
+)
+REPLANNED = Kind(
+    "replanned",
+    "info",
+    message(
+        "This revision holds what is left to do. Orders already visited or cancelled: {closed}."
+    ),
+)
 SHORT_QUEUE = Kind(
     "short_queue", "warning", message("Only {filled} of {capacity} visits can be filled.")
 )

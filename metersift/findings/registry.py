@@ -1,6 +1,6 @@
 """Every declaration, for the docs' table and for looking a code up."""
 
-from metersift.findings import Kind, bills, deliveries, queue, reading, rows, training
+from metersift.findings import Kind, bills, deliveries, field, queue, reading, rows, training
 
 # In the order that the docs list them. A code that has several wordings comes several times.
 BY_SUBJECT: dict[str, list[Kind]] = {
@@ -10,6 +10,7 @@ BY_SUBJECT: dict[str, list[Kind]] = {
         "Rows": rows,
         "Bills": bills,
         "Deliveries": deliveries,
+        "Field work": field,
         "Training": training,
         "Queues": queue,
     }.items()

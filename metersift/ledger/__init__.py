@@ -1,1 +1,1 @@
-"""The field ledger: orders, visits, cases and payments, in SQLite or PostgreSQL. It has no rules."""
+"""The field ledger: orders, visits, cases and payments, in SQLite or PostgreSQL."""

@@ -1,7 +1,9 @@
 """Opening the ledger: field.db in the workspace, or the database that the settings name."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +12,14 @@ from filelock import FileLock
 
 from metersift.common.errors import MetersiftError, UsageError
 from metersift.fieldwork.records import History, Subject
-from metersift.ledger.schema import DELIVERIES, METADATA, REVISION, UNCOPIED
+from metersift.ledger.schema import DELIVERIES, METADATA, ORDERS, REVISION, UNCOPIED, VISITS
 from metersift.ledger.transaction import Transaction, histories_of
 from metersift.store.files import current_user, write_text
 from metersift.store.workspace import Workspace
 
 FILE = "field.db"
 # Says that the workspace has had a ledger, so that a lost one is never taken for an empty one.
-_MARK = ".has-ledger"
+MARK = ".has-ledger"
 _WAIT_SECONDS = 120
 _ROWS_AT_ONCE = 10_000
 
@@ -93,6 +95,20 @@ class Ledger:
         with self.snapshot() as connection:
             return set(connection.scalars(DELIVERIES.select()))
 
+    def visits_with(self, outcome: str) -> list[tuple[Subject, date]]:
+        """Whom each was to and when, oldest first."""
+        query = sql.select(*VISITS.c["subject_kind", "subject", "inspected_on"])
+        query = query.filter_by(outcome=outcome, is_withdrawn=False).order_by("inspected_on")
+        with self.snapshot() as connection:
+            return [(Subject(kind, name), day) for kind, name, day in connection.execute(query)]
+
+    def order_states(self, month: int) -> Counter[str]:
+        """How many of the monthly queue's orders are in each state, the reserve apart."""
+        query = sql.select(ORDERS.c.state).filter_by(month=month, campaign=None)
+        query = query.where(ORDERS.c.revision.is_not(None), ORDERS.c.selected_as != "reserve")
+        with self.snapshot() as connection:
+            return Counter(connection.scalars(query))
+
     def has_uncopied(self) -> bool:
         with self.snapshot() as connection:
             return connection.scalar(UNCOPIED.select().limit(1)) is not None
@@ -105,7 +121,7 @@ class Ledger:
             return connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
 
     def upgrade(self, copying: "Ledger | None" = None) -> None:
-        """Creates or migrates the tables, and fills new ones from another ledger: all or nothing."""
+        """Creates or migrates the tables, and fills new ones from another ledger, all at once."""
         from alembic import command
         from alembic.config import Config
 
@@ -137,19 +153,19 @@ def _copy(source: sql.Connection, target: sql.Connection) -> None:
 def open_ledger(workspace: Workspace, url: str | None) -> Ledger:
     """Creates it on first use. A database that is named later takes over what field.db holds."""
     file = workspace / FILE
-    if (workspace / _MARK).exists() and not (url or file.exists()):
+    if (workspace / MARK).exists() and not (url or file.exists()):
         raise _missing(FILE)
     ledger = Ledger.at(url) if url else Ledger.in_file(file)
     if (
         ledger.revision() == REVISION
-        and (workspace / _MARK).exists()
+        and (workspace / MARK).exists()
         and not (url and file.exists())
     ):
         return ledger
     with FileLock(workspace / ".ledger.lock"):
         is_new = ledger.revision() is None
         local = Ledger.in_file(file) if url and file.exists() else None
-        if is_new and not local and (workspace / _MARK).exists():
+        if is_new and not local and (workspace / MARK).exists():
             raise _missing("The database in field.database_url" if url else FILE)
         if local and not is_new and not _are_alike(local, ledger):
             raise UsageError(
@@ -159,7 +175,7 @@ def open_ledger(workspace: Workspace, url: str | None) -> Ledger:
         if local:
             local.upgrade()
         ledger.upgrade(copying=local if is_new else None)
-        write_text(workspace / _MARK, "")
+        write_text(workspace / MARK, "")
         if local:
             file.unlink()
     return ledger

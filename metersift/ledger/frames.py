@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 import sqlalchemy as sql
 
+from metersift.fieldwork.records import OBSERVED
 from metersift.ledger.database import Ledger
 from metersift.ledger.schema import CASES, EVENTS, ORDERS, PAYMENTS, REPORTS, VISITS
 
@@ -20,9 +21,7 @@ def orders(ledger: Ledger, first_month: int = 0) -> pd.DataFrame:
     return _frame(ledger, query.order_by(ORDERS.c.id))
 
 
-def visits(
-    ledger: Ledger, since: date = date.min, customers: Collection[str] | None = None
-) -> pd.DataFrame:
+def visits(ledger: Ledger, since: date = date.min) -> pd.DataFrame:
     """Those that stand, oldest first, each with its order and its case.
 
     The order's month is in `queue`, and its crew in `planned_crew`. The case's columns are
@@ -47,9 +46,14 @@ def visits(
         .where(~VISITS.c.is_withdrawn, VISITS.c.inspected_on >= since)
         .order_by(VISITS.c.inspected_on, VISITS.c.subject, VISITS.c.id)
     )
-    if customers is not None:
-        query = query.where(VISITS.c.subject_kind == "customer", VISITS.c.subject.in_(customers))
     return _frame(ledger, query)
+
+
+def outcomes(ledger: Ledger, customer_ids: Collection[str]) -> pd.DataFrame:
+    """These customers' visits, as rows of the inspections table."""
+    query = sql.select(VISITS.c.subject.label("customer_id"), *VISITS.c[*OBSERVED])
+    query = query.filter_by(subject_kind="customer", is_withdrawn=False)
+    return _frame(ledger, query.where(VISITS.c.subject.in_(customer_ids)).order_by(VISITS.c.id))
 
 
 def cases(ledger: Ledger) -> pd.DataFrame:

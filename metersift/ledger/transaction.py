@@ -10,7 +10,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from metersift.fieldwork.records import History, Record, Subject, Visit
-from metersift.ledger.schema import COUNTER, DELIVERIES, EVENTS, TABLE_OF, UNCOPIED
+from metersift.ledger.schema import COUNTER, DELIVERIES, EVENTS, ORDERS, TABLE_OF, UNCOPIED
 
 _SUBJECTS_AT_ONCE = 2000
 
@@ -30,7 +30,7 @@ def histories_of(connection: sql.Connection, subjects: list[Subject]) -> list[Hi
 
 
 class Transaction:
-    """Changes that are stored together or not at all. Each is logged as an event, with its author."""
+    """Changes that are stored together or not at all, each with an event that names its author."""
 
     def __init__(self, connection: sql.Connection, by: str) -> None:
         self.connection, self._by = connection, by
@@ -53,6 +53,10 @@ class Transaction:
         table = TABLE_OF[kind]
         query = sql.select(table.c.subject_kind, table.c.subject).filter_by(**values)
         return sorted({Subject(*row) for row in self.connection.execute(query)})
+
+    def latest_queue_month(self) -> int:
+        query = sql.select(ORDERS.c.month).where(ORDERS.c.revision.is_not(None))
+        return self.connection.scalar(query.order_by(ORDERS.c.month.desc()).limit(1)) or 0
 
     def note_delivery(self, delivery_id: str, is_on_record: bool) -> None:
         self.connection.execute(DELIVERIES.delete().filter_by(id=delivery_id))

@@ -44,13 +44,14 @@ def read_only_view(root: Path) -> Workspace:
 
 def _convert(workspace: Workspace, with_models: bool) -> None:
     """Each step changes only what is still old, so after a kill they all run again."""
-    from metersift.migrations import models, queues, records
+    from metersift.migrations import ledger, models, queues, records
 
     steps: list[Callable[[Workspace], object]] = [
         records.convert_settings,
         records.convert_deliveries,
         records.forget_old_addresses,
         queues.convert_queues,
+        ledger.make_ledger,
     ]
     workspace.record_format(converting_from=workspace.format_version)
     for step in steps:

@@ -11,6 +11,7 @@ from metersift.features import columns
 from metersift.migrations.records import edited_json
 from metersift.store.files import commit, rewriting
 from metersift.store.queues import (
+    EARLIER_STOPS,
     ENTRIES,
     ENTRY_COLUMNS,
     HELD_BACK,
@@ -38,6 +39,9 @@ def convert_queues(workspace: Workspace) -> None:
             _convert_manifest(manifest)
         _convert_entries(folder)
         _convert_exclusions(folder)
+        if not (folder / EARLIER_STOPS).exists():
+            with rewriting(folder / EARLIER_STOPS) as draft:
+                pd.DataFrame(columns=["customer_id"], dtype="str").to_parquet(draft)
         if not (folder / _CONTENTS).exists():
             with workspace.staging() as staged:
                 _write_contents(folder, manifest["settings"]["features"]["window_months"], staged)
@@ -56,13 +60,19 @@ def _convert_manifest(manifest: dict[str, Any]) -> None:
 
 
 def _convert_entries(folder: Path) -> None:
-    """Format 1 had only the model and the random draw as sources, and no crews or pilots."""
+    """Format 1 had only the model and the random draw as sources. Neither kept days and stops."""
     entries = frame_in(folder, ENTRIES)
+    if "day" in entries:
+        return
     if "source" not in entries:
-        source = entries["selected_as"].where(entries["selected_as"] == "random", "model")
-        entries = entries.assign(source=source).reindex(columns=list(ENTRY_COLUMNS))
-        with rewriting(folder / ENTRIES) as draft:
-            entries.astype(ENTRY_COLUMNS).to_parquet(draft)
+        entries = entries.assign(
+            source=entries["selected_as"].where(lambda x: x == "random", "model")
+        )
+    if (folder / "routes.csv").exists():
+        stops = frame_in(folder / _CONTENTS, "queue.parquet")[["customer_id", "day", "stop"]]
+        entries = entries.merge(stops, "left")
+    with rewriting(folder / ENTRIES) as draft:
+        entries.reindex(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS).to_parquet(draft)
 
 
 def _convert_exclusions(folder: Path) -> None:

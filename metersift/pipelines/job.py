@@ -10,17 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from urllib.parse import quote
 
+from metersift.common.errors import MetersiftError
 from metersift.common.loading import loading_libraries
 from metersift.common.parallel import Mapper, in_turn
 from metersift.migrations import upgraded
 from metersift.settings import Settings, load_settings
 from metersift.store.deliveries import deliveries_in_use
-from metersift.store.queues import finish_publishing
 from metersift.store.runs import served_addresses
 from metersift.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from metersift.language import Language
+    from metersift.ledger.database import Ledger
     from metersift.modelling.model import TheftModel
     from metersift.settings.recipes import Recipe
     from metersift.store.dataset import Dataset
@@ -34,6 +35,8 @@ Value = TypeVar("Value")
 log = logging.getLogger("metersift")
 log.setLevel(logging.DEBUG)
 _LOG_FILE_BYTES = 5_000_000
+# It exists while a writer works, and stays if that writer fails or is killed.
+_UNFINISHED = ".unfinished"
 
 
 class Operator:
@@ -104,6 +107,12 @@ class Job:
         return Dataset(deliveries_in_use(self.workspace))
 
     @cached_property
+    def ledger(self) -> "Ledger":
+        from metersift.ledger.database import open_ledger
+
+        return open_ledger(self.workspace, self.settings.field.database_url)
+
+    @cached_property
     def tracker(self) -> "Tracker":
         with loading_libraries():
             from metersift.tracking.tracker import Tracker
@@ -130,11 +139,15 @@ class Job:
         model = self.registry.load(self.registry.version(version))
         return replace(model, spec=replace(model.spec, functions_folder=self.workspace / "recipes"))
 
-    def link_to(self, published: Path) -> str:
-        """Where `serve` offers a published file or folder, now or once it is started."""
+    def link_to(self, published: Path, revision: int | None = None) -> str:
+        """Where `serve` offers a published file or folder, now or once it is started.
+
+        With the `revision` of its queue, the link opens that one even once it is replaced.
+        """
         served = served_addresses(self.workspace)
         address = served.outputs if served else self.settings.serve.outputs_address
-        return f"{address}/{quote(published.relative_to(self.workspace.root).as_posix())}"
+        path = quote(published.relative_to(self.workspace.root).as_posix())
+        return f"{address}/{path}{f'?revision={revision}' if revision else ''}"
 
 
 def settings_at(root: Path, overrides: Sequence[str] = ()) -> Settings:
@@ -143,10 +156,20 @@ def settings_at(root: Path, overrides: Sequence[str] = ()) -> Settings:
 
 
 def reading(root: Path, overrides: Sequence[str] = (), create: bool = False) -> Job:
-    """A job that changes no data, queue or model, and so needs no lock."""
+    """A job that changes no delivery, queue or model, and so needs no lock.
+
+    If the last writer was cut off, it first ends that one's work, so as to read nothing half done.
+    """
     settings = settings_at(root, overrides)
     workspace = Workspace.open_or_create(root) if create else Workspace.open(root)
-    return Job(workspace, settings, may_write=False)
+    job = Job(workspace, settings, may_write=False)
+    if (workspace / _UNFINISHED).exists() and not workspace.is_held():
+        try:
+            with _alone(Job(workspace, settings)):
+                pass
+        except (MetersiftError, OSError) as error:
+            log.warning("An earlier command's work could not be finished. %s", error)
+    return job
 
 
 @contextmanager
@@ -154,11 +177,21 @@ def writing(
     root: Path, overrides: Sequence[str] = (), kind: Callable[[Workspace, Settings], Job] = Job
 ) -> Iterator[Job]:
     """A job that has the workspace to itself, once what a crash left is put right."""
-    opened = reading(root, overrides)
-    job = kind(opened.workspace, opened.settings)
-    with job.workspace.locked(job.lock_wait_seconds), _logging_to(job.workspace / "logs"):
-        finish_publishing(job.workspace)
+    settings = settings_at(root, overrides)
+    with _alone(kind(Workspace.open(root), settings)) as job:
         yield job
+
+
+@contextmanager
+def _alone(job: Job) -> Iterator[Job]:
+    with loading_libraries():
+        from metersift.pipelines.recovery import put_right
+
+    with job.workspace.locked(job.lock_wait_seconds), _logging_to(job.workspace / "logs"):
+        (job.workspace / _UNFINISHED).touch()
+        put_right(job)
+        yield job
+        (job.workspace / _UNFINISHED).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from metersift.store.dataset import Dataset
 
 # The first bill in reach may start at a read this much older.
 _MARGIN_MONTHS = LONGEST_PERIOD_DAYS // 30
+_VISIT = ["customer_id", "inspected_on"]
 _EXCLUDABLE_READINGS = ("meter_status", "reader_remark", "payment_rating", MISSING_MONTHS)
 
 
@@ -42,7 +43,8 @@ def past_partition_of(dataset: Dataset, buckets: range) -> PastPartition:
     versions = Partition(
         dataset.readings(buckets),
         dataset.rows("customers", buckets),
-        dataset.rows("inspections", buckets),
+        # A report that the ledger has since found to be no visit at all is left out.
+        dataset.rows("inspections", buckets).merge(dataset.inspections(buckets)[_VISIT]),
         dataset.rows("events", buckets),
     )
     delivered_on = {each.number: day_number(each.stored_at) for each in dataset.deliveries}

@@ -1,15 +1,16 @@
 """A workspace's state for people and for monitoring. It reads only small files, to stay quick."""
 
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
 from metersift.common.errors import TrackingError
 from metersift.common.months import Month
+from metersift.fieldwork.visits import UNSETTLED
+from metersift.pipelines.job import Job
 from metersift.pipelines.months import arrived_months, queues_in_force
-from metersift.settings import Settings
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
 from metersift.store.deliveries import all_deliveries, deliveries_in_use
@@ -38,6 +39,13 @@ class QueueStatus(BaseModel, from_attributes=True):
     model_version: int | None
     is_calibrated: bool
     entries: int
+    # How many of its orders are in each state.
+    orders: dict[str, int] = {}
+
+
+class UnsettledVisit(BaseModel):
+    subject: str
+    inspected_on: date
 
 
 class DeliveryStatus(BaseModel):
@@ -59,6 +67,7 @@ class Status(BaseModel):
     inbox: list[str]
     champion: int | None
     queue: QueueStatus | None
+    unsettled_visits: list[UnsettledVisit]
     last_run: RunRecord | None
     served: Addresses | None
     deliveries: list[DeliveryStatus]
@@ -71,7 +80,8 @@ def month_due(schedule: ScheduleSettings, now: datetime) -> Month:
     return Month.of(previous_time(schedule.cron, local_time)).shifted(-1)
 
 
-def status_of(workspace: Workspace, settings: Settings) -> Status:
+def status_of(job: Job) -> Status:
+    workspace, settings = job.workspace, job.settings
     arrived, published = arrived_months(deliveries_in_use(workspace)), queues_in_force(workspace)
     run, schedule = last_run(workspace), served_schedule(workspace)
     due = month_due(settings.schedule, datetime.now().astimezone())
@@ -89,7 +99,11 @@ def status_of(workspace: Workspace, settings: Settings) -> Status:
         latest_month=str(arrived[-1]) if arrived else None,
         inbox=[path.name for path in waiting_files(workspace)],
         champion=champion,
-        queue=_queue(workspace, published[-1]) if published else None,
+        queue=_queue(job, published[-1]) if published else None,
+        unsettled_visits=[
+            UnsettledVisit(subject=" ".join(subject), inspected_on=day)
+            for subject, day in job.ledger.visits_with(UNSETTLED)
+        ],
         last_run=run,
         served=served_addresses(workspace),
         deliveries=_deliveries(workspace),
@@ -97,8 +111,9 @@ def status_of(workspace: Workspace, settings: Settings) -> Status:
     )
 
 
-def _queue(workspace: Workspace, month: Month) -> QueueStatus:
-    return QueueStatus.model_validate(manifest_in(queue_folder(workspace, month)))
+def _queue(job: Job, month: Month) -> QueueStatus:
+    queue = QueueStatus.model_validate(manifest_in(queue_folder(job.workspace, month)))
+    return queue.model_copy(update={"orders": dict(job.ledger.order_states(month))})
 
 
 def _deliveries(workspace: Workspace) -> list[DeliveryStatus]:

@@ -18,7 +18,7 @@ from metersift.features.inputs import (
 )
 from metersift.features.partition import Partition
 from metersift.fieldwork import must_visit
-from metersift.fieldwork.campaigns import Membership
+from metersift.fieldwork.campaigns import SPARED_IN_A_SWEEP, SWEEP, Membership
 from metersift.fieldwork.eligibility import first_of, look_alike_flags, reasons_not_to_visit
 from metersift.fieldwork.relapses import relapses
 from metersift.language import Language
@@ -62,6 +62,10 @@ class Scorer:
     membership: Membership | None = None
     pilot_list: pd.DataFrame | None = None
 
+    @property
+    def is_sweep(self) -> bool:
+        return self.membership is not None and self.membership.is_sweep
+
     def score(self, partition: Partition, billed: pd.DataFrame) -> ScoredPartition:
         """A row for everyone in `billed`, from `billed_inputs`. The partition needs no readings."""
         features, ids = self.settings.features, billed["customer_id"]
@@ -82,7 +86,9 @@ class Scorer:
         excluded = reasons_not_to_visit(
             customers, visits, self.month, self.exclusions, queue, self.needs_location
         )
-        is_callable = ~excluded.drop(columns=list(must_visit.WAIVED)).any(axis="columns")
+        if self.is_sweep:
+            excluded = excluded[SPARED_IN_A_SWEEP]
+        is_callable = ~excluded.drop(columns=list(must_visit.WAIVED), errors="ignore").any(axis=1)
         rows = pd.DataFrame(
             {
                 "customer_id": ids,
@@ -127,6 +133,8 @@ class Scorer:
 
     def _calls(self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame) -> pd.Series:
         """What each customer must be visited for, or missing."""
+        if self.is_sweep:
+            return pd.Series(SWEEP, ids.index, "str")
         calls = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
         has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
         return calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)

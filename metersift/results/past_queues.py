@@ -1,36 +1,32 @@
 """What past queues really found, against what they promised and against their random share."""
 
-from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import Array, numbers
+from metersift.common.arrays import Array, flags, numbers
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
-from metersift.fieldwork.tracing import traced_to_entries
+from metersift.fieldwork.orders import VISITED
 from metersift.language import Language
 
 # An interval whose ends are further apart than this factor tells a reader nothing.
 _WIDEST_LIFT_INTERVAL = 8
 
 
-def queue_results(
-    entries: Mapping[Month, pd.DataFrame], inspections: pd.DataFrame
-) -> list[QueueResult]:
-    """A result for each month's queue that has outcomes, then one for all of them together."""
-    listed = pd.concat(
-        rows.reindex(columns=["customer_id", "selected_as", "probability"]).assign(queue=int(month))
-        for month, rows in entries.items()
-    )
-    visits = traced_to_entries(inspections, listed)
-    visits = visits[visits["is_answer"]]
-    results = [_result(str(Month(int(month))), rows) for month, rows in visits.groupby("queue")]
-    return [*results, _result("all", visits)] if len(results) > 1 else results
+def queue_results(orders: pd.DataFrame, visits: pd.DataFrame) -> list[QueueResult]:
+    """A result for each month's queue that has visits back, then one for all of them together."""
+    orders, visits = orders[orders["selected_as"] != "reserve"], visits[visits["is_answer"]]
+    results = [
+        _result(str(Month(month)), orders[orders["month"] == month], rows)
+        for month, rows in visits.groupby("queue")
+    ]
+    together = _result("all", orders[orders["month"].isin(visits["queue"])], visits)
+    return [*results, together] if len(results) > 1 else results
 
 
-def _result(name: str, visits: pd.DataFrame) -> QueueResult:
+def _result(name: str, orders: pd.DataFrame, visits: pd.DataFrame) -> QueueResult:
     reached = visits[visits["is_reached"]]
     is_fraud = (reached["outcome"] == "fraud").to_numpy()
     is_random = (reached["selected_as"] == "random").to_numpy()
@@ -51,7 +47,7 @@ def _result(name: str, visits: pd.DataFrame) -> QueueResult:
         random_visits=random,
         random_frauds=random_frauds,
         faults=int((reached["outcome"] == "fault").sum()),
-        no_access=len(visits) - len(reached),
+        no_access=int((visits["outcome"] == "no_access").sum()),
         recovered_kwh=None if is_left_blank else float(np.nansum(kwh)),
         hit_rate=hit_rate,
         hit_rate_interval=wilson_interval(frauds, ranked) if ranked else None,
@@ -60,6 +56,10 @@ def _result(name: str, visits: pd.DataFrame) -> QueueResult:
         lift_interval=lift_bounds if lift_bounds and _is_narrow(*lift_bounds) else None,
         promised_frauds=float(probability.sum()) if has_promise else None,
         promised_interval=promised_interval(probability) if has_promise else None,
+        ordered=int((orders["state"] != "cancelled").sum()),
+        back=int(orders["state"].isin(VISITED).sum()),
+        open=int((orders["state"] == "open").sum()),
+        unconfirmed_frauds=int((is_fraud & ~flags(reached, "is_confirmed", True)).sum()),
         frauds_without_kwh=int((is_fraud & np.isnan(kwh)).sum()),
     )
 

@@ -17,20 +17,27 @@ from metersift.routing.tours import bearings, short_tours
 from metersift.settings.sections import FieldSettings
 
 ROUTE = ["crew", "day", "stop"]
+STOP_COLUMNS = {"customer_id": "str", **dict.fromkeys(ROUTE, "int64"), "is_open": "bool"}
 _PLACE = ["customer_id", "zone", "address", "latitude", "longitude"]
 
 
-def with_routes(plan: Plan, field: FieldSettings, seed: int) -> Plan:
+def with_routes(
+    plan: Plan, field: FieldSettings, seed: int, earlier: pd.DataFrame | None = None
+) -> Plan:
     """The plan with `crew`, `day` and `stop`, and in its reserve `near_crew` and `near_day`.
 
-    It is unchanged when no crews are set.
+    It is unchanged when no crews are set. A visit among the `earlier` stops keeps its crew and day.
     """
     if not (field.crews and field.visits_per_day and field.depot) or plan.queue.empty:
         return plan
     visits = in_street_order(plan.queue[_PLACE])
     points_km = _points_km(visits, field.depot)
-    tours = _tours(points_km, field.visits_per_day, seed)
-    stops = _by_crew_and_day(tours, field.crews)
+    if earlier is None or earlier.empty:
+        stops = _by_crew_and_day(_tours(points_km, field.visits_per_day, seed), field.crews)
+    else:
+        stops = _kept_stops(visits["customer_id"], points_km, earlier, field.visits_per_day)
+        days_used = earlier.groupby("crew")["day"].max().reindex(range(1, field.crews + 1))
+        stops = _with_new_days(stops, points_km, days_used.fillna(0), field.visits_per_day, seed)
     stops.index = visits.index[stops.index]
     near = _nearest_routes(plan.reserve[_PLACE], visits.join(stops), field.depot)
     return replace(plan, queue=plan.queue.join(stops), reserve=plan.reserve.join(near))
@@ -75,6 +82,40 @@ def _by_crew_and_day(tours: list[Array], crews: int) -> pd.DataFrame:
         for stop, visit in enumerate(tours[tour], 1)
     }
     return pd.DataFrame.from_dict(stops, orient="index", columns=ROUTE)
+
+
+def _kept_stops(ids: pd.Series, points_km: Array, earlier: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The earlier stops. A new visit follows the nearest of them whose day has room, if any has.
+
+    A day that a crew has begun takes no more.
+    """
+    stops = earlier.set_index("customer_id")[ROUTE].reindex(ids).to_numpy(float)
+    begun = set(map(tuple, earlier.loc[~earlier["is_open"], ["crew", "day"]].to_numpy(float)))
+    kept = np.flatnonzero(~np.isnan(stops[:, 0]))
+    days, day_of, taken = np.unique(
+        stops[kept, :2], axis=0, return_inverse=True, return_counts=True
+    )
+    room = np.where([tuple(day) in begun for day in days], 0, most - taken)
+    for visit in np.flatnonzero(np.isnan(stops[:, 0])):
+        if not len(with_room := np.flatnonzero(room[day_of] > 0)):
+            break
+        km = np.hypot(*(points_km[kept[with_room]] - points_km[visit]).T)
+        nearest = with_room[np.nan_to_num(km, nan=np.inf).argmin()]
+        stops[visit] = stops[kept[nearest]] + (0, 0, 0.5)
+        room[day_of[nearest]] -= 1
+    return pd.DataFrame(stops, columns=ROUTE)
+
+
+def _with_new_days(
+    stops: pd.DataFrame, points_km: Array, days_used: pd.Series, most: int, seed: int
+) -> pd.DataFrame:
+    """Visits that have no stop yet make new days, each for the crew that has had the fewest."""
+    left = np.flatnonzero(stops["crew"].isna())
+    for tour in _tours(points_km[left], most, seed) if len(left) else ():
+        crew = days_used.idxmin()
+        days_used[crew] += 1
+        stops.loc[left[tour]] = [(crew, days_used[crew], stop) for stop in range(len(tour))]
+    return stops.assign(stop=stops.groupby(["crew", "day"])["stop"].rank("first")).astype(int)
 
 
 def _nearest_routes(

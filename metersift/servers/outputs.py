@@ -1,7 +1,10 @@
 """Published outputs over HTTP, so that a link in Prefect or in an alert opens them."""
 
+import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -38,11 +41,23 @@ def is_published(root: Path, path: Path) -> bool:
     return real.is_dir() or (real.is_file() and real.suffix in _KINDS)
 
 
+def _once_replaced(root: Path, name: str, revision: str) -> str | None:
+    """Where a queue's file is now, if a later revision has taken that one's place."""
+    in_a_queue = re.fullmatch(r"(queue|campaigns/[^/.][^/]*)/(\d{4}-\d\d)/(.*)", name)
+    if not (in_a_queue and re.fullmatch(r"[0-9]{1,3}", revision)):
+        return None
+    series, month, file = in_a_queue.groups()
+    folder = f"{series}/revisions/{month}/{int(revision):03d}"
+    return f"{folder}/{file}" if os.path.isdir(root / folder) else None
+
+
 def outputs_app(root: Path, hosts: Sequence[str]) -> Starlette:
     """It answers only to the given host names, or any web page could read it by DNS rebinding."""
 
     def answer(request: Request) -> Response:
         name = request.path_params["name"]
+        if replaced := _once_replaced(root, name, request.query_params.get("revision", "")):
+            return RedirectResponse("../" * name.count("/") + quote(replaced))
         path = root / name
         try:
             is_found = is_published(root, path)

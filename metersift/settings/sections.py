@@ -104,11 +104,13 @@ class FieldSettings(Section):
     crews: PositiveInt | None = None
     visits_per_day: Annotated[int, Field(gt=0, le=1000)] | None = None
     depot: tuple[Latitude, Longitude] | None = None
+    database_url: str | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _is_whole_or_empty(self) -> Self:
-        missing = [f"field.{name}" for name, value in self if value is None]
-        if 0 < len(missing) < len(type(self).model_fields):
+        routing = ("crews", "visits_per_day", "depot")
+        missing = [f"field.{name}" for name in routing if getattr(self, name) is None]
+        if 0 < len(missing) < len(routing):
             raise ValueError(f"routes also need {' and '.join(missing)}; set all three, or none")
         return self
 
@@ -135,6 +137,7 @@ class CaseSettings(Section):
     months_after: PositiveInt
     prices: list[Price]
     currency: str
+    days_to_pay: NonNegativeInt
 
 
 class ResultsSettings(Section):

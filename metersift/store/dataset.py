@@ -87,16 +87,7 @@ class Dataset:
 
         Where that is not what the ledger holds, the ledger has delivered a later one.
         """
-        rows = self.rows("inspections", buckets)
-        details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
-        posted = ["known_on"] if "known_on" in rows else []
-        visit = ["customer_id", "inspected_on"]
-        rows = rows.assign(order=rows["outcome"].map(_OUTCOME_ORDER))
-        rows = rows.sort_values(
-            [*visit, "delivery", *posted, "order", *details], na_position="first"
-        )
-        rows = rows.drop_duplicates(visit, keep="last").drop(columns="order")
-        return rows.dropna(subset="outcome", ignore_index=True)
+        return latest_outcomes(self.rows("inspections", buckets))
 
     def inspections_in_parts(self, partition_rows: int) -> Iterator[pd.DataFrame]:
         count = sum(each.rows_stored for each in of_table(self.deliveries, "inspections"))
@@ -132,6 +123,16 @@ class Dataset:
             for part in read_parts(delivery.folder, delivery.parts, buckets, columns, only):
                 pieces.append(part.append_column("delivery", pa.repeat(number, len(part))))
         return as_frame(pa.concat_tables(pieces, promote_options="permissive"))
+
+
+def latest_outcomes(rows: pd.DataFrame) -> pd.DataFrame:
+    details = [name for name in ("is_confirmed", "recovered_kwh") if name in rows]
+    posted = ["known_on"] if "known_on" in rows else []
+    visit = ["customer_id", "inspected_on"]
+    rows = rows.assign(order=rows["outcome"].map(_OUTCOME_ORDER))
+    rows = rows.sort_values([*visit, "delivery", *posted, "order", *details], na_position="first")
+    rows = rows.drop_duplicates(visit, keep="last").drop(columns="order")
+    return rows.dropna(subset="outcome", ignore_index=True)
 
 
 def _least_schema(table: Table) -> pa.Schema:

@@ -1,6 +1,5 @@
 """The catalogue of stored deliveries. A delivery is never edited; withdrawing it adds a note."""
 
-import getpass
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.months import Month
 from metersift.findings import Finding
 from metersift.settings.sources import Fetch, Source
-from metersift.store.files import now, read_record, write_record
+from metersift.store.files import current_user, now, read_record, write_record
 from metersift.store.journal import commit_together, finished_files
 from metersift.store.workspace import Workspace
 from metersift.tables import Table
@@ -30,7 +29,7 @@ class Note(BaseModel):
     """An operator's decision."""
 
     reason: str
-    by: str = Field(default_factory=getpass.getuser)
+    by: str = Field(default_factory=current_user)
     at: datetime = Field(default_factory=now)
 
 
@@ -53,15 +52,15 @@ class Delivery(BaseModel):
     id: str
     table: Table
     file_name: str
-    sha256: str
-    source: Source
+    sha256: str = ""
+    source: Source = Source()
     stored_at: datetime = Field(default_factory=now)
     columns: list[str]
     parts: int
     rows_read: int
     rows_stored: int
-    rows_quarantined: int
-    rows_filtered: int
+    rows_quarantined: int = 0
+    rows_filtered: int = 0
     months: dict[str, MonthSummary] = {}
     findings: list[Finding] = []
     overrides: dict[str, Note] = {}

@@ -1,6 +1,7 @@
 """Writes that appear whole or not at all, even across a power cut."""
 
 import atexit
+import getpass
 import hashlib
 import os
 import shutil
@@ -19,6 +20,14 @@ import metersift
 from metersift.common.errors import MetersiftError
 
 Record = TypeVar("Record", bound=BaseModel)
+
+
+def current_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        # A container may run under a user id that has no name.
+        return f"user {os.getuid()}"
 
 
 def now() -> datetime:

@@ -4,7 +4,8 @@ The monthly queues are under queue/, and each campaign's are laid out alike unde
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from pydantic import BaseModel, Field, JsonValue
 from metersift.common.errors import UsageError
 from metersift.common.measurements import QueueResult, Shift
 from metersift.common.months import Month
+from metersift.fieldwork.records import Order, Subject
 from metersift.findings import Finding
 from metersift.store.files import commit, now, read_record
 from metersift.store.workspace import Workspace
@@ -26,6 +28,7 @@ MANIFEST = "manifest.json"
 SCORES = "scores.parquet"
 ENTRIES = "_entries.parquet"
 HELD_BACK = "_held_back.parquet"
+EARLIER_STOPS = "_earlier_stops.parquet"
 PILOT_LIST = "_pilot_list.parquet"
 LOSSES = "losses"
 # What `selected_as` says of the entries that a crew is sent to.
@@ -41,6 +44,8 @@ ENTRY_COLUMNS = {
     "zone": "str",
     "expected_kwh": "float64",
     "crew": "str",
+    "day": "Int64",
+    "stop": "Int64",
     "pilot_arm": "str",
 }
 _READY = ".ready-"
@@ -74,7 +79,10 @@ class Manifest(BaseModel):
     changes: Changes | None = None
     campaign: str | None = None
     where: list[str] = []
+    is_sweep: bool = False
     has_losses: bool = False
+    # False for a revision of a month whose work is over: it sends nobody anywhere.
+    changes_orders: bool = True
 
 
 @dataclass(frozen=True)
@@ -149,6 +157,18 @@ def entries_in(folder: Path) -> "pd.DataFrame":
     return frame_in(folder, ENTRIES)
 
 
+def orders_listed_in(folder: Path) -> Iterator[tuple[Subject, Order]]:
+    """What a queue's entries and its reserve ask for."""
+    from metersift.common.arrays import as_records
+
+    manifest, entries = manifest_in(folder), entries_in(folder)
+    month, campaign = int(Month.parse(manifest.month)), manifest.campaign
+    for entry in as_records(entries[entries["selected_as"] != "desk_review"]):
+        listed = {each.name: entry[each.name] for each in fields(Order) if each.name in entry}
+        order = Order(month=month, campaign=campaign, revision=manifest.revision, **listed)
+        yield Subject.of(entry["customer_id"]), order
+
+
 def queue_as_published(folder: Path, name: str = "queue") -> "pd.DataFrame":
     """queue.csv with its text as text, and without the marks that guard it in a spreadsheet."""
     import pandas as pd
@@ -187,11 +207,10 @@ def revision_folder(
     return folder
 
 
-def publish(workspace: Workspace, staged: Path, month: Month, campaign: str | None = None) -> Path:
+def make_ready(workspace: Workspace, staged: Path, month: Month, campaign: str | None) -> None:
+    """Moves a complete queue beside its place, under a hidden name. From here on it will appear."""
     _series_folder(workspace, campaign).parent.mkdir(mode=0o700, exist_ok=True)
     commit(staged, _series_folder(workspace, campaign) / f"{_READY}{month}")
-    finish_publishing(workspace)
-    return queue_folder(workspace, month, campaign)
 
 
 def retire(current: Path) -> None:
@@ -199,11 +218,14 @@ def retire(current: Path) -> None:
     commit(current, _revisions(current) / f"{_current_revision(current):03d}")
 
 
-def finish_publishing(workspace: Workspace) -> None:
-    """Swap in any complete queue, also one that a crash left between the two renames."""
-    for campaign in _campaigns(workspace):
-        for ready in _series_folder(workspace, campaign).glob(f"{_READY}*"):
-            current = ready.with_name(ready.name.removeprefix(_READY))
-            if current.exists():
-                retire(current)
-            commit(ready, current)
+def ready_queues(workspace: Workspace) -> list[Path]:
+    series = (_series_folder(workspace, campaign) for campaign in _campaigns(workspace))
+    return [ready for folder in series for ready in folder.glob(f"{_READY}*")]
+
+
+def make_current(ready: Path) -> None:
+    """Swaps a ready queue in, also after a crash between the two renames."""
+    current = ready.with_name(ready.name.removeprefix(_READY))
+    if current.exists():
+        retire(current)
+    commit(ready, current)

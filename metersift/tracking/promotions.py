@@ -1,6 +1,5 @@
 """The record of who changed the champion, when and why: one MLflow run for each change."""
 
-import getpass
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
+from metersift.store.files import current_user
 from metersift.tracking.tracker import PROMOTIONS, Tracker
 
 Action = Literal["promotion", "rollback"]
@@ -25,13 +25,9 @@ class Change:
     reason: str
 
 
-def current_user() -> str:
+def mlflow_user() -> str:
     """The name by which MLflow's server knows this person, or else the system's."""
-    try:
-        return os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
-    except (KeyError, OSError):
-        # A container may run under a user id that has no name.
-        return f"user {os.getuid()}"
+    return os.environ.get("MLFLOW_TRACKING_USERNAME") or current_user()
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from mlflow.exceptions import MlflowException
 from metersift.common.errors import MetersiftError, UsageError
 from metersift.tracking import promotions
 from metersift.tracking.location import CHAMPION, MODEL_NAME
-from metersift.tracking.promotions import Action, Change, current_user
+from metersift.tracking.promotions import Action, Change, mlflow_user
 from metersift.tracking.tracker import DESCRIPTION, Run, Tracker
 from metersift.tracking.versions import PURPOSE, Version, model_page, role, version_page
 
@@ -138,7 +138,7 @@ class Registry:
     def _make_champion(self, history: list[int], action: Action, reason: str, by: str) -> None:
         before = self.champion()
         replaced = before.number if before else None
-        who = by or current_user()
+        who = by or mlflow_user()
         change = Change(action, history[-1], replaced, who, datetime.now(UTC), reason)
         with promotions.recorded(self._tracker, change):
             self._client.set_registered_model_tag(MODEL_NAME, _HISTORY_TAG, json.dumps(history))

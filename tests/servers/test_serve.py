@@ -11,9 +11,8 @@ import psutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from metersift.pipelines.job import reading
 from metersift.pipelines.status import status_of
-from metersift.settings import load_settings
-from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.helpers import NEXT_MONTH, free_port, manifest_of, queue_file, wait_until
 from tests.servers.support import Alerts, webhook
@@ -68,7 +67,7 @@ class Served:
 
     @property
     def status(self):
-        return status_of(Workspace.open(self.workspace), load_settings(self.workspace))
+        return status_of(reading(self.workspace))
 
     @property
     def children(self):

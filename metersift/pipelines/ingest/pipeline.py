@@ -5,6 +5,7 @@ from pathlib import Path
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
 from metersift.findings.registry import BY_CODE, OVERRIDABLE
+from metersift.pipelines.field.deliveries import catch_up
 from metersift.pipelines.ingest import inbox
 from metersift.pipelines.ingest.checking import check_files
 from metersift.pipelines.ingest.database import database_sources, fetch_source
@@ -29,14 +30,18 @@ def ingest_files(
     """Store these files and what is new in the named database sources, or refuse them all."""
     with job.workspace.staging() as scratch:
         fetched = _fetched(job, databases, scratch)
-        return job.io_step(check_and_store, job, [*uploads, *fetched], accepted).deliveries
+        review = job.io_step(check_and_store, job, [*uploads, *fetched], accepted)
+    job.io_step(catch_up, job)
+    return review.deliveries
 
 
 def ingest_inbox(job: Job, accepted: Accepted = None) -> Review:
     """Likewise for the inbox and every database source. Stored files leave the inbox."""
     with job.workspace.staging() as scratch:
         fetched = _fetched(job, database_sources(job.settings), scratch)
-        return job.io_step(empty_the_inbox, job, fetched, accepted)
+        review = job.io_step(empty_the_inbox, job, fetched, accepted)
+    job.io_step(catch_up, job)
+    return review
 
 
 def dry_run(root: Path, overrides: Sequence[str], upload: Upload, scratch: Path) -> Review:

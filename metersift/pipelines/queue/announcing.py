@@ -1,6 +1,7 @@
 """What is said of a published queue: in alerts, on the terminal, in Prefect and in MLflow."""
 
 import os
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -22,23 +23,28 @@ def alert(job: Job, manifest: Manifest) -> None:
     log.info("Published %s", summary)
     for finding in manifest.findings:
         log.warning("%s", finding)
-    job.operator.alert("Queue published", f"{summary}\n{job.link_to(folder / 'report.html')}")
+    job.operator.alert("Queue published", f"{summary}\n{link_to(job, manifest, 'report.html')}")
     if drift := [each.message for each in manifest.findings if each.code in _DRIFT_CODES]:
         job.operator.alert("Drift", " ".join(drift))
 
 
+def link_to(job: Job, manifest: Manifest, name: str) -> str:
+    """The address of one of this revision's files."""
+    return job.link_to(folder_of(job.workspace, manifest) / name, manifest.revision)
+
+
 def show_links(job: Job, manifest: Manifest) -> None:
     """Prefect opens a run on its log, so the links go there as well as into the artifact."""
-    operator, address = job.operator, job.link_to(folder_of(job.workspace, manifest))
+    operator, report = job.operator, link_to(job, manifest, "report.html")
     operator.show("queue", _summary(job, manifest))
-    operator.headline(f"{manifest.month}: {manifest.entries:,} visits. {address}/report.html")
+    operator.headline(f"{manifest.month}: {manifest.entries:,} visits. {report}")
     if changes := manifest.changes:
         entered, left = len(changes.entered), len(changes.left)
         operator.tell(f"Since the last revision, {entered} entered and {left} left.")
-    operator.tell(f"Report: {address}/report.html")
-    operator.tell(f"For crews: {address}/queue.xlsx")
+    operator.tell(f"Report: {report}")
+    operator.tell(f"For crews: {link_to(job, manifest, 'queue.xlsx')}")
     if manifest.has_losses:
-        operator.tell(f"Losses: {address}/losses/report.html")
+        operator.tell(f"Losses: {link_to(job, manifest, 'losses/report.html')}")
 
 
 def queue_in_brief(
@@ -80,7 +86,9 @@ def record_in_mlflow(job: Job, manifest: Manifest) -> None:
 
 def _summary(job: Job, manifest: Manifest) -> str:
     folder = folder_of(job.workspace, manifest)
-    return render("queue.md", manifest=manifest, folder=folder, address=job.link_to(folder))
+    return render(
+        "queue.md", manifest=manifest, folder=folder, link=partial(link_to, job, manifest)
+    )
 
 
 def _metrics(manifest: Manifest) -> dict[str, float | None]:

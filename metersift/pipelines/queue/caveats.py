@@ -12,9 +12,17 @@ from metersift.findings import queue as kinds
 from metersift.findings.queue import said_in
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
+from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.planning import Planned
 from metersift.ranking.selection import called_visits
 from metersift.settings.sections import QueueSettings
+
+
+def about_the_orders(inputs: QueueInputs, language: Language) -> Iterator[Finding]:
+    if not inputs.changes_orders:
+        yield said_in(language, kinds.ORDERS_UNCHANGED)
+    elif closed := int((inputs.exclusions["list"] == "closed").sum()):
+        yield said_in(language, kinds.REPLANNED, closed=language.number(closed))
 
 
 def about_the_model(

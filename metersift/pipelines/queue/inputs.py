@@ -1,6 +1,6 @@
 """Everything that decides a queue. Its manifest records it, so the queue can be made again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,20 +8,28 @@ from pydantic import JsonValue
 
 from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
+from metersift.fieldwork.must_visit import LAPSES_MONTHS
+from metersift.fieldwork.orders import VISITED
+from metersift.ledger import frames
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import exclusions
+from metersift.pipelines.queue.campaign import require_free_name, settings_for
 from metersift.pipelines.results.pilot import pilot_list
+from metersift.routing.routes import STOP_COLUMNS
 from metersift.settings import Settings, default_settings
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import find_delivery
 from metersift.store.files import digest_of
 from metersift.store.queues import (
+    EARLIER_STOPS,
     HELD_BACK,
     PILOT_LIST,
     Manifest,
     frame_in,
     manifest_in,
+    published_months,
+    queue_folder,
     revision_folder,
 )
 
@@ -31,13 +39,22 @@ _RECORDED = ("language", "features", "balance", "queue", "field", "pilot")
 
 @dataclass(frozen=True)
 class QueueInputs:
-    """`model_version` is None until there is a model. `original` is the queue being reproduced."""
+    """What one revision of a queue is made from.
+
+    Attributes:
+        model_version: None until there is a model.
+        earlier_stops: The routes that crews already have for it, as `STOP_COLUMNS`.
+        changes_orders: False where the month's work is over.
+        original: The folder of the queue that is being reproduced.
+    """
 
     month: Month
     dataset: Dataset
     settings: Settings
     model_version: int | None
     exclusions: pd.DataFrame
+    earlier_stops: pd.DataFrame
+    changes_orders: bool
     campaign: Campaign | None = None
     pilot_list: pd.DataFrame | None = None
     original: Path | None = None
@@ -48,13 +65,14 @@ class QueueInputs:
 
     @property
     def recorded_settings(self) -> dict[str, JsonValue]:
-        recorded = self.settings.model_dump(mode="json", include=set(_RECORDED))
+        secret = {"field": {"database_url"}}
+        recorded = self.settings.model_dump(mode="json", include=set(_RECORDED), exclude=secret)
         return recorded | {"compute": {"partition_rows": self.settings.compute.partition_rows}}
 
     @property
     def digest(self) -> str:
-        # A queue that came later kept clear of this one, which is no reason to make this anew.
-        spared = self.exclusions[self.exclusions["list"] != "other_queue"]
+        # A later queue kept clear of this one, and its own orders came of it: neither is news.
+        spared = self.exclusions[~self.exclusions["list"].isin(["other_queue", "closed"])]
         lists = [rows.to_csv(index=False) for rows in (spared, self.pilot_list) if rows is not None]
         chosen_by = (self.recorded_settings, self.model_version, self.campaign)
         return digest_of(self.month, self.dataset.digest, *chosen_by, *lists)
@@ -63,14 +81,61 @@ class QueueInputs:
 def gather_inputs(
     job: Job, month: Month | None, model_version: int | None, campaign: Campaign | None = None
 ) -> QueueInputs:
-    """What is in force now, with the champion unless a version is named."""
+    """What is in force now, with the champion unless a version is named.
+
+    Where the queue is already published, these are the inputs for the visits that are left of it.
+    """
     month = month_or_latest(job.dataset.deliveries, month)
     if model_version is None and (champion := job.registry.champion()):
         model_version = champion.number
-    name = campaign.name if campaign else None
-    spared = exclusions.exclusions_for(job.workspace, job.settings, month, name)
-    own_list = None if campaign else pilot_list(job)
-    return QueueInputs(month, job.dataset, job.settings, model_version, spared, campaign, own_list)
+    folder = queue_folder(job.workspace, month, campaign.name if campaign else None)
+    published, settings = manifest_in(folder) if folder.exists() else None, job.settings
+    if campaign:
+        require_free_name(campaign, published)
+        settings = settings_for(job, campaign, month)
+
+    orders = frames.orders(job.ledger, month - LAPSES_MONTHS).dropna(subset="customer_id")
+    is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
+    own = orders[is_own & (orders["selected_as"] != "reserve")]
+    own = own[own["state"].isin(["open", *VISITED])]
+    left = settings.queue.capacity - int(own["state"].isin(VISITED).sum())
+    is_over = published is not None and (left <= 0 or _has_a_successor(job, published))
+    if is_over:
+        orders, own = orders[~is_own], own[:0]
+    else:
+        settings = settings.changed({"queue": {"capacity": left}})
+    inputs = QueueInputs(
+        month,
+        job.dataset,
+        settings,
+        model_version,
+        exclusions.exclusions_for(job, orders, month, campaign),
+        _stops(own),
+        not is_over,
+        campaign,
+        None if campaign else pilot_list(job),
+    )
+    # Other crews, or days of another length, need new routes.
+    has_same_crews = (
+        published and published.settings.get("field") == inputs.recorded_settings["field"]
+    )
+    return inputs if has_same_crews else replace(inputs, earlier_stops=_stops(own[:0]))
+
+
+def has_work_begun(job: Job, month: Month, campaign: Campaign | None = None) -> bool:
+    """Whether any visit has answered one of the queue's orders."""
+    orders = frames.orders(job.ledger, month)
+    is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
+    return bool(orders.loc[is_own, "state"].isin(VISITED).any())
+
+
+def _has_a_successor(job: Job, queue: Manifest) -> bool:
+    return published_months(job.workspace, queue.campaign)[-1] > Month.parse(queue.month)
+
+
+def _stops(orders: pd.DataFrame) -> pd.DataFrame:
+    stops = orders.assign(crew=pd.to_numeric(orders["crew"]), is_open=orders["state"] == "open")
+    return stops[list(STOP_COLUMNS)].dropna().astype(STOP_COLUMNS).reset_index(drop=True)
 
 
 def recall_inputs(
@@ -79,14 +144,18 @@ def recall_inputs(
     """What a published queue was made from."""
     folder = revision_folder(job.workspace, month, revision, campaign)
     manifest = manifest_in(folder)
-    spared = frame_in(folder, HELD_BACK)
+    spared, where = frame_in(folder, HELD_BACK), tuple(manifest.where)
+    recalled = Campaign(campaign, where, is_sweep=manifest.is_sweep) if campaign else None
+    is_settled = _has_a_successor(job, manifest) or has_work_begun(job, month, recalled)
     return QueueInputs(
         month,
         Dataset([find_delivery(job.workspace, name) for name in manifest.deliveries]),
         settings_recorded_in(manifest, job.settings),
         manifest.model_version,
         spared.astype(exclusions.COLUMNS),
-        Campaign(manifest.campaign, tuple(manifest.where)) if manifest.campaign else None,
+        frame_in(folder, EARLIER_STOPS),
+        manifest.changes_orders and not is_settled,
+        recalled,
         frame_in(folder, PILOT_LIST) if (folder / PILOT_LIST).exists() else None,
         folder,
     )

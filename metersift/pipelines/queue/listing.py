@@ -54,7 +54,11 @@ def _reasons(
     of_areas = {
         row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
     }
+    swept = ids if scorer.is_sweep else ids[:0]
     sentences = [
+        pd.Series(
+            language.say("Every customer of this transformer is being visited."), swept, "str"
+        ),
         event_reasons(scorer.open_events(partition), language),
         scorer.open_relapses(partition, ids, scorable, language)["reason"],
         pd.Series(of_areas, dtype="str"),

@@ -7,23 +7,26 @@ from metersift.evaluation.drift import shifts
 from metersift.findings import Finding
 from metersift.findings.queue import PILOT
 from metersift.language import Language
+from metersift.ledger import frames
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue import caveats
+from metersift.pipelines.queue.exclusions import is_of_series
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.queue.scoring import Scored
 from metersift.pipelines.results.pilot import pilot_size
 from metersift.results.past_queues import queue_results
-from metersift.store.dataset import ALL_BUCKETS
 from metersift.store.files import code_version
 from metersift.store.queues import (
     VISITS,
     Changes,
     Manifest,
-    PublishedQueue,
     next_revision,
     published_queues,
 )
+
+_PAST_QUEUES = 12
 
 
 def manifest_for(
@@ -52,6 +55,7 @@ def manifest_for(
         entries=len(planned.plan.queue),
         counts=dict(sorted(planned.candidates.counts.items())),
         findings=[
+            *caveats.about_the_orders(inputs, language),
             *caveats.about_the_model(model, tags.get("month"), month, language),
             *caveats.about_the_plan(planned, inputs.settings.queue, language),
             *_about_the_pilot(job, planned),
@@ -59,9 +63,11 @@ def manifest_for(
         ],
         drift=drift,
         profile=scored.profile,
-        past_queues=_past_results(inputs, [*earlier, *replaced]),
-        changes=_changes(replaced[0].entries, planned.plan.queue) if replaced else None,
+        past_queues=_past_results(job, inputs),
+        changes=_changes(replaced[0].entries, planned.plan.queue, inputs) if replaced else None,
         campaign=inputs.campaign_name,
+        is_sweep=scored.scorer.is_sweep,
+        changes_orders=inputs.changes_orders,
         has_losses=scored.balance is not None and not inputs.campaign,
         where=list(inputs.campaign.where) if inputs.campaign else [],
     )
@@ -72,15 +78,20 @@ def _about_the_pilot(job: Job, planned: Planned) -> list[Finding]:
     return [PILOT(what_a_pilot_of_this_size_can_show=pilot_size(job, visits))] if visits else []
 
 
-def _past_results(inputs: QueueInputs, queues: list[PublishedQueue]) -> list[QueueResult]:
-    if not queues:
-        return []
-    entries = {queue.month: queue.entries for queue in queues}
-    listed = inputs.dataset.of_customers(pd.concat(entries.values())["customer_id"])
-    return queue_results(entries, listed.inspections(ALL_BUCKETS))
+def _past_results(job: Job, inputs: QueueInputs) -> list[QueueResult]:
+    """Of this queue and the last few of its series."""
+    first = inputs.month.shifted(-_PAST_QUEUES)
+
+    def of_series(rows: pd.DataFrame, month: str) -> pd.DataFrame:
+        return rows[is_of_series(rows, inputs.campaign) & rows[month].between(first, inputs.month)]
+
+    orders, visits = frames.orders(job.ledger, first), visits_made(job, first.first_day)
+    return queue_results(of_series(orders, "month"), of_series(visits, "queue"))
 
 
-def _changes(replaced: pd.DataFrame, queue: pd.DataFrame) -> Changes:
+def _changes(replaced: pd.DataFrame, queue: pd.DataFrame, inputs: QueueInputs) -> Changes:
+    """Those who were visited have not left the queue: they are done with it."""
     before = set(replaced.loc[replaced["selected_as"].isin(VISITS), "customer_id"])
+    closed = set(inputs.exclusions.query("list == 'closed'")["customer_id"])
     after = set(queue["customer_id"])
-    return Changes(entered=sorted(after - before), left=sorted(before - after))
+    return Changes(entered=sorted(after - before), left=sorted(before - after - closed))

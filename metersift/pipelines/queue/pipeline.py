@@ -5,8 +5,13 @@ from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import announcing, planning, publishing, scoring
-from metersift.pipelines.queue.inputs import QueueInputs, gather_inputs, recall_inputs
-from metersift.store.queues import Manifest
+from metersift.pipelines.queue.inputs import (
+    QueueInputs,
+    gather_inputs,
+    has_work_begun,
+    recall_inputs,
+)
+from metersift.store.queues import Manifest, manifest_in, queue_folder
 
 
 def publish_queue(
@@ -20,11 +25,18 @@ def publish_queue(
 
 
 def publish_if_changed(job: Job, month: Month, model_version: int | None) -> Manifest:
-    """The same, unless the month's queue was made from these very inputs."""
-    inputs = job.io_step(gather_inputs, job, month, model_version)
-    if not (manifest := publishing.published_from(job, inputs)):
-        return _make_queue(job, inputs)
-    log.info("The queue for %s is already published from these inputs.", month)
+    """The same, unless crews have begun the queue, or it was made from these very inputs."""
+    if job.io_step(has_work_begun, job, month):
+        manifest = manifest_in(queue_folder(job.workspace, month))
+        log.info(
+            "Crews have begun the queue for %s, so it stands. 'score' replans the rest.", month
+        )
+    else:
+        inputs = job.io_step(gather_inputs, job, month, model_version)
+        if not (published := publishing.published_from(job, inputs)):
+            return _make_queue(job, inputs)
+        manifest = published
+        log.info("The queue for %s is already published from these inputs.", month)
     announcing.show_links(job, manifest)
     job.io_step(announcing.record_in_mlflow, job, manifest)
     return manifest
@@ -42,7 +54,7 @@ def _make_queue(job: Job, inputs: QueueInputs) -> Manifest:
     with job.workspace.staging() as scratch:
         staged = scratch / "queue"
         scored = job.step(scoring.score_customers, job, inputs, scratch)
-        planned = job.step(planning.plan_visits, scored)
+        planned = job.step(planning.plan_visits, scored, inputs.earlier_stops)
         job.step(planning.validate_queue, planned)
         manifest = job.io_step(publishing.write_files, job, inputs, scored, planned, staged)
         if inputs.original:

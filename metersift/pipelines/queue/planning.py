@@ -31,7 +31,8 @@ class Planned:
         return {**vars(self.plan), "outlook": self.candidates.outlook, **of_the_listed}
 
 
-def plan_visits(scored: Scored) -> Planned:
+def plan_visits(scored: Scored, earlier_stops: pd.DataFrame) -> Planned:
+    """Chooses the visits, words their reasons, and routes them around the crews' earlier stops."""
     scorer, candidates = scored.scorer, rank_customers(scored)
     settings = scorer.settings
     pilot = None if scorer.pilot_list is None else Pilot(scorer.pilot_list, scorer.month)
@@ -39,16 +40,13 @@ def plan_visits(scored: Scored) -> Planned:
     if plan.queue.empty:
         raise _nobody_to_visit(candidates.counts)
     listing = listing_of(scorer, scored.population.bills, plan.listed)
-    plan = with_routes(plan.joined(listing.details), settings.field, settings.queue.seed)
+    plan = with_routes(
+        plan.joined(listing.details), settings.field, settings.queue.seed, earlier_stops
+    )
     return Planned(plan, candidates, listing)
 
 
 def _nobody_to_visit(counts: Counter[str]) -> MetersiftError:
-    if not counts["customers"]:
-        return MetersiftError(
-            "No customer meets the campaign's conditions, so no queue is published.",
-            "Check the values in --where.",
-        )
     why = ", ".join(f"{counts[code]:,} {code}" for code in EXCLUSIONS if counts[code])
     return MetersiftError(
         f"No customer can be visited, so no queue is published ({why or 'zone quotas are 0'}).",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
+from metersift.pipelines.field.orders import finish_publishing
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.losses import write_losses
 from metersift.pipelines.queue.contents import contents_of, keep_frames
@@ -30,6 +31,7 @@ def write_files(
     entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS)).astype(queues.ENTRY_COLUMNS)
     entries.to_parquet(folder / queues.ENTRIES)
     inputs.exclusions.to_parquet(folder / queues.HELD_BACK)
+    inputs.earlier_stops.to_parquet(folder / queues.EARLIER_STOPS)
     if inputs.pilot_list is not None:
         inputs.pilot_list.to_parquet(folder / queues.PILOT_LIST)
     write_scores(scored, entries, folder / queues.SCORES)
@@ -79,7 +81,7 @@ def require_same_queue(job: Job, original_folder: Path, again: Manifest) -> None
 
 
 def publish(job: Job, manifest: Manifest, staged: Path) -> None:
-    """Moves the staged files into place. Safe to repeat."""
+    """Moves the staged files into place, and puts their orders on record. Safe to repeat."""
     if staged.exists():
-        queues.publish(job.workspace, staged, Month.parse(manifest.month), manifest.campaign)
-    queues.finish_publishing(job.workspace)
+        queues.make_ready(job.workspace, staged, Month.parse(manifest.month), manifest.campaign)
+    finish_publishing(job)

@@ -15,12 +15,12 @@ from metersift.features import columns
 from metersift.features.inputs import why_unscorable
 from metersift.features.series import are_gaps_unfamiliar
 from metersift.features.signals import kinds_among
-from metersift.fieldwork.campaigns import Membership
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
 from metersift.modelling.model import TheftModel
 from metersift.pipelines.job import Job
 from metersift.pipelines.partitions import input_spec
 from metersift.pipelines.queue.bills import bill_source
+from metersift.pipelines.queue.campaign import membership_of
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.population import Population, read_population
 from metersift.ranking.scoring import Scorer, with_balance
@@ -60,7 +60,8 @@ def scorer_for(
     job: Job, inputs: QueueInputs, scratch: Path
 ) -> tuple[Scorer, Population, Balance | None]:
     """Reads the bills. Without a model, one is made from a sample of the customers themselves."""
-    settings, membership = inputs.settings, _membership(inputs)
+    settings, campaign = inputs.settings, inputs.campaign
+    membership = campaign and membership_of(campaign, inputs.dataset, inputs.month)
     model = job.io_step(job.load_model, inputs.model_version)
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
@@ -81,18 +82,6 @@ def scorer_for(
         inputs.pilot_list,
     )
     return scorer, population, balance
-
-
-def _membership(inputs: QueueInputs) -> Membership | None:
-    if not inputs.campaign:
-        return None
-    deliveries = [each for each in inputs.dataset.deliveries if each.table == "customers"]
-    columns = {"customer_id", *(name for each in deliveries for name in each.columns)}
-    network = inputs.dataset.in_force("network")
-    if "valid_from" in network:
-        network = network[~(network["valid_from"] > str(inputs.month.shifted(1)))]
-        network = network.sort_values("valid_from", na_position="first")
-    return Membership.of(inputs.campaign, columns, network.drop_duplicates("asset_id", keep="last"))
 
 
 def _day_one_model(inputs: QueueInputs, population: Population) -> TheftModel:

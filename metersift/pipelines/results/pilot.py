@@ -7,13 +7,13 @@ import pandas as pd
 
 from metersift.common.months import Month
 from metersift.features.inspections import labelled
-from metersift.fieldwork.tracing import traced_to_entries
+from metersift.ledger import frames
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.results.pilot import Verdict, size_in_words, verdict_in_words, verdict_of
 from metersift.settings import Settings
 from metersift.settings.sources import source_for
 from metersift.sources.own_list import read_own_list
-from metersift.store.queues import ENTRY_COLUMNS, PublishedQueue, published_queues
 
 _FEWEST_PAST_FRAUDS = 5
 
@@ -49,16 +49,17 @@ def _past_hit_rate(job: Job) -> float | None:
     return frauds / visits if _FEWEST_PAST_FRAUDS <= frauds < visits else None
 
 
-def pilot_months(queues: list[PublishedQueue]) -> list[Month]:
+def pilot_months(orders: pd.DataFrame) -> list[Month]:
     """The latest pilot's queue months. A month whose queues had no pilot ends one."""
-    piloted = {each.month for each in queues if each.entries["pilot_arm"].notna().any()}
-    newest_first = sorted({each.month for each in queues}, reverse=True)
+    queued = orders[orders["revision"].notna() & (orders["state"] != "cancelled")]
+    piloted = set(queued.loc[queued["pilot_arm"].notna(), "month"])
+    newest_first = sorted(map(Month, queued["month"].unique()), reverse=True)
     since_it_ended = dropwhile(lambda month: month not in piloted, newest_first)
     return sorted(takewhile(piloted.__contains__, since_it_ended))
 
 
 def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdict:
-    """From the `traced_visits` of these queue months."""
+    """From the `visits_made` of these queue months."""
     is_in_pilot = visits["queue"].isin(months) & visits["pilot_arm"].notna()
     counted = visits[is_in_pilot & visits["is_answer"] & visits["is_reached"]]
     return verdict_of(counted, job.settings.pilot.lift)
@@ -66,32 +67,12 @@ def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdic
 
 def pilot_in_words(job: Job) -> list[str]:
     """The latest pilot's verdict; until its outcomes say anything, the size that one needs."""
-    queues, language = published_queues(job.workspace), job.language
-    sentences = []
-    if months := pilot_months(queues):
-        verdict = pilot_verdict(job, traced_visits(job, queues), months)
+    sentences, language = [], job.language
+    if months := pilot_months(frames.orders(job.ledger)):
+        verdict = pilot_verdict(job, visits_made(job), months)
         sentences.append(verdict_in_words(verdict, language))
         if verdict.winner != "undecided" or verdict.more_visits:
             return sentences
     queue = job.settings.queue
     visits_a_month = max(round(queue.capacity * (1 - queue.random_share)), 1)
     return [*sentences, pilot_size(job, visits_a_month)]
-
-
-_KEPT = ["customer_id", "selected_as", "probability", "expected_kwh", "source", "pilot_arm"]
-
-
-def traced_visits(job: Job, queues: list[PublishedQueue]) -> pd.DataFrame:
-    """As `traced_to_entries` gives them, with the entry's `campaign` and `planned_crew`."""
-    nobody = pd.DataFrame(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS)
-    entries = [_tagged(each.entries, int(each.month), each.campaign) for each in queues]
-    inspections = job.dataset.inspections_in_parts(job.settings.compute.partition_rows)
-    return traced_to_entries(
-        pd.concat(inspections, ignore_index=True),
-        pd.concat([_tagged(nobody, 0, None), *entries], ignore_index=True),
-    )
-
-
-def _tagged(entries: pd.DataFrame, month: int, campaign: str | None) -> pd.DataFrame:
-    tagged = entries[_KEPT].assign(queue=month, campaign=campaign, planned_crew=entries["crew"])
-    return tagged.astype({"campaign": "str"})

@@ -16,11 +16,13 @@ from metersift.features.as_of import as_first_issued
 from metersift.features.inputs import InputSpec, inputs_from_bills
 from metersift.features.partition import Partition
 from metersift.features.peers import PeerUse, add_totals, peer_totals
+from metersift.ledger import frames
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.losses import loss_trend
 from metersift.pipelines.months import arrived_months
 from metersift.pipelines.partitions import past_partition_of, within_reach
-from metersift.pipelines.results.pilot import pilot_months, pilot_verdict, traced_visits
+from metersift.pipelines.results.pilot import pilot_months, pilot_verdict
 from metersift.reports.results import write_results_files
 from metersift.results.fairness import fairness, group_counts
 from metersift.results.period import Results, tallies, use_after
@@ -28,7 +30,6 @@ from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
 from metersift.store.parts import buckets_of
-from metersift.store.queues import published_queues
 
 _USUAL_MONTHS = 12
 _MONTHS_BEFORE_VISITS = 12
@@ -39,9 +40,9 @@ def gather_results(
     job: Job, first: Month | None, last: Month | None, fairness_by: Sequence[str] = ()
 ) -> Results:
     """By default, of the last twelve months with visits."""
-    dataset, queues = job.dataset, published_queues(job.workspace)
+    dataset, orders = job.dataset, frames.orders(job.ledger)
     by = _fairness_columns(dataset, job.settings.results.fairness_by, fairness_by)
-    every_visit = traced_visits(job, queues)
+    every_visit = visits_made(job).dropna(subset="customer_id")
     first, last = _period(every_visit, first, last)
     reached = every_visit[every_visit["is_reached"]]
     is_latest = every_visit.index.isin(reached.drop_duplicates("customer_id", keep="last").index)
@@ -60,7 +61,7 @@ def gather_results(
         surveys.append(each)
     visits = pd.concat(each.visits for each in surveys)
 
-    pilot = pilot_months([each for each in queues if each.month < last])
+    pilot = pilot_months(orders[orders["month"] < last])
     has_pilot = bool(visits["queue"].isin(pilot).any())
     until_last = every_visit[every_visit["month"] <= last]
     return Results(

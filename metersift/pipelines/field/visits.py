@@ -1,0 +1,60 @@
+"""Visits that the office records or settles, and all visits as results read them."""
+
+from datetime import date
+from typing import Any
+
+import pandas as pd
+
+from metersift.cases import life
+from metersift.common.arrays import days_of, month_of
+from metersift.common.errors import UsageError
+from metersift.fieldwork import visits
+from metersift.fieldwork.records import History, Report, Subject, Visit
+from metersift.ledger import frames
+from metersift.pipelines.job import Job
+from metersift.store.dataset import ALL_BUCKETS
+
+
+def visits_made(job: Job, since: date = date.min) -> pd.DataFrame:
+    """`frames.visits`, with each one's `month`, and `is_reached` where its outcome is known."""
+    rows = frames.visits(job.ledger, since)
+    is_reached = ~rows["outcome"].isin(["no_access", visits.UNSETTLED])
+    return rows.assign(month=month_of(days_of(rows["inspected_on"])), is_reached=is_reached)
+
+
+def record_visit(job: Job, subject: Subject, day: date | None, **observed: Any) -> Visit:
+    """The office's word on a visit, new or known. It stands over what was reported before."""
+    require_known(job, subject)
+    if day and day > date.today():
+        raise UsageError(f"{day} has not come yet.", "Give the day on which the visit was made.")
+    with job.ledger.changing() as changes:
+        for history in changes.histories([subject]):
+            day = day or _day_meant(history, observed.get("outcome"))
+            report = Report(inspected_on=day, through="command", is_decision=True, **observed)
+            if not (report.outcome or visits.visit_for(history, report)):
+                raise UsageError(f"No visit of {day} is on record.", "Give its --outcome.")
+            visit = visits.record(history, report)
+            life.follow(history)
+    return visit
+
+
+def _day_meant(history: History, outcome: str | None) -> date:
+    """An outcome settles a visit that needs one, or else is today's. Details are of the latest."""
+    meant = [each for each in history.visits if not outcome or each.outcome == visits.UNSETTLED]
+    return meant[-1].inspected_on if meant else date.today()
+
+
+def require_known(job: Job, subject: Subject) -> None:
+    """Refuses a customer or asset that no delivery names, since that is most likely a slip."""
+    if subject.kind == "customer":
+        dataset = job.dataset.of_customers([subject.name])
+        is_known = len(dataset.customers(ALL_BUCKETS)) or len(dataset.readings(ALL_BUCKETS))
+    elif subject.kind == "asset" and job.dataset.has("network"):
+        is_known = subject.name in job.dataset.in_force("network")["asset_id"].array
+    else:
+        is_known = bool(subject.name)
+    if not (is_known or job.ledger.history(subject).records):
+        raise UsageError(
+            f"There is no {subject.kind} '{subject.name}'.",
+            "Ids are text: check for leading zeros.",
+        )
