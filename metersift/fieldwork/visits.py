@@ -17,23 +17,23 @@ _BY_GRAVITY = ("no_access", "clean", "fault", "fraud")
 _NUMBERED_CREW = re.compile(
     r"(?:crew|team|cuadrilla|brigada|equipo|equipe|turma)?[\s._#-]*(?:no|nr|nro|n[º°]?)?[\s._#-]*"
     r"0*(\d+)(?:\.0)?",
-    re.IGNORECASE,
 )
 
 
-def crew_name(text: str) -> str:
-    """'Crew 1', 'cuadrilla nº 01' and '1.0' are all crew '1'. Other names stay as they are."""
-    name = " ".join(text.split())
-    numbered = _NUMBERED_CREW.fullmatch(name)
-    return numbered[1] if numbered else name
+def crew_key(name: str | None) -> str | None:
+    """What two spellings of one crew share. 'Crew 1', 'cuadrilla nº 01' and '1.0' all give '1'."""
+    if name is None:
+        return None
+    plain = " ".join(name.split()).casefold()
+    numbered = _NUMBERED_CREW.fullmatch(plain)
+    return numbered[1] if numbered else plain
 
 
-def record(history: History, report: Report) -> Visit:
+def recorddef record(history: History, report: Report) -> Visit:
     """Adds a report to its visit, which is made and matched to an order if it is new.
 
     A report that only repeats an earlier one is not kept a second time.
     """
-    report = replace(report, crew=report.crew and crew_name(report.crew))
     visit = visit_for(history, report)
     if visit is None:
         order = orders.order_for(history, report.inspected_on)
@@ -55,7 +55,7 @@ def visit_for(history: History, report: Report) -> Visit | None:
 def _is_same_row(report: Report, earlier: Report) -> bool:
     """A visit that found nobody in is followed by another, on the same row of the sheet."""
     is_same_sheet = report.sheet_code is not None and report.sheet_code == earlier.sheet_code
-    is_same_crew = report.crew == earlier.crew or None in (report.crew, earlier.crew)
+    is_same_crew = crew_key(report.crew) == crew_key(earlier.crew) or None in (report.crew, earlier.crew)
     both_reached = "no_access" not in (report.outcome, earlier.outcome)
     return is_same_sheet and is_same_crew and both_reached and not earlier.is_withdrawn
 
@@ -107,7 +107,8 @@ def _outcome(reports: Sequence[Report]) -> str:
     # One crew's rows in one file are of several meters or findings, and the gravest stands.
     by_sender: dict[object, list[Report]] = defaultdict(list)
     for report in (each for each in stating if each.known_on in (None, last_posting)):
-        by_sender[report.id if report.is_decision else (report.through, report.crew)].append(report)
+        sender = report.id if report.is_decision else (report.through, crew_key(report.crew))
+        by_sender[sender].append(report)
     standing: set[str] = set()
     seen: set[str] = set()
     for sent in by_sender.values():

@@ -58,7 +58,6 @@ def _add_visits(deliveries: list[Delivery], changes: Transaction) -> None:
         by_customer: dict[Subject, list[Report]] = defaultdict(list)
         for row in as_records(latest_outcomes(rows[~is_replaced]).query("outcome != 'pending'")):
             given: Any = {name: row.get(name) for name in (*OBSERVED, "sheet_code")}
-            given["crew"] = given["crew"] and visits.crew_name(given["crew"])
             report = Report(**given, through=id_of[row["delivery"]])
             by_customer[Subject.of(row["customer_id"])].append(report)
         for history in changes.histories(by_customer):

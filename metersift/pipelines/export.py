@@ -14,6 +14,7 @@ from metersift.consumption.monthly import monthly_series
 from metersift.fieldwork.orders import VISITED
 from metersift.ledger import frames
 from metersift.ledger.database import Ledger
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import Delivery, of_table
@@ -44,7 +45,9 @@ def export(job: Job, what: str, out: Path) -> int:
     """
     dataset, partition_rows = job.dataset, job.settings.compute.partition_rows
     parts: Iterable[pd.DataFrame]
-    if what in _OF_THE_LEDGER:
+    if what == "visits":
+        parts = [_with_months_as_text(visits_made(job).drop(columns=["month", "is_reached"]))]
+    elif what in _OF_THE_LEDGER:
         parts = [_with_months_as_text(_OF_THE_LEDGER[what](job.ledger))]
     elif what == "consumption":
         parts = monthly_series_in_parts(dataset, len(dataset.bucket_ranges(partition_rows)))
@@ -63,7 +66,6 @@ def _orders(ledger: Ledger) -> pd.DataFrame:
 
 _OF_THE_LEDGER = {
     "orders": _orders,
-    "visits": frames.visits,
     "reports": frames.reports,
     "cases": frames.cases,
     "payments": frames.payments,

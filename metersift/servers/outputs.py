@@ -1,6 +1,5 @@
 """Published outputs over HTTP, so that a link in Prefect or in an alert opens them."""
 
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -43,12 +42,12 @@ def is_published(root: Path, path: Path) -> bool:
 
 def _once_replaced(root: Path, name: str, revision: str) -> str | None:
     """Where a queue's file is now, if a later revision has taken that one's place."""
-    in_a_queue = re.fullmatch(r"(queue|campaigns/[^/.][^/]*)/(\d{4}-\d\d)/(.*)", name)
+    in_a_queue = re.fullmatch(r"(queue|campaigns/\w[\w .-]{0,59})/(\d{4}-\d\d)/(.*)", name)
     if not (in_a_queue and re.fullmatch(r"[0-9]{1,3}", revision)):
         return None
     series, month, file = in_a_queue.groups()
     folder = f"{series}/revisions/{month}/{int(revision):03d}"
-    return f"{folder}/{file}" if os.path.isdir(root / folder) else None
+    return f"{folder}/{file}" if (root / folder).is_dir() else None
 
 
 def outputs_app(root: Path, hosts: Sequence[str]) -> Starlette:

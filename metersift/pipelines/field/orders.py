@@ -6,7 +6,6 @@ from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.fieldwork import orders
 from metersift.fieldwork.records import Order, Subject
-from metersift.fieldwork.visits import crew_name
 from metersift.pipelines.field.visits import require_known
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
@@ -39,7 +38,7 @@ def order_visit(
 ) -> Order:
     """An order by the office, for the month that crews are working."""
     require_known(job, subject)
-    month, crew = int(month_or_latest(job.dataset.deliveries)), crew and crew_name(crew)
+    month = int(month_or_latest(job.dataset.deliveries))
     order = Order(month=month, source="office", note=note, crew=crew, day=day)
     with job.ledger.changing() as changes:
         for history in changes.histories([subject]):

@@ -16,8 +16,17 @@ from metersift.store.dataset import ALL_BUCKETS
 
 
 def visits_made(job: Job, since: date = date.min) -> pd.DataFrame:
-    """`frames.visits`, with each one's `month`, and `is_reached` where its outcome is known."""
+    """`frames.visits`, with each one's `month`, and `is_reached` where its outcome is known.
+
+    A crew has one spelling, its commonest. Where no report names it, it is the order's.
+    """
     rows = frames.visits(job.ledger, since)
+    rarest_first = rows["crew"].dropna().sort_values().value_counts().index[::-1]
+    spellings = {visits.crew_key(name): name for name in rarest_first}
+    crews = rows["crew"].fillna(rows["planned_crew"])
+    rows["crew"] = crews.replace(
+        {n: spellings.get(visits.crew_key(n), n) for n in crews.dropna().unique()}
+    )
     is_reached = ~rows["outcome"].isin(["no_access", visits.UNSETTLED])
     return rows.assign(month=month_of(days_of(rows["inspected_on"])), is_reached=is_reached)
 
