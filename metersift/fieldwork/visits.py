@@ -29,7 +29,7 @@ def crew_key(name: str | None) -> str | None:
     return numbered[1] if numbered else plain
 
 
-def recorddef record(history: History, report: Report) -> Visit:
+def record(history: History, report: Report) -> Visit:
     """Adds a report to its visit, which is made and matched to an order if it is new.
 
     A report that only repeats an earlier one is not kept a second time.
@@ -55,7 +55,10 @@ def visit_for(history: History, report: Report) -> Visit | None:
 def _is_same_row(report: Report, earlier: Report) -> bool:
     """A visit that found nobody in is followed by another, on the same row of the sheet."""
     is_same_sheet = report.sheet_code is not None and report.sheet_code == earlier.sheet_code
-    is_same_crew = crew_key(report.crew) == crew_key(earlier.crew) or None in (report.crew, earlier.crew)
+    is_same_crew = crew_key(report.crew) == crew_key(earlier.crew) or None in (
+        report.crew,
+        earlier.crew,
+    )
     both_reached = "no_access" not in (report.outcome, earlier.outcome)
     return is_same_sheet and is_same_crew and both_reached and not earlier.is_withdrawn
 
