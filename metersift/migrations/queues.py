@@ -70,7 +70,7 @@ def _convert_entries(folder: Path) -> None:
         )
     if (folder / "routes.csv").exists():
         stops = frame_in(folder / _CONTENTS, "queue.parquet")[["customer_id", "day", "stop"]]
-        entries = entries.merge(stops, "left")
+        entries = entries.merge(stops, "left").assign(crew=entries["crew"].str.removesuffix(".0"))
     with rewriting(folder / ENTRIES) as draft:
         entries.reindex(columns=list(ENTRY_COLUMNS)).astype(ENTRY_COLUMNS).to_parquet(draft)
 

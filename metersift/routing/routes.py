@@ -89,7 +89,7 @@ def _kept_stops(ids: pd.Series, points_km: Array, earlier: pd.DataFrame, most: i
 
     A day that a crew has begun takes no more.
     """
-    stops = earlier.set_index("customer_id")[ROUTE].reindex(ids).to_numpy(float)
+    stops = earlier.set_index("customer_id")[ROUTE].reindex(ids).to_numpy(float, copy=True)
     begun = set(map(tuple, earlier.loc[~earlier["is_open"], ["crew", "day"]].to_numpy(float)))
     kept = np.flatnonzero(~np.isnan(stops[:, 0]))
     days, day_of, taken = np.unique(

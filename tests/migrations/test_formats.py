@@ -4,12 +4,15 @@ import pandas as pd
 import pytest
 
 from metersift.common.months import Month
+from metersift.ledger import frames
 from metersift.migrations import read_only_view
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, writing
 from metersift.pipelines.queue.preview import scores
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings import load_settings
 from metersift.settings.recipes import load_recipe
+from metersift.store.dataset import ALL_BUCKETS
 from metersift.store.deliveries import all_deliveries
 from metersift.store.queues import (
     ENTRY_COLUMNS,
@@ -17,6 +20,7 @@ from metersift.store.queues import (
     entries_in,
     every_revision,
     manifest_in,
+    published_queues,
     queue_as_published,
     queue_folder,
 )
@@ -53,6 +57,25 @@ def test_every_row_and_queue_is_read_as_it_was_stored(stored_in, format_version,
         "conda.yaml",
         "python_env.yaml",
     }
+
+
+@pytest.mark.parametrize("format_version", [1, 2])
+def test_the_ledger_gets_each_queue_s_orders_and_each_stored_visit(stored_in, format_version):
+    with writing(stored_in(format_version)) as job:
+        orders, visits = frames.orders(job.ledger), visits_made(job)
+        for queue in published_queues(job.workspace):
+            is_own = (orders["month"] == queue.month) & (orders["selected_as"] != "reserve")
+            own = orders[is_own & (orders["campaign"].fillna("") == (queue.campaign or ""))]
+            assert list(own["customer_id"]) == list(queue_as_published(queue.folder)["customer_id"])
+        stored = job.dataset.inspections(ALL_BUCKETS).query("outcome != 'pending'")
+        key = ["customer_id", "inspected_on", "outcome"]
+        assert len(visits) == len(stored) == len(visits[key].merge(stored[key]))
+        assert not any(each.is_from_ledger for each in job.dataset.deliveries)
+        # What the earlier release said of its past queues, in the last manifest that it wrote.
+        monthly = [each for each in published_queues(job.workspace) if not each.campaign]
+        for past in monthly[-1].manifest.past_queues:
+            sent = visits[(visits["queue"] == Month.parse(past.queue)) & visits["campaign"].isna()]
+            assert sent["is_answer"].sum() == past.visits + past.random_visits + past.no_access
 
 
 def assert_scores_are_as_published(job, month):

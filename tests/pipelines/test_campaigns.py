@@ -47,13 +47,29 @@ def test_a_campaign_has_its_own_queue_and_nobody_is_sent_to_twice(job, tables):
         ("../up", "zone=North", "cannot name a campaign"),
         ("north", "North", "selects nothing"),
         ("north", "zon=North", "Did you mean 'zone'"),
-        ("north", "zone=Atlantis", "No customer meets"),
+        ("north", "zone=Atlantis", "No customer has zone=Atlantis"),
+        ("north", "zone=North;zone=Esat", "No customer has zone=Esat,"),
+        ("north", "zone=North;transformer=", "selects nothing"),
     ],
 )
 def test_a_wrong_campaign_says_why(job, name, where, complaint):
     with pytest.raises(MetersiftError, match=complaint):
-        publish_queue(job, MONTH, campaign=Campaign(name, (where,)))
+        publish_queue(job, MONTH, campaign=Campaign.of(name, where.split(";")))
     assert not (job.workspace / "campaigns").exists()
+
+
+def test_a_capacity_of_0_is_refused():
+    with pytest.raises(MetersiftError, match="at least 1"):
+        Campaign.of("north", ["zone=North"], 0)
+
+
+def test_a_name_is_not_given_to_other_customers_in_the_same_month(job):
+    publish_queue(job, MONTH, campaign=Campaign.of("push", ["zone=North"], 5))
+    published = contents(job.workspace / "campaigns")
+    with pytest.raises(MetersiftError, match="already published, for zone=North"):
+        publish_queue(job, MONTH, campaign=Campaign.of("push", ["zone=East"], 5))
+    assert contents(job.workspace / "campaigns") == published
+    assert publish_queue(job, MONTH, campaign=Campaign.of("push", ["Zone=north"], 6)).entries == 6
 
 
 def test_a_feeder_takes_in_the_customers_of_its_transformers():

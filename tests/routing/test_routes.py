@@ -35,6 +35,25 @@ def days_of(plan, column):
     return plan.queue.sort_values(ROUTE).groupby(["crew", "day"])[column].agg(list).tolist()
 
 
+@given(st.integers(1, 12), st.integers(0, 12), st.integers(0, 8), st.integers(0, 5))
+@settings(max_examples=15)
+def test_replanning_keeps_each_stop_s_day_and_overfills_none(planned, dropped, added, visited):
+    rng = np.random.default_rng(planned)
+    spots = [("Z", None, *(DEPOT + rng.normal(0, 0.02, 2))) for _ in range(planned + added)]
+    everyone, field = places(spots), FieldSettings(crews=2, visits_per_day=3, depot=DEPOT)
+    first = with_routes(Plan(everyone[:planned], places([]), places([])), field, 0).queue
+    earlier = first[["customer_id", *ROUTE]].assign(is_open=first.index >= visited)
+    gone = first.index[: min(visited + dropped, planned)]
+    if len(left := everyone.drop(gone)):
+        second = with_routes(Plan(left, places([]), places([])), field, 0, earlier).queue
+        stayed = first.index.difference(gone)
+        assert second.loc[stayed, ["crew", "day"]].equals(first.loc[stayed, ["crew", "day"]])
+        for day, stops in second.groupby(["crew", "day"]):
+            assert sorted(stops["stop"]) == list(range(1, len(stops) + 1))[:3]
+            is_begun = day in set(map(tuple, first[:visited][["crew", "day"]].to_numpy()))
+            assert not (is_begun and len(stops.index.difference(stayed)))
+
+
 any_place = st.tuples(
     st.sampled_from(["West", "WEST", "East", None]),
     st.sampled_from(["3 Elm Street", "Elm Street", "Mitre 12", "7", "", None]),

@@ -40,6 +40,15 @@ def get(tmp_path):
     return get
 
 
+@pytest.mark.parametrize("series", ["queue", "campaigns/Norte 1"])
+def test_a_link_opens_the_revision_that_it_was_made_for(get, tmp_path, series):
+    for folder, text in (("revisions/2025-06/001", "first"), ("2025-06", "second")):
+        (tmp_path / series / folder).mkdir(parents=True, exist_ok=True)
+        (tmp_path / series / folder / "report.html").write_text(text)
+    opened = [get(f"{series}/2025-06/report.html?revision={n}").text for n in (1, 2)]
+    assert opened == ["first", "second"]
+
+
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_a_published_file_is_served(get, name):
     assert get(name).text == name

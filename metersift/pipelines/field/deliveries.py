@@ -26,8 +26,7 @@ from metersift.store.parts import as_arrow, bucket_ranges, buckets_of, write_par
 
 Row = dict[str, Any]
 _VISIT = ["customer_id", "inspected_on"]
-# What models, eligibility and the crews' pages read of a visit.
-_COPIED = ["outcome", "is_confirmed", "recovered_kwh"]
+_COPIED = [name for name in OBSERVED if name not in ("inspected_on", "known_on")]
 _PAYMENT_COLUMNS = {"customer_id", "inspected_on", "outcome", "collected_amount"}
 _CUSTOMERS_AT_ONCE = 20_000
 

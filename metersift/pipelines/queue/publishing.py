@@ -28,7 +28,8 @@ def write_files(
 ) -> Manifest:
     folder.mkdir(exist_ok=True)
     plan = planned.plan
-    entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS)).astype(queues.ENTRY_COLUMNS)
+    entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS))
+    entries = entries.astype({"crew": "Int64"}).astype(queues.ENTRY_COLUMNS)
     entries.to_parquet(folder / queues.ENTRIES)
     inputs.exclusions.to_parquet(folder / queues.HELD_BACK)
     inputs.earlier_stops.to_parquet(folder / queues.EARLIER_STOPS)

@@ -10,9 +10,11 @@ from metersift.pipelines.ingest import pipeline
 from metersift.pipelines.ingest.checking import check_files
 from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.ingest.withdrawal import withdraw_delivery
 from metersift.pipelines.job import reading
 from metersift.pipelines.monthly import months_due
 from metersift.settings.sources import Source
+from metersift.store.dataset import ALL_BUCKETS
 from metersift.store.deliveries import store_together, withdraw
 from metersift.store.inbox import waiting_files
 from tests.helpers import contents
@@ -50,33 +52,20 @@ def test_a_crash_at_any_move_stores_all_the_files_or_none(operator, tmp_path):
 
 
 def test_the_newest_file_in_the_inbox_has_the_last_word(operator):
-    operator.drop("queue", workbook({A: FRAUD}), modified_at=1000)
-    operator.drop("queue (1)", workbook({A: (FRAUD[0], "clean")}), modified_at=2000)
+    for at, kwh in ((1000, 5), (2000, 7)):
+        sheet = workbook({A: FRAUD})["North"].head(1).assign(recovered_kwh=kwh)
+        operator.drop(f"queue {3000 - at}", sheet, modified_at=at)
     operator.run()
-    assert operator.outcomes == [(A, FRAUD[0], "clean")]
+    assert list(operator.job.dataset.inspections(ALL_BUCKETS)["recovered_kwh"]) == [7]
     assert not waiting_files(operator.job.workspace)
 
 
-def test_a_resent_workbook_replaces_its_earlier_version_until_withdrawn(operator):
+def test_a_resent_workbook_takes_nothing_back_and_its_other_outcome_waits(operator):
     operator.send("inspections", workbook({A: FRAUD, C: FRAUD}))
     (resent,) = operator.send("inspections", workbook({A: CLEAN_LATER}))
-    assert operator.outcomes == [(A, *CLEAN_LATER)]
-    (taken_back,) = [each for each in resent.findings if each.code == "outcomes_taken_back"]
-    assert [each.value for each in taken_back.examples] == [C]
-    withdraw(operator.job.workspace, resent, "")
+    assert operator.outcomes == [(A, CLEAN_LATER[0], "unsettled"), (C, *FRAUD)]
+    withdraw_delivery(operator.job, resent.id, "")
     assert operator.outcomes == [(A, *FRAUD), (C, *FRAUD)]
-
-
-def test_a_sheet_with_no_code_corrects_its_visits_and_takes_none_back(operator):
-    for outcomes in ({A: FRAUD, B: FRAUD}, {A: (FRAUD[0], "clean")}):
-        operator.send("inspections", workbook(outcomes)["North"].drop(columns="sheet_code"))
-    assert operator.outcomes == [(A, FRAUD[0], "clean"), (B, *FRAUD)]
-
-
-def test_one_sheet_alone_replaces_only_itself(operator):
-    operator.send("inspections", workbook({A: FRAUD, C: FRAUD}))
-    operator.send("inspections", workbook({B: FRAUD})["North"])
-    assert operator.outcomes == [(B, *FRAUD), (C, *FRAUD)]
 
 
 def test_other_crews_copies_other_queues_and_other_days_take_nothing_back(operator):
