@@ -6,10 +6,14 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
+import sqlalchemy as sql
 
 from tests.helpers import free_port
+
+PASSWORD = "open-sesame"
 
 
 @contextmanager
@@ -37,3 +41,30 @@ def postgres(password):
             yield port
         finally:
             run("pg_ctl", "-m", "immediate", "stop")
+
+
+@pytest.fixture(scope="session")
+def new_database():
+    """A function that gives the address of a new, empty database."""
+    with postgres(PASSWORD) as port:
+        server = f"metersift:{PASSWORD}@127.0.0.1:{port}"
+        engine = sql.create_engine(f"postgresql+psycopg2://{server}/postgres")
+
+        def create():
+            name = f"ledger_{uuid4().hex}"
+            with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+                connection.exec_driver_sql(f"CREATE DATABASE {name}")
+            return f"postgresql://{server}/{name}"
+
+        yield create
+        engine.dispose()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, monkeypatch):
+    """Runs a test on each kind of ledger. Name it before `job`. Gives None for field.db."""
+    if request.param == "sqlite":
+        return None
+    url = request.getfixturevalue("new_database")()
+    monkeypatch.setenv("METERSIFT_FIELD__DATABASE_URL", url)
+    return url

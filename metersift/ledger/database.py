@@ -1,5 +1,6 @@
 """Opening the ledger: field.db in the workspace, or the database that the settings name."""
 
+import secrets
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +13,16 @@ from filelock import FileLock
 
 from metersift.common.errors import MetersiftError, UsageError
 from metersift.fieldwork.records import History, Subject
-from metersift.ledger.schema import DELIVERIES, METADATA, ORDERS, REVISION, UNCOPIED, VISITS
+from metersift.ledger.schema import (
+    DELIVERIES,
+    EVENTS,
+    METADATA,
+    ORDERS,
+    OWNER,
+    REVISION,
+    UNCOPIED,
+    VISITS,
+)
 from metersift.ledger.transaction import Transaction, histories_of
 from metersift.store.files import current_user, write_text
 from metersift.store.workspace import Workspace
@@ -20,22 +30,28 @@ from metersift.store.workspace import Workspace
 FILE = "field.db"
 # Says that the workspace has had a ledger, so that a lost one is never taken for an empty one.
 MARK = ".has-ledger"
-_WAIT_SECONDS = 120
+# A random word that a ledger in PostgreSQL also holds. No other workspace can open that ledger.
+KEY = ".ledger-key"
+_WAIT_SECONDS, _CONNECT_SECONDS = 120, 10
 _ROWS_AT_ONCE = 10_000
+_POSTGRESQL = ("postgres", "postgresql")
 
 
 class Ledger:
     """It has locks of its own, so recording a visit never waits for the monthly run."""
 
     def __init__(self, url: sql.URL) -> None:
-        self._url = url
-        is_sqlite = url.get_backend_name() == "sqlite"
-        options = {"timeout": _WAIT_SECONDS} if is_sqlite else {}
+        self._is_sqlite = url.get_backend_name() == "sqlite"
+        # Only these parts are ever shown, since others may hold a password.
+        self._place = "/".join(filter(None, [url.host, url.database]))
+        patience = (
+            {"timeout": _WAIT_SECONDS} if self._is_sqlite else {"connect_timeout": _CONNECT_SECONDS}
+        )
         # No customer's data may reach a log through an error's text.
         self._engine = sql.create_engine(
-            url, poolclass=sql.NullPool, connect_args=options, hide_parameters=True
+            url, poolclass=sql.NullPool, connect_args=patience, hide_parameters=True
         )
-        if is_sqlite:
+        if self._is_sqlite:
             sql.event.listen(self._engine, "begin", _begin_in_sqlite)
 
     @classmethod
@@ -45,18 +61,13 @@ class Ledger:
         return cls(sql.URL.create("sqlite", database=str(path)))
 
     @classmethod
-    def at(cls, url: str) -> "Ledger":
+    def at(cls, address: str) -> "Ledger":
         try:
-            return cls(sql.make_url(url))
-        except (sql.exc.ArgumentError, ValueError):
-            raise UsageError(
-                "field.database_url is not a database's address.",
-                "Write it as postgresql+psycopg2://user:password@host/database.",
-            ) from None
+            return cls(_postgresql_url(address))
         except ImportError as error:
             raise UsageError(
                 f"field.database_url needs the driver {error.name}.",
-                "Install metersift with its 'postgres' extra, and write postgresql+psycopg2://.",
+                "Install metersift with its 'postgres' extra.",
             ) from None
 
     @contextmanager
@@ -64,21 +75,19 @@ class Ledger:
         try:
             with self._engine.connect().execution_options(**options) as link, link.begin():
                 yield link
-        except sql.exc.DatabaseError as error:
-            cause = str(error.orig).strip().partition("\n")[0]
+        except sql.exc.DBAPIError as error:
+            cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
             raise MetersiftError(
-                f"The ledger at {self._url} failed: {cause}.",
+                f"The ledger at {self._place} failed: {cause}.",
                 "Nothing was changed in it. Check it, then run the command again.",
             ) from None
 
     @contextmanager
     def snapshot(self) -> Iterator[sql.Connection]:
         """A connection that reads the ledger as it stood at one moment."""
-        is_sqlite = self._engine.name == "sqlite"
-        with self._connected(
-            **({} if is_sqlite else {"isolation_level": "REPEATABLE READ"})
-        ) as link:
-            yield link
+        options = {} if self._is_sqlite else {"isolation_level": "REPEATABLE READ"}
+        with self._connected(**options) as connection:
+            yield connection
 
     @contextmanager
     def changing(self, by: str = "") -> Iterator[Transaction]:
@@ -120,7 +129,13 @@ class Ledger:
                 return None
             return connection.scalar(sql.text("SELECT version_num FROM alembic_version"))
 
-    def upgrade(self, copying: "Ledger | None" = None) -> None:
+    def owner(self) -> str | None:
+        """The `KEY` of its workspace. None for a file, or a database that holds no ledger."""
+        with self.snapshot() as connection:
+            has_table = sql.inspect(connection).has_table(OWNER.name)
+            return connection.scalar(OWNER.select()) if has_table else None
+
+    def upgrade(self, copying: sql.Connection | None = None, owner: str | None = None) -> None:
         """Creates or migrates the tables, and fills new ones from another ledger, all at once."""
         from alembic import command
         from alembic.config import Config
@@ -131,65 +146,119 @@ class Ledger:
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
             if copying:
-                with copying.snapshot() as source:
-                    _copy(source, connection)
+                _copy(copying, connection)
+            if owner:
+                connection.execute(OWNER.insert().values(key=owner))
+
+    @contextmanager
+    def copying_to(self, path: Path) -> Iterator[None]:
+        """As the block ends, writes a SQLite file of the ledger as it was when it began."""
+        with self.snapshot() as source:
+            _last_event(source)  # A snapshot is of the moment of its first read.
+            yield
+            Ledger.in_file(path).upgrade(copying=source)
+
+    def move_to(self, database: "Ledger", owner: str) -> None:
+        """Copies this file into an empty database and removes it. Safe to repeat."""
+        self.upgrade()
+        # As a writer, so that no report comes in between the copy and the removal.
+        with self._connected(writes=True) as source:
+            if database.revision() is None:
+                database.upgrade(copying=source, owner=owner)
+            with database.snapshot() as copy:
+                if _last_event(copy) != _last_event(source):
+                    raise UsageError(
+                        f"{FILE} and the database in field.database_url hold different ledgers.",
+                        f"Name an empty database, or move {FILE} away if the database's is right.",
+                    )
+            Path(self._place).unlink()
+
+
+def _postgresql_url(address: str) -> sql.URL:
+    try:
+        url = sql.make_url(address)
+    except (sql.exc.ArgumentError, ValueError):
+        url = None
+    # After an unescaped @ in a password, the rest of it is taken for the host, which errors show.
+    if not (url and url.get_backend_name() in _POSTGRESQL and address.count("@") <= 1):
+        raise UsageError(
+            "field.database_url is not the address of a PostgreSQL database.",
+            "Write it as postgresql://user:password@host/database, with any other @ as %40.",
+        )
+    return url.set(drivername="postgresql+psycopg2")
 
 
 def _begin_in_sqlite(connection: sql.Connection) -> None:
     """Python's driver would begin only at the first change, and never for a table's creation."""
     writes = connection.get_execution_options().get("writes")
     connection.exec_driver_sql("PRAGMA secure_delete = ON")
+    # Or a large change would shut readers out long before its commit, its own process's too.
+    connection.exec_driver_sql("PRAGMA cache_spill = OFF")
     connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
 
 
 def _copy(source: sql.Connection, target: sql.Connection) -> None:
-    for table in METADATA.sorted_tables:
+    for table in (each for each in METADATA.sorted_tables if each is not OWNER):
         target.execute(table.delete())
         rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
         for lot in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in lot])
 
 
-def open_ledger(workspace: Workspace, url: str | None) -> Ledger:
+def _last_event(connection: sql.Connection) -> object:
+    return connection.execute(EVENTS.select().order_by(EVENTS.c.id.desc()).limit(1)).first()
+
+
+def open_ledger(workspace: Workspace, address: str | None) -> Ledger:
     """Creates it on first use. A database that is named later takes over what field.db holds."""
-    file = workspace / FILE
-    if (workspace / MARK).exists() and not (url or file.exists()):
-        raise _missing(FILE)
-    ledger = Ledger.at(url) if url else Ledger.in_file(file)
-    if (
-        ledger.revision() == REVISION
-        and (workspace / MARK).exists()
-        and not (url and file.exists())
-    ):
-        return ledger
+    return _in_database(workspace, Ledger.at(address)) if address else _in_workspace(workspace)
+
+
+def _in_workspace(workspace: Workspace) -> Ledger:
+    if (workspace / MARK).exists():
+        if (ledger := _in_existing_file(workspace)) is None:
+            raise _missing(FILE)
+        if ledger.revision() == REVISION:
+            return ledger
     with FileLock(workspace / ".ledger.lock"):
-        is_new = ledger.revision() is None
-        local = Ledger.in_file(file) if url and file.exists() else None
-        if is_new and not local and (workspace / MARK).exists():
-            raise _missing("The database in field.database_url" if url else FILE)
-        if local and not is_new and not _are_alike(local, ledger):
-            raise UsageError(
-                f"Both {FILE} and the database in field.database_url hold a ledger.",
-                f"Name an empty database, or move {FILE} away if the database's is the right one.",
-            )
-        if local:
-            local.upgrade()
-        ledger.upgrade(copying=local if is_new else None)
+        ledger = Ledger.in_file(workspace / FILE)
+        ledger.upgrade()
         write_text(workspace / MARK, "")
-        if local:
-            file.unlink()
     return ledger
 
 
-def _are_alike(one: Ledger, other: Ledger) -> bool:
-    """True after a move that was cut off between the copy and the removal of field.db."""
+def _in_existing_file(workspace: Workspace) -> Ledger | None:
+    ledger = Ledger.in_file(workspace / FILE) if (workspace / FILE).exists() else None
+    return ledger if ledger and ledger.revision() else None
 
-    def last_events(ledger: Ledger) -> list[Any]:
-        events = METADATA.tables["events"]
-        with ledger.snapshot() as connection:
-            return list(connection.execute(events.select().order_by(events.c.id.desc()).limit(1)))
 
-    return last_events(one) == last_events(other)
+def _in_database(workspace: Workspace, ledger: Ledger) -> Ledger:
+    is_moved = (workspace / MARK).exists() and not (workspace / FILE).exists()
+    if is_moved and _revision_if_ours(workspace, ledger) == REVISION:
+        return ledger
+    with FileLock(workspace / ".ledger.lock"):
+        revision, local = _revision_if_ours(workspace, ledger), _in_existing_file(workspace)
+        if (workspace / MARK).exists() and not (revision or local):
+            raise _missing("The database in field.database_url")
+        if not (workspace / KEY).exists():
+            write_text(workspace / KEY, secrets.token_hex(16))
+        key = (workspace / KEY).read_text()
+        if local:
+            local.move_to(ledger, key)
+        ledger.upgrade(owner=None if revision or local else key)
+        write_text(workspace / MARK, "")
+    return ledger
+
+
+def _revision_if_ours(workspace: Workspace, ledger: Ledger) -> str | None:
+    """None for an empty database. A run would withdraw all the reports in another's ledger."""
+    revision, key = ledger.revision(), workspace / KEY
+    if revision and not (key.exists() and key.read_text() == ledger.owner()):
+        raise UsageError(
+            "The database in field.database_url belongs to another workspace or program.",
+            "Name an empty database. A restored workspace needs its own, or none.",
+        )
+    return revision
 
 
 def _missing(where: str) -> MetersiftError:

@@ -17,10 +17,25 @@ METADATA = sql.MetaData()
 _TYPES = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
 
 
+class _WithoutNul(sql.TypeDecorator[str]):
+    """PostgreSQL cannot hold a NUL, which a delivered text may. A non-character stands for it."""
+
+    impl, cache_ok = sql.Text, True
+
+    def process_bind_param(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\0", "\uffff")
+
+    def process_result_value(self, value: str | None, dialect: object) -> str | None:
+        return value and value.replace("\uffff", "\0")
+
+
+_TEXT = sql.Text().with_variant(_WithoutNul(), "postgresql")
+
+
 def _subject_columns() -> list[sql.Column[Any]]:
     return [
         sql.Column("subject_kind", sql.Text, nullable=False),
-        sql.Column("subject", sql.Text, nullable=False, index=True),
+        sql.Column("subject", _TEXT, nullable=False, index=True),
     ]
 
 
@@ -29,7 +44,7 @@ def _table(name: str, record: type[Record], *indexed: str) -> sql.Table:
     for each in fields(record)[1:]:
         is_union = get_origin(each.type) in (Union, UnionType)
         types: Any = get_args(each.type) if is_union else (each.type,)
-        kind, is_indexed = _TYPES.get(types[0], sql.Text), each.name in indexed
+        kind, is_indexed = _TYPES.get(types[0], _TEXT), each.name in indexed
         columns.append(sql.Column(each.name, kind, nullable=NoneType in types, index=is_indexed))
     return sql.Table(name, METADATA, *columns, *_subject_columns())
 
@@ -62,6 +77,8 @@ EVENTS = sql.Table(
 # The deliveries whose rows are on record.
 DELIVERIES = sql.Table("deliveries", METADATA, sql.Column("id", sql.Text, primary_key=True))
 # The customers whose visits may differ from the copy in Parquet that training reads.
-UNCOPIED = sql.Table("uncopied", METADATA, sql.Column("customer_id", sql.Text, nullable=False))
+UNCOPIED = sql.Table("uncopied", METADATA, sql.Column("customer_id", _TEXT, nullable=False))
 # One row. All records draw their ids from it, and updating it is the writers' lock.
 COUNTER = sql.Table("counter", METADATA, sql.Column("next_id", sql.Integer, nullable=False))
+# In PostgreSQL, one row: the key of the workspace that the ledger belongs to.
+OWNER = sql.Table("owner", METADATA, sql.Column("key", sql.Text, nullable=False))

@@ -89,4 +89,5 @@ def upgrade() -> None:
     )
     op.create_table("deliveries", Column("id", Text, primary_key=True))
     op.create_table("uncopied", *_required(Text, "customer_id"))
+    op.create_table("owner", *_required(Text, "key"))
     op.bulk_insert(op.create_table("counter", *_required(Integer, "next_id")), [{"next_id": 1}])
