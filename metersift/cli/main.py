@@ -20,7 +20,7 @@ from metersift.cli import (
     queues,
     results,
     setup,
-    upgrade,
+    upkeep,
 )
 from metersift.cli.invocation import Invocation
 from metersift.cli.terminal import set_verbose
@@ -33,7 +33,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, setup, data, models, queues, field, results, operations, erasure, upgrade):
+for module in (demo, setup, data, models, queues, field, results, operations, erasure, upkeep):
     app.add_typer(module.commands)
 
 
