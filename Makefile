@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.14
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test test-fast lint check-wheel check-bounds
+.PHONY: install demo test test-fast lint docs check-wheel check-bounds
 
 install: .venv/.installed
 
@@ -31,6 +31,9 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python docs/generate.py
 
 check-wheel: | $(UV)
 	UV=$(abspath $(UV)) .ci/check-wheel

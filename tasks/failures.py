@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -80,6 +81,8 @@ def report_interruption(flow: Flow[Any, Any], flow_run: FlowRun, state: State[An
         ending = Cancelled(message="Its run was cancelled.")
     root = root_of(flow_run.parameters.get("workspace"))
     report(root, record, whom_to_tell(root, flow_run.parameters.get("overrides")))
+    # The server writes down the tasks that have begun only once a second.
+    time.sleep(2)
     _close_tasks_of(flow_run.id, ending)
 
 

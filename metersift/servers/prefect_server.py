@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
-from fastapi import FastAPI
 from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 from prefect.settings import get_current_settings, temporary_settings
+from starlette.applications import Starlette
 
 from metersift.servers.processes import stopped
 
@@ -28,7 +28,7 @@ _RECORDING_ONLY: dict[Any, bool] = {
 }
 
 
-def prefect_app(with_ui: bool) -> FastAPI:
+def prefect_app(with_ui: bool) -> Starlette:
     """Also migrates a new database, throwing away one whose first migration was cut off."""
     home = get_current_settings().home
     if not (is_whole := home / "created").exists():

@@ -143,4 +143,13 @@ class PartFinisher:
             shared = range(max(lot.start, buckets.start), min(lot.stop, buckets.stop))
             start, stop = rows["bucket"].searchsorted([shared.start, shared.stop])
             if start < stop:
-                yield rows.iloc[start:stop], Dataset(nearby).rows(self._table.name, shared)
+                own, stored = rows.iloc[start:stop], Dataset(nearby).rows(self._table.name, shared)
+                yield own, _within_reach_of(own, stored, self._table.id_column)
+
+
+def _within_reach_of(rows: pd.DataFrame, stored: pd.DataFrame, id_column: str) -> pd.DataFrame:
+    """One delivery may hold ten years, and a late bill is no reason to reconcile them all again."""
+    begins = rows.filter(["period_start", "period_end"]).min(axis="columns")
+    oldest = begins.groupby(rows[id_column]).min() - pd.DateOffset(months=_CHAIN_MONTHS)
+    recent = stored[stored["period_end"] >= oldest.min()]
+    return recent[recent["period_end"] >= oldest.reindex(recent[id_column]).to_numpy()]
