@@ -12,8 +12,7 @@ from metersift.pipelines.job import Operator
 from metersift.settings.operations import NotifySettings
 from metersift.tasks.notifications import notify
 
-# The sentences that the current run will end with.
-headlines: ContextVar[list[str]] = ContextVar("headlines")
+_headlines: ContextVar[list[str]] = ContextVar("headlines")
 _NOT_IN_NAMES = ("workspace", "reason", "out")
 
 
@@ -29,7 +28,7 @@ class PrefectOperator(Operator):
         get_run_logger().info("%s", line)
 
     def headline(self, sentence: str) -> None:
-        headlines.get().append(sentence)
+        _headlines.get().append(sentence)
 
     def rename_run(self, subject: str) -> None:
         with get_client(sync_client=True) as client:
@@ -37,6 +36,12 @@ class PrefectOperator(Operator):
 
     def alert(self, subject: str, body: str) -> None:
         notify(self._recipients, subject, body)
+
+
+def start_headlines() -> list[str]:
+    """A list that gathers the sentences which the current run will end with."""
+    _headlines.set([])
+    return _headlines.get()
 
 
 def run_name(*subjects: object) -> str:

@@ -9,7 +9,7 @@ from prefect.logging.handlers import APILogHandler
 from prefect.states import Completed, Failed
 
 from metersift.common.errors import DataRefusedError, MetersiftError
-from metersift.tasks.console import headlines, run_name
+from metersift.tasks.console import run_name, start_headlines
 from metersift.tasks.failures import report_interruption
 from metersift.tasks.job import is_deployed
 
@@ -31,10 +31,10 @@ def job_flow(function: Callable[Parameters, Value]) -> Flow[Parameters, Value]:
 
     @wraps(function)
     def with_last_message(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Any:
-        headlines.set([])
+        headlines = start_headlines()
         try:
             result = function(*args, **kwargs)
-            return Completed(message=" ".join(headlines.get()) or None, data=result)
+            return Completed(message=" ".join(headlines) or None, data=result)
         except MetersiftError as error:
             message = f"{error} {_from_the_form(error)}".strip()
             get_run_logger().error("%s", message)

@@ -26,7 +26,8 @@ def test_an_accepted_schedule_runs_when_prefect_runs_it(cron):
     schedule = load_settings(None, [f"schedule.cron={cron}"]).schedule
     start = datetime(2025, 3, 20, tzinfo=ZoneInfo("Europe/Madrid"))
     dates = CronSchedule(cron=cron, timezone="Europe/Madrid").get_dates(4, start)
-    dates = [each for each in asyncio.run(dates) if each > start]
+    dates = [datetime.fromtimestamp(each.timestamp(), start.tzinfo) for each in asyncio.run(dates)]
+    dates = [each for each in dates if each > start]
     assert [next_time(schedule.cron, each) for each in [start, *dates[:-1]]] == dates
     assert [previous_time(schedule.cron, each) for each in dates[1:]] == dates[:-1]
 
