@@ -29,6 +29,7 @@ train:
   max_examples: 200000        # past this, the latest inspections are used
   retrain_every_months: 3     # the monthly job also waits for new outcomes
   promotion_tolerance: 0.005  # a shortfall against the champion must pass this and the noise
+  keep_leaks: []              # columns to learn from even though they raise the leak alarm
   seed: 0
 
 balance:

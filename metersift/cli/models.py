@@ -107,16 +107,13 @@ def models(context: typer.Context) -> None:
         ],
     )
     if changes := registry.changes()[-_CHANGES_SHOWN:]:
-        rows = [
-            [f"{c.at.astimezone():%Y-%m-%d %H:%M}", f"{c.action} to {c.version}", c.by, c.reason]
-            for c in changes
-        ]
+        rows = [[f"{c.at.astimezone():%Y-%m-%d %H:%M}", str(c), c.by, c.reason] for c in changes]
         show_table(["when", "change", "by", "why"], rows)
 
 
 @commands.command()
 def promote(context: typer.Context, version: int, reason: Reason = "") -> None:
-    """Make a version the champion, whatever its training decided. This accepts its leak alarms."""
+    """Make a version the champion, whatever its training decided."""
     with context.obj.writing() as job:
         job.load_model(version)
         job.registry.promote(version, reason)

@@ -21,13 +21,17 @@ _ATTRIBUTES_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Leak(Finding):
-    """A warning of a leak. `subject` is the column or value in question."""
+    """A warning of a leak.
+
+    `subject` is the column or value in question, and `column` what must be excluded to hide it.
+    """
 
     subject: str = ""
+    column: str = ""
 
     @classmethod
-    def of(cls, found: Finding, rows: int = 0, subject: str = "") -> "Leak":
-        return cls(found.code, found.severity, found.message, rows, subject=subject)
+    def of(cls, found: Finding, rows: int = 0, subject: str = "", column: str = "") -> "Leak":
+        return cls(found.code, found.severity, found.message, rows, subject=subject, column=column)
 
     @property
     def name(self) -> str:
@@ -41,14 +45,14 @@ def input_leaks(examples: Examples) -> Iterator[Leak]:
         name = column.removeprefix(columns.ATTRIBUTE)
         for value, rows, evidence in _suspect_values(inputs[column], examples, name):
             if value == "":
-                yield Leak.of(training.LEAK_MISSING_ATTRIBUTE(**evidence), rows, name)
+                yield Leak.of(training.LEAK_MISSING_ATTRIBUTE(**evidence), rows, name, name)
             else:
                 found = training.LEAK_RARE_VALUE(value=value, **evidence)
-                yield Leak.of(found, rows, f"{name} '{value}'")
+                yield Leak.of(found, rows, f"{name} '{value}'", name)
     is_gapped = pd.Series(has_gaps(inputs), inputs.index)
     for value, rows, evidence in _suspect_values(is_gapped, examples, MISSING_MONTHS):
         found = training.LEAK_MISSING_MONTHS(a_or_no="a" if value else "no", **evidence)
-        yield Leak.of(found, rows)
+        yield Leak.of(found, rows, column=MISSING_MONTHS)
 
 
 def _suspect_values(

@@ -1,10 +1,9 @@
-"""Findings about the examples that a model learns from: signs that an input is a leak."""
+"""Findings about the examples that a model learns from: leaks, and withdrawn outcomes."""
 
 from metersift.findings import Kind
 
 _TOO_TELLING = (
-    "are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the rest. "
-    "If that comes about after a visit, add {name} to features.exclude."
+    "are {rate:.0%} fraud ({frauds:,} of {rows:,}), against {other_rate:.0%} of the rest."
 )
 
 LEAK_MISSING_ATTRIBUTE = Kind(
@@ -23,4 +22,17 @@ LEAK_READINGS_ADD_LITTLE = Kind(
     "warning",
     "Attributes alone reach ROC AUC {attributes_auc:.3f}, and the model {model_auc:.3f}. "
     "It may be learning who was inspected, or a leak, rather than how theft looks.",
+)
+LEAK_LEFT_OUT = Kind(
+    "leak_left_out",
+    "warning",
+    "The model does not learn from {name}, which seems to be written after a visit.",
+    "If it is known before the visit, add {name} to train.keep_leaks and train again.",
+)
+CHAMPION_RETIRED = Kind(
+    "champion_retired",
+    "warning",
+    "Version {version} learned from outcomes that have been withdrawn, so {successor} takes its "
+    "place until a new model is promoted. Published queues are unchanged.",
+    "'metersift run' trains one as soon as the outcomes allow.",
 )

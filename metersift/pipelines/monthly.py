@@ -9,6 +9,7 @@ from metersift.pipelines.job import Job, log
 from metersift.pipelines.months import arrived_months, month_or_latest, queues_in_force
 from metersift.pipelines.queue.pipeline import publish_if_changed
 from metersift.pipelines.train.pipeline import is_training_due, train_and_register
+from metersift.pipelines.train.withdrawn import retire_unsound_champion
 from metersift.store.queues import Manifest, published_months
 
 _MOST_MONTHS_CAUGHT_UP = 12
@@ -24,6 +25,7 @@ def run_monthly(
 ) -> list[Manifest]:
     """Gives the queue of the named `month`, or else of each month that is due, oldest first."""
     ingest_inbox(job, accepted)
+    retire_unsound_champion(job)
     months = [month] if month else job.io_step(months_due, job, scheduled_for)
     if months and not month:
         job.operator.rename_run(" ".join(map(str, months)))

@@ -11,6 +11,7 @@ from metersift.common.months import Month
 from metersift.fieldwork.visits import UNSETTLED
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import arrived_months, queues_in_force
+from metersift.pipelines.train.withdrawn import champion_problems
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
 from metersift.store.deliveries import all_deliveries, deliveries_in_use
@@ -88,6 +89,7 @@ def status_of(job: Job) -> Status:
     problems = list(_problems(run, schedule, published, due))
     try:
         champion = champion_version(workspace)
+        problems += champion_problems(workspace, champion)
     except TrackingError:
         champion = None
         problems.append("MLflow does not answer.")

@@ -55,6 +55,7 @@ class TrainSettings(Section):
     max_examples: PositiveInt
     retrain_every_months: PositiveInt
     promotion_tolerance: Share
+    keep_leaks: list[str]
     seed: NonNegativeInt
 
 

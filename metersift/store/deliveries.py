@@ -134,6 +134,11 @@ def withdraw(workspace: Workspace, delivery: Delivery, reason: str) -> None:
         write_record(_withdrawal(workspace, delivery), Note(reason=reason))
 
 
+def withdrawn_at(workspace: Workspace, delivery: Delivery) -> datetime | None:
+    note = _withdrawal(workspace, delivery)
+    return read_record(note, Note).at if note.exists() else None
+
+
 def _withdrawal(workspace: Workspace, delivery: Delivery) -> Path:
     return workspace / "data" / "_withdrawn" / f"{delivery.id}.json"
 

@@ -69,6 +69,12 @@ def aliased_version(workspace: Workspace, model: str, alias: str) -> int | None:
     return int(row[0]) if row else None
 
 
+def creation_ms(workspace: Workspace, model: str, number: int) -> int:
+    with _connected(workspace / DATABASE) as database:
+        query = "SELECT creation_time FROM model_versions WHERE name = ? AND version = ?"
+        return int(database.execute(query, (model, number)).fetchone()[0])
+
+
 def copy_database(source: Path, target: Path) -> None:
     """In one transaction, so the target changes whole or not at all, even while it is open."""
     with _connected(source) as old, _connected(target) as new:

@@ -88,7 +88,7 @@ def log_candidates(parent: Run, recipe: Recipe, trials: Iterable[Trial], best: C
 
 
 def log_training(run: Run, training: Training, assessment: Assessment) -> None:
-    """A few metrics, to compare trainings by. Every figure is in the run's CSV files."""
+    """A few metrics, and the period that they hold for. Every figure is in the run's CSV files."""
     recipe, held_out = training.recipe, training.held_out
     data = {
         "window_months": columns.window_of(held_out.inputs),

@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+from datetime import UTC, datetime
 
 from metersift.common.errors import TrackingError
 from metersift.store.workspace import Workspace
@@ -24,6 +25,16 @@ def champion_version(workspace: Workspace) -> int | None:
         return embedded.aliased_version(workspace, MODEL_NAME, CHAMPION)
     except sqlite3.Error as error:
         raise TrackingError(f"MLflow's database cannot be read: {error}.") from None
+
+
+def registered_at(workspace: Workspace, version: int) -> datetime:
+    if not team_server():
+        milliseconds = embedded.creation_ms(workspace, MODEL_NAME, version)
+        return datetime.fromtimestamp(milliseconds / 1000, UTC)
+    from metersift.tracking.registry import Registry
+    from metersift.tracking.tracker import Tracker
+
+    return Registry(Tracker(workspace)).version(version).created_at
 
 
 def _champion_on_the_server(workspace: Workspace) -> int | None:

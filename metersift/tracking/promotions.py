@@ -15,7 +15,7 @@ Action = Literal["promotion", "rollback"]
 
 @dataclass(frozen=True)
 class Change:
-    """`version` became the champion, in place of `replaced`."""
+    """`version` became the champion, in place of `replaced`. Version 0 is no model at all."""
 
     action: Action
     version: int
@@ -23,6 +23,9 @@ class Change:
     by: str
     at: datetime
     reason: str
+
+    def __str__(self) -> str:
+        return f"{self.action} to {f'version {self.version}' if self.version else 'no model'}"
 
 
 def mlflow_user() -> str:
@@ -33,8 +36,8 @@ def mlflow_user() -> str:
 @contextmanager
 def recorded(tracker: Tracker, change: Change) -> Iterator[None]:
     """The record is written before the block makes the change, and counts once that has ended."""
-    name = f"{change.action} to version {change.version}"
-    with tracker.run(PROMOTIONS, name, {"kind": change.action, "mlflow.user": change.by}) as run:
+    tags = {"kind": change.action, "mlflow.user": change.by}
+    with tracker.run(PROMOTIONS, str(change), tags) as run:
         run.log(vars(change) | {"replaced": change.replaced or "", "at": change.at.isoformat()})
         yield
 

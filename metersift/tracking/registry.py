@@ -3,7 +3,7 @@
 import json
 import tempfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,7 +17,7 @@ from metersift.tracking import promotions
 from metersift.tracking.location import CHAMPION, MODEL_NAME
 from metersift.tracking.promotions import Action, Change, mlflow_user
 from metersift.tracking.tracker import DESCRIPTION, Run, Tracker
-from metersift.tracking.versions import PURPOSE, Version, model_page, role, version_page
+from metersift.tracking.versions import PURPOSE, Version, head_to_head, model_page, version_page
 
 if TYPE_CHECKING:
     from metersift.modelling.model import TheftModel
@@ -127,6 +127,13 @@ class Registry:
         self._make_champion(earlier, "rollback", reason, by)
         return earlier[-1]
 
+    def retire(self, unsound: Collection[int], reason: str) -> int | None:
+        """Go back to the latest champion that is not among these, or else to none."""
+        sound = {version.number for version in self.versions()} - set(unsound)
+        earlier = [number for number in self._champions() if number in sound]
+        self._make_champion(earlier, "rollback", reason, "metersift")
+        return earlier[-1] if earlier else None
+
     def _champions(self) -> list[int]:
         """Oldest first, ending with the current one even if the alias was moved in MLflow's UI."""
         if (champion := self.champion()) is None:
@@ -138,18 +145,23 @@ class Registry:
     def _make_champion(self, history: list[int], action: Action, reason: str, by: str) -> None:
         before = self.champion()
         replaced = before.number if before else None
-        who = by or mlflow_user()
-        change = Change(action, history[-1], replaced, who, datetime.now(UTC), reason)
+        version, who = history[-1] if history else 0, by or mlflow_user()
+        change = Change(action, version, replaced, who, datetime.now(UTC), reason)
         with promotions.recorded(self._tracker, change):
             self._client.set_registered_model_tag(MODEL_NAME, _HISTORY_TAG, json.dumps(history))
-            self._client.set_registered_model_alias(MODEL_NAME, CHAMPION, str(change.version))
+            if version:
+                self._client.set_registered_model_alias(MODEL_NAME, CHAMPION, str(version))
+            else:
+                self._client.delete_registered_model_alias(MODEL_NAME, CHAMPION)
         self.update_pages()
 
     def update_pages(self) -> None:
-        """Make MLflow's pages say who the champion is, and who was."""
-        changes = self.changes()
+        """Make MLflow's pages list the changes of champion."""
+        changes, versions = self.changes(), self.versions()
         with self._tracker.explaining():
-            for version in self.versions():
+            if versions:
+                self._client.update_registered_model(MODEL_NAME, model_page(changes))
+            for version in versions:
                 self._show(version, changes)
 
     def _show(self, version: Version, changes: list[Change]) -> None:
@@ -157,11 +169,9 @@ class Registry:
         page = version_page(version, changes)
         if page == version.description:
             return
-        if version.is_champion:
-            self._client.update_registered_model(MODEL_NAME, model_page(version, changes))
         # Someone may have deleted the run; the version stands without it.
         with suppress(MlflowException):
             self._client.set_tag(version.run_id, DESCRIPTION, page)
-            label = f"v{version.number} {role(version, changes)}"
+            label = f"v{version.number}: {head_to_head(version)}"
             self._client.set_tag(version.run_id, "standing", label)
         self._client.update_model_version(MODEL_NAME, str(version.number), page)

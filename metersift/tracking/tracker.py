@@ -33,15 +33,16 @@ BACKTESTS = "metersift-backtests"
 QUEUES = "metersift-queues"
 PROMOTIONS = "metersift-promotions"
 DESCRIPTION = "mlflow.note.content"
-# Left to itself the UI shows no metric, and one training's candidates fill its first page.
+# Left to itself the UI shows no result, and one training's candidates fill its first page.
 _TRAININGS_VIEW = {
     "searchFilter": "tags.kind = 'training'",
-    "selectedColumns": ["metrics.`auc_ap_mean`", "metrics.`holdout_roc_auc`", "tags.`standing`"],
+    "selectedColumns": ["tags.`standing`", "params.`holdout_from`", "params.`holdout_to`"],
 }
 _TRAININGS_TAGS = {
     "mlflow.sharedViewState.trainings": json.dumps(_TRAININGS_VIEW),
     DESCRIPTION: (
-        "Promotion goes by auc_ap_mean: the mean of held-out ROC AUC and average precision."
+        "'standing' sets each training against the champion of its day, on the same visits. "
+        "Metrics compare only between trainings with the same holdout_from and holdout_to."
     ),
 }
 

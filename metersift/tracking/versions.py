@@ -1,4 +1,7 @@
-"""A registered version, and what MLflow's pages say about it."""
+"""A registered version, and what MLflow's pages say about it.
+
+Anyone may move the alias in MLflow, so the pages tell only what happened, never who is champion.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,8 +9,11 @@ from datetime import datetime
 
 from metersift.tracking.promotions import Change
 
-PURPOSE = "It ranks customers for inspection. A score is a reason to visit, not proof."
-# Above this rule in a description is the version's role today; below it, its card.
+PURPOSE = (
+    "The version with the alias @champion ranks customers for inspection. "
+    "A score is a reason to visit, not proof."
+)
+# Above this rule in a description is the version's record; below it, its card.
 _RULE = "\n\n***\n\n"
 _LONGEST_DESCRIPTION = 5000
 _LONGEST_QUOTE = 300
@@ -24,38 +30,37 @@ class Version:
     description: str = ""
 
 
-def role(version: Version, changes: Sequence[Change]) -> str:
-    if version.is_champion:
-        return "champion"
-    has_served = any(version.number in (each.version, each.replaced) for each in changes)
-    return "former champion" if has_served else "not promoted"
+def head_to_head(version: Version) -> str:
+    """How it did against the champion. Held-out scores of different periods do not compare."""
+    own, rival, rows = (
+        version.tags.get(f"promotion_contest_{name}") for name in ("challenger", "champion", "rows")
+    )
+    if not (own and rival and rows):
+        return "Not compared with another version at its training."
+    lead = round(float(own) - float(rival), 3)
+    result = f"{abs(lead):.3f} {'better' if lead > 0 else 'worse'} than" if lead else "Level with"
+    return f"{result} the champion at its training, on the same {float(rows):,.0f} visits."
 
 
 def version_page(version: Version, changes: Sequence[Change]) -> str:
-    """The score comes first, as the list of versions shows only the first words."""
+    """The comparison comes first, as the list of versions shows only the first words."""
     own = [each for each in changes if version.number in (each.version, each.replaced)]
-    heading = f"{_scores(version)} **{role(version, changes).capitalize()}.**".lstrip()
     card = version.description.split(_RULE, 1)[-1]
-    return (_with_changes(heading, own) + _RULE + card)[:_LONGEST_DESCRIPTION]
+    return (_with_changes(head_to_head(version), own) + _RULE + card)[:_LONGEST_DESCRIPTION]
 
 
-def model_page(champion: Version, changes: Sequence[Change]) -> str:
-    heading = f"The champion is version {champion.number}. {_scores(champion)}\n\n{PURPOSE}"
-    return _with_changes(heading, changes)
-
-
-def _scores(version: Version) -> str:
-    auc, precision = (version.tags.get(f"holdout_{n}") for n in ("roc_auc", "average_precision"))
-    return f"AUC {auc}, average precision {precision}, on held-out inspections." if auc else ""
+def model_page(changes: Sequence[Change]) -> str:
+    return _with_changes(PURPOSE, changes)
 
 
 def _with_changes(heading: str, changes: Sequence[Change]) -> str:
     lines = [
-        f"- {change.at:%Y-%m-%d %H:%M} UTC: {change.action} to version {change.version} "
+        f"- {change.at:%Y-%m-%d %H:%M} UTC: {change} "
         f"by {_quoted(change.by)}. {_quoted(change.reason or 'No reason was given.')}"
         for change in reversed(changes[-_CHANGES_LISTED:])
     ]
-    return "\n".join([heading, "", *lines]).rstrip()
+    caption = "Changes made through metersift (moving the alias here adds none):"
+    return "\n".join([heading, "", caption, "", *lines]) if lines else heading
 
 
 def _quoted(text: str) -> str:

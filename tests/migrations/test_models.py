@@ -11,9 +11,9 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from metersift.cli.upgrade import commands
 from typer.testing import CliRunner
 
-from metersift.cli.upgrade import commands
 from metersift.common.errors import MetersiftError
 from metersift.migrations import read_only_view, upgraded
 from metersift.migrations.skops import from_format_1
@@ -57,13 +57,11 @@ def test_plain_mlflow_loads_a_converted_version_and_its_archive_is_kept(stored_i
     assert {path: path.read_bytes() for path in archives} == archives
 
 
-def test_a_version_that_its_training_promoted_shows_as_a_former_champion(stored_in):
+def test_a_version_that_its_training_promoted_has_that_on_its_page(stored_in):
     with writing(stored_in(1)) as job:
         (change,) = job.registry.changes()
         assert (change.version, change.reason) == (1, "It beats the baselines.")
-        job.tracker.client.set_registered_model_alias("metersift", "champion", "2")
-        job.registry.update_pages()
-        assert "**Former champion.**" in job.registry.version(1).description
+        assert "promotion to version 1 by `training`" in job.registry.version(1).description
 
 
 def test_a_damaged_version_closes_nothing_and_converts_once_it_is_restored(stored_in, caplog):

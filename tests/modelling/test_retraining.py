@@ -131,7 +131,7 @@ def test_an_old_champions_alarms_are_raised_again_on_its_own_visits(quarters):
     assert alarms(~is_old) == []
 
 
-def test_a_new_leak_holds_models_back_until_someone_accepts_it(job, tables):
+def test_a_leak_is_left_out_until_the_setting_brings_it_back(job, tables):
     visits = helpers.delivered(tables, helpers.MONTH)["inspections"]
     frauds = visits.loc[visits["outcome"] == "fraud", "customer_id"]
     customers = tables["customers"]
@@ -144,13 +144,24 @@ def test_a_new_leak_holds_models_back_until_someone_accepts_it(job, tables):
     helpers.ingest(job, {"customers": marked})
     recipe = load_recipe("quick", job.workspace.root)
 
-    held = train_and_register(job, recipe, helpers.MONTH)
-    assert "leak_rare_value (tariff 'sanctioned')" in held.decision.reason
-    assert "not promoted" in held.card
-    assert job.registry.champion().number == 1
+    def trained(keep_leaks):
+        job.settings = job.settings.changed({"train": {"keep_leaks": keep_leaks}})
+        registered = train_and_register(job, recipe, helpers.MONTH)
+        champion = job.registry.champion()
+        assert champion.number == registered.version, registered.decision.reason
+        inputs = job.load_model(champion.number).typical
+        return registered, "attribute_tariff" in inputs, json.loads(champion.tags["leak_alarms"])
 
-    job.registry.promote(held.version)
-    after = train_and_register(job, recipe, helpers.MONTH)
-    champion = job.registry.champion()
-    assert champion.number == after.version
-    assert "leak_rare_value (tariff 'sanctioned')" in json.loads(champion.tags["leak_alarms"])
+    first, has_tariff, alarms = trained([])
+    assert (has_tariff, alarms) == (False, [])
+    assert "The model does not learn from tariff" in first.card
+    assert "[leak_left_out]" in (job.workspace / "logs" / "metersift.log").read_text()
+
+    leaking, has_tariff, alarms = trained(["Tariff"])
+    assert has_tariff
+    assert "leak_rare_value (tariff 'sanctioned')" in alarms
+
+    # The leaking champion scores far better on past visits, and must not keep its place by that.
+    last, has_tariff, _ = trained([])
+    assert not has_tariff
+    assert last.figures["model"]["roc_auc"] < leaking.figures["model"]["roc_auc"] - 0.1

@@ -1,10 +1,13 @@
-import re
+import json
 import shutil
 import subprocess
 import sys
 from datetime import UTC, datetime
 
+import pytest
+
 from metersift.tracking.location import MODEL_NAME
+from metersift.tracking.tracker import TRAINING
 from tests import helpers
 
 IMPORTS = """
@@ -40,23 +43,50 @@ def test_each_change_of_champion_is_recorded_and_shown(old_job, monkeypatch, cap
     command("promote", 1)
     command("promote", 2, "--reason", "Better in the *north*")
     model, first, second = pages(old_job)
-    assert model.startswith("The champion is version 2. AUC 0.")
-    assert "**Former champion.**" in first
-    assert re.match(r"AUC 0\.\d+, .* \*\*Champion", second)
+    assert "promotion to version 2 by `ana`" in model
+    assert "promotion to version 2 by `ana`" in first
     assert "promotion to version 2 by `ana`. `Better in the *north*`" in second
 
     monkeypatch.setenv("MLFLOW_TRACKING_USERNAME", "luis")
     command("rollback", "--reason", "Crews\nfound `nothing`")
     model, first, second = pages(old_job)
-    assert "**Champion.**" in first
-    assert "**Former champion.**" in second
     assert "rollback to version 1 by `luis`. `Crews found 'nothing'`" in model
     assert first.count("Model card") == 1
 
     *_, promotion, rollback = old_job.registry.changes()
     assert (rollback.version, rollback.replaced, rollback.by) == (1, 2, "luis")
     assert start < promotion.at < rollback.at < datetime.now(UTC)
-    assert "promotion to 2 ana Better in the *north*" in command("models")
+    assert "promotion to version 2 ana Better in the *north*" in command("models")
+
+
+def test_no_text_names_a_champion_so_moving_the_alias_in_mlflow_leaves_none_stale(old_job):
+    old_job.registry.promote(2)
+    before = pages(old_job)
+    old_job.tracker.client.set_registered_model_alias(MODEL_NAME, "champion", "1")
+    old_job.registry.update_pages()
+    assert pages(old_job) == before
+    assert "version 2" not in before[0].partition("\n")[0]
+
+
+@pytest.mark.parametrize(
+    ("own", "said"),
+    [("0.48", "0.040 worse than"), ("0.53", "0.010 better than"), ("0.52", "Level with")],
+)
+def test_lists_show_the_head_to_head_and_no_score_of_another_period(old_job, own, said):
+    for name, value in {"challenger": own, "champion": "0.52", "rows": "1200"}.items():
+        old_job.registry.tag(2, f"promotion_contest_{name}", value)
+    old_job.registry.tag(2, "holdout_roc_auc", "0.99")
+    old_job.registry.update_pages()
+    tracker, version = old_job.tracker, old_job.registry.version(2)
+    sentence = f"{said} the champion at its training, on the same 1,200 visits."
+    assert version.description.startswith(sentence)
+    assert tracker.client.get_run(version.run_id).data.tags["standing"] == f"v2: {sentence}"
+
+    tracker.trainings_page()
+    tags = tracker.client.get_experiment(tracker.experiment(TRAINING)).tags
+    shown = json.loads(tags["mlflow.sharedViewState.trainings"])["selectedColumns"]
+    assert "tags.`standing`" in shown
+    assert not [name for name in shown if name.startswith("metrics.")]
 
 
 def test_listing_and_rolling_back_import_none_of_the_method(old_job, tmp_path):

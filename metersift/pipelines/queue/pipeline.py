@@ -11,6 +11,7 @@ from metersift.pipelines.queue.inputs import (
     has_work_begun,
     recall_inputs,
 )
+from metersift.pipelines.train.withdrawn import retire_unsound_champion
 from metersift.store.queues import Manifest, manifest_in, queue_folder
 
 
@@ -21,6 +22,7 @@ def publish_queue(
     campaign: Campaign | None = None,
 ) -> Manifest:
     """A new revision from today's data. By default for the latest month, with the champion."""
+    retire_unsound_champion(job)
     return _make_queue(job, job.io_step(gather_inputs, job, month, model_version, campaign))
 
 

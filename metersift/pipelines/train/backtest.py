@@ -13,7 +13,7 @@ from metersift.evaluation.scorecard import OWN_LIST, scorecard
 from metersift.modelling.backtest import Backtest, Refit, default_period, replay
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.results.pilot import own_list_in
-from metersift.pipelines.train.examples import build_examples
+from metersift.pipelines.train.leaks import examples_without_leaks
 from metersift.reports.backtest import backtest_report, metrics_json
 from metersift.settings.recipes import Recipe
 from metersift.store.files import write_text
@@ -33,7 +33,7 @@ def run_backtest(
     """Judges a recipe on past months, beside the baselines and the list in the file `against`."""
     settings = job.settings
     own_list = own_list_in(job.workspace / against, settings) if against else None
-    examples = job.step(build_examples, job, last, recipe.functions)
+    examples, _ = examples_without_leaks(job, last, recipe.functions)
     months = _months_to_replay(examples, first, last)
     log.info("Replaying %s to %s, refit %s.", months[0], months[-1], refit)
     predictions = job.step(replay, recipe, examples, months, refit, settings, job.run)

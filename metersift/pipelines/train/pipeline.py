@@ -1,17 +1,20 @@
 """Training a recipe, judging it, and registering it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from metersift.common.errors import TrackingError
 from metersift.common.months import Month
 from metersift.evaluation.examples import Examples
+from metersift.evaluation.leaks import Leak
 from metersift.evaluation.promotion import Decision, HeadToHead, decide
 from metersift.modelling import training as method
 from metersift.modelling.assessment import Assessment, assess, challenger_of, head_to_head
 from metersift.modelling.training import Training
 from metersift.pipelines.job import Job, log
-from metersift.pipelines.train.examples import build_examples, labelled_visits, load_examples
+from metersift.pipelines.train.examples import labelled_visits, load_examples
+from metersift.pipelines.train.leaks import examples_without_leaks, notes_on
+from metersift.pipelines.train.withdrawn import has_lost_its_outcomes, retire_unsound_champion
 from metersift.reports.pages import render
 from metersift.reports.training import grid_heat_map, ranking_curves
 from metersift.settings import yaml_text
@@ -41,10 +44,12 @@ class Registered:
 
 def train_and_register(job: Job, recipe: Recipe, until: Month | None = None) -> Registered:
     """Learns from the outcomes up to `until`. The new version is promoted if it earns that."""
-    examples = job.step(build_examples, job, until, recipe.functions)
+    retire_unsound_champion(job)
+    examples, left_out = examples_without_leaks(job, until, recipe.functions)
     training = job.step(search_and_fit, job, recipe, examples)
+    training = replace(training, notes=[*notes_on(left_out), *training.notes])
     assessment = job.step(evaluate, training)
-    decision = job.io_step(challenge_champion, job, training, assessment, until)
+    decision = job.io_step(challenge_champion, job, training, assessment, until, left_out)
     registered = job.io_step(register, job, training, assessment, decision, until)
     job.operator.show("model-card", registered.card)
     job.operator.headline(registered.verdict)
@@ -73,9 +78,12 @@ def evaluate(training: Training) -> Assessment:
 
 
 def challenge_champion(
-    job: Job, training: Training, assessment: Assessment, until: Month | None
+    job: Job, training: Training, assessment: Assessment, until: Month | None, left_out: list[Leak]
 ) -> Decision:
     challenger, champion = challenger_of(training, assessment), job.registry.champion()
+    # A leaking column that is still here was kept on purpose, and so were the alarms it raises.
+    if any(leak.column for leak in assessment.leaks):
+        challenger = replace(challenger, alarms=[])
     if champion is None:
         return decide(challenger, None, job.settings.train.promotion_tolerance)
     try:
@@ -85,7 +93,9 @@ def challenge_champion(
     except Exception as error:
         # The champion may run an analyst's own functions, which can fail in any way.
         return Decision(False, f"It could not be compared with version {champion.number}: {error}")
-    return decide(challenger, played, job.settings.train.promotion_tolerance)
+    # A champion that learned a leak would win by it, on any past visits.
+    is_fair = not any(leak.name in played.champions_alarms for leak in left_out)
+    return decide(challenger, played if is_fair else None, job.settings.train.promotion_tolerance)
 
 
 def _contest_with(
@@ -159,7 +169,8 @@ def is_training_due(job: Job, month: Month) -> bool:
     frauds = (labelled_visits(job.dataset, month, job.settings)["outcome"] == "fraud").sum()
     if frauds < settings.fewest_frauds:
         return False
-    finished = [each.tags for each in versions if _FINISHED_TAG in each.tags]
+    sound = [each for each in versions if not has_lost_its_outcomes(job.workspace, each.created_at)]
+    finished = [each.tags for each in sound if _FINISHED_TAG in each.tags]
     earlier = [tags for tags in finished if tags.get("recipe") == settings.recipe]
     if not earlier:
         return True

@@ -13,7 +13,7 @@ from metersift.evaluation.examples import Examples, split_latest
 from metersift.modelling.study import Cell, CellResult, cells_of, run_cell, study_results
 from metersift.modelling.training_rows import require_both_classes, trainable
 from metersift.pipelines.job import Job, log
-from metersift.pipelines.train.examples import build_examples
+from metersift.pipelines.train.leaks import examples_without_leaks
 from metersift.reports.study import study_report, study_verdict
 from metersift.reports.training import grid_heat_map
 from metersift.settings.recipes import Recipe
@@ -37,7 +37,7 @@ class Study:
 def run_study(job: Job, base: Recipe, out: Path | None = None) -> None:
     """Runs each variation of the `base` recipe that is not done yet, and writes the report."""
     cells = list(cells_of(base))
-    examples = job.step(build_examples, job, None, base.functions)
+    examples, _ = examples_without_leaks(job, None, base.functions)
     study = job.step(_prepare_study, job, base, examples)
     path = out / "report.html" if out else job.workspace / "reports" / "study.html"
     with job.tracker.run(STUDY, f"study of {base.name}", {"kind": "study"}) as run:
