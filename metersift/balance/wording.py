@@ -41,16 +41,16 @@ _MISFILED = message(
     "Some customers seem to be filed under the wrong one of {area} and {neighbour}."
 )
 _PATROL = message("No customer is likely to account for this loss: patrol the line.")
+# The fall is left undated: the customer's chart dates it, and the balance may differ by a month.
 _REASONS = {
     "matches_fall": message(
-        "{area} is missing {area_kwh} kWh, and the fall in this customer's bills from {month} "
-        "fits that loss"
+        "{area} is missing {area_kwh} kWh, and the fall in this customer's bills fits that loss"
     ),
     "matches_use": message(
         "{area} is missing {area_kwh} kWh, and that loss fits this customer's size and monthly use"
     ),
     "lossy_area": message(
-        "{area} is missing {area_kwh} kWh, and this customer could account for {kwh} kWh of it"
+        "{area} is missing {area_kwh} kWh, but that loss is not traced to this customer"
     ),
 }
 
@@ -60,11 +60,7 @@ def area_reason(share: Any, language: Language) -> str | None:
     if pd.isna(share.evidence):
         return None
     return language.say(
-        _REASONS[share.evidence],
-        area=share.area,
-        area_kwh=language.number(share.area_kwh),
-        kwh=language.number(min(share.accountable_kwh, share.area_kwh)),
-        month=_month(share.since, language),
+        _REASONS[share.evidence], area=share.area, area_kwh=language.number(share.area_kwh)
     )
 
 

@@ -49,6 +49,11 @@ def add_profiles(first: Profile, second: Profile) -> Profile:
     return {n: first.get(n, Counter()) + second.get(n, Counter()) for n in first | second}
 
 
+def of_the_customers(profile: Profile) -> Profile:
+    """Without the measure that says more of the model: another's probabilities do not compare."""
+    return {name: counts for name, counts in profile.items() if name != _SCORE}
+
+
 def stability_index(now: Mapping[str, int], before: Mapping[str, int] | None) -> float | None:
     """The population stability index between two sets of counts, or None if one is empty."""
     if not now or not before:

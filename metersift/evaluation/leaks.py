@@ -31,7 +31,7 @@ class Leak(Finding):
 
     @classmethod
     def of(cls, found: Finding, rows: int = 0, subject: str = "", column: str = "") -> "Leak":
-        return cls(found.code, found.severity, found.message, rows, subject=subject, column=column)
+        return cls(**vars(found) | {"count": rows}, subject=subject, column=column)
 
     @property
     def name(self) -> str:

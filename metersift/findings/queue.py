@@ -14,7 +14,30 @@ UNCALIBRATED = Kind(
     "warning",
     message(
         "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
-        "their use is, and have no probability. Ingest these visits' outcomes to train one."
+        "their use is, and have no probability."
+    ),
+)
+NO_CHAMPION = Kind(
+    "no_champion",
+    "info",
+    message(
+        "No model is trained until visits have found {needed} frauds. The outcomes in hand hold "
+        "{frauds}, in {visits} visits."
+    ),
+)
+NO_CHAMPION_YET = NO_CHAMPION.variant(
+    sentence=message(
+        "The outcomes of {visits} visits are in hand, but no model is champion. 'metersift run' "
+        "trains one, and 'metersift models' says why any was not promoted."
+    )
+)
+CREW_FINDS_TOO_LITTLE = Kind(
+    "crew_finds_too_little",
+    "warning",
+    message(
+        "One crew, '{crew}', lately found {found} frauds where {promised} were promised, clearly "
+        "less than the other crews. Its clean visits that this queue gives to another crew: "
+        "{rechecks}. Tell no crew."
     ),
 )
 GAPS_IGNORED = Kind(

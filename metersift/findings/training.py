@@ -26,8 +26,12 @@ LEAK_READINGS_ADD_LITTLE = Kind(
 LEAK_LEFT_OUT = Kind(
     "leak_left_out",
     "warning",
-    "The model does not learn from {name}, which seems to be written after a visit.",
-    "If it is known before the visit, add {name} to train.keep_leaks and train again.",
+    "The model does not learn from {names}, which may be written after a visit.",
+    "If it is known before the visit, add {names} to train.keep_leaks and train again.",
+)
+BLANKS_LEFT_OUT = LEAK_LEFT_OUT.variant(
+    sentence="The model does not learn from the {visits:,} visits with a blank in {names}, which "
+    "may come about after a visit."
 )
 CHAMPION_RETIRED = Kind(
     "champion_retired",

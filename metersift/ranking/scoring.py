@@ -20,6 +20,7 @@ from metersift.features.partition import Partition
 from metersift.fieldwork import must_visit
 from metersift.fieldwork.campaigns import SPARED_IN_A_SWEEP, SWEEP, Membership
 from metersift.fieldwork.eligibility import first_of, look_alike_flags, reasons_not_to_visit
+from metersift.fieldwork.rechecks import RECHECK, rechecks_among
 from metersift.fieldwork.relapses import relapses
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
@@ -137,7 +138,8 @@ class Scorer:
             return pd.Series(SWEEP, ids.index, "str")
         calls = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
         has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
-        return calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
+        calls = calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
+        return calls.mask(ids.isin(rechecks_among(self.exclusions).index), RECHECK)
 
 
 def with_balance(rows: pd.DataFrame, shares: pd.DataFrame, model: TheftModel) -> pd.DataFrame:

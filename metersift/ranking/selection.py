@@ -12,7 +12,7 @@ from metersift.common.arrays import Array
 from metersift.common.months import Month
 from metersift.features.customers import category
 from metersift.fieldwork.eligibility import FOR_DESK_REVIEW
-from metersift.fieldwork.must_visit import RELAPSE
+from metersift.fieldwork.must_visit import turns
 from metersift.ranking.pilot import pilot_visits
 from metersift.settings.sections import QueueSettings
 
@@ -26,7 +26,7 @@ class Plan:
     """The queue, its reserve and the list for desk review, each in order of rank.
 
     `selected_as` says whether a queue entry was 'ranked' or drawn at 'random', and `source` what
-    put it there: the model, the draw, a relapse, a pilot or a kind of event.
+    put it there: the model, the draw, a relapse, a recheck, a pilot or a kind of event.
     """
 
     queue: pd.DataFrame
@@ -123,14 +123,14 @@ def _for_desk_review(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def called_visits(settings: QueueSettings) -> int:
-    """The most visits that events and relapses may take."""
+    """The most visits that events, relapses and rechecks may take."""
     return int(round(settings.capacity * settings.must_visit_share, 6))
 
 
 def _called(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
-    """Events come before relapses, and within each the likeliest first."""
+    """In the order of their kinds, and within each kind the likeliest first."""
     called = _best_first(rows[rows["called_for"].notna()])
-    return called.sort_values("called_for", key=lambda source: source == RELAPSE, kind="stable")
+    return called.iloc[np.argsort(turns(called["called_for"], settings.must_visit), kind="stable")]
 
 
 def contenders(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:

@@ -7,6 +7,8 @@ from metersift.common.arrays import Array
 
 Inputs = Mapping[str, Array | float | str]
 Sentence = Callable[[int], str]
+# Topics that another part of an entry may have spoken of. An event's is its input column.
+SHAPE, EARLIER_FRAUD = "shape", "earlier_fraud"
 
 
 @dataclass(frozen=True)

@@ -122,3 +122,22 @@ def _fall_size(chart: Chart, use: Array, at: int) -> Array:
     )
     weight = np.sqrt(months_before * months_after)
     return np.where(starts_here & is_still_low & is_clear, (before - after) * weight, 0)
+
+
+@dataclass(frozen=True)
+class Drop:
+    """For each customer: a level in kWh, and the `month` that then fell furthest below it."""
+
+    high: Array
+    low: Array
+    month: Array
+
+
+def deepest_drop(chart: Chart) -> Drop:
+    # A level must have held for two months, so that one catch-up bill sets none.
+    held = np.minimum(chart.own, np.column_stack([chart.own[:, 0], chart.own[:, :-1]]))
+    high = np.fmax.accumulate(held, axis=1)
+    # The 1 lets a fall from 700 to nothing outweigh a fall from 7.
+    at = np.nan_to_num((chart.own + 1) / (high + 1), nan=np.inf).argmin(axis=1)
+    rows = np.arange(len(at))
+    return Drop(high[rows, at], chart.own[rows, at], chart.first_month + at)

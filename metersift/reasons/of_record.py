@@ -10,7 +10,7 @@ from metersift.common.arrays import Array
 from metersift.features import columns
 from metersift.language import Language, message
 from metersift.modelling.model import TheftModel
-from metersift.reasons.cause import Cause
+from metersift.reasons.cause import EARLIER_FRAUD, Cause
 
 # A fraud rate is unusual from this multiple of the utility's.
 _LEAST_LIFT = 1.3
@@ -95,7 +95,7 @@ class _Record:
                 "Earlier visits here that found fraud: {count}.", count=int(frauds[row])
             )
 
-        return Cause("visits", frauds > 0, never_visited, sentence)
+        return Cause(EARLIER_FRAUD, frauds > 0, never_visited, sentence)
 
     def place(self, name: str) -> Cause:
         column = f"{columns.NEIGHBOURHOOD}{name}_lift"

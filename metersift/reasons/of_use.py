@@ -7,8 +7,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from metersift.common.arrays import ratio
 from metersift.language import Language
-from metersift.reasons.cause import Cause, Sentence
-from metersift.reasons.chart import Chart, clearest_step
+from metersift.reasons.cause import SHAPE, Cause, Sentence
+from metersift.reasons.chart import Chart, clearest_step, deepest_drop
 
 RECENT_MONTHS = 3
 # Use is unusual under this multiple of what the customer's past and peers suggest, or over its
@@ -18,6 +18,8 @@ _CHANGE, _LEVEL = 0.75, 0.5
 _LEAST_KWH = 15
 # Use that reaches this share of its old level has come back.
 _BACK = 0.8
+# Use that drops under this share of a level that it had held has collapsed.
+_COLLAPSE = 0.4
 # The mean distance, in logs, from the running median.
 _ERRATIC = 0.15
 
@@ -62,7 +64,7 @@ def _fall(chart: Chart, language: Language) -> Cause:
         return language.say("Use fell {share} % on average from {month}; {peers}.", **words)
 
     restored = chart.inputs_with(chart.own + lost[:, None], step.is_after)
-    return Cause("shape", is_unusual, restored, sentence)
+    return Cause(SHAPE, is_unusual, restored, sentence)
 
 
 def _rise(chart: Chart, language: Language) -> Cause:
@@ -70,8 +72,19 @@ def _rise(chart: Chart, language: Language) -> Cause:
     gained = step.after - step.before
     expected = step.before * np.fmax(step.peers_ratio, 1)
     is_unusual = step.is_found & (_CHANGE * step.after > expected) & (gained >= _LEAST_KWH)
+    # A mean over months of collapse and months of none would make the recovery look like growth.
+    drop, now = deepest_drop(chart), chart.mean(chart.own, chart.latest(1))
+    has_collapsed = (drop.low < _COLLAPSE * drop.high) & (drop.high - drop.low >= _LEAST_KWH)
 
     def sentence(row: int) -> str:
+        if has_collapsed[row]:
+            return language.say(
+                "Use collapsed from {high} to {low} kWh a month by {month}, and is now {now}.",
+                high=language.number(drop.high[row]),
+                low=language.number(drop.low[row]),
+                month=language.month(drop.month[row]),
+                now=language.number(now[row]),
+            )
         return language.say(
             "Use rose from {before} to {after} kWh a month from {month}; {peers}.",
             before=language.number(step.before[row]),
@@ -81,7 +94,7 @@ def _rise(chart: Chart, language: Language) -> Cause:
         )
 
     levelled = chart.inputs_with(chart.own + gained[:, None], ~step.is_after)
-    return Cause("shape", is_unusual, levelled, sentence)
+    return Cause(SHAPE, is_unusual, levelled, sentence)
 
 
 def _peers_change(peers_ratio: float, language: Language) -> str:
@@ -107,7 +120,7 @@ def _zeros(chart: Chart, language: Language) -> Cause:
             months=months[row],
         )
 
-    return Cause("shape", zeros > 0, chart.inputs_with(when_used[:, None], is_zero), sentence)
+    return Cause(SHAPE, zeros > 0, chart.inputs_with(when_used[:, None], is_zero), sentence)
 
 
 def _low_months(chart: Chart, language: Language) -> Cause:
@@ -129,7 +142,7 @@ def _low_months(chart: Chart, language: Language) -> Cause:
             usual=language.number(usual[row]),
         )
 
-    return Cause("shape", is_unusual, chart.inputs_with(usual[:, None], is_low), sentence)
+    return Cause(SHAPE, is_unusual, chart.inputs_with(usual[:, None], is_low), sentence)
 
 
 def _swings(chart: Chart, language: Language) -> Cause:
@@ -146,7 +159,7 @@ def _swings(chart: Chart, language: Language) -> Cause:
         )
 
     is_unusual = (roughness > _ERRATIC) & (high - low >= _LEAST_KWH)
-    return Cause("shape", is_unusual, chart.inputs_with(smooth), sentence)
+    return Cause(SHAPE, is_unusual, chart.inputs_with(smooth), sentence)
 
 
 def _level(chart: Chart, language: Language) -> Cause:

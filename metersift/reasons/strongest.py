@@ -4,6 +4,8 @@ Each cause rewrites the inputs as if its fact were not so, and the model is aske
 works for any recipe, and a fact that the model ignores is never given as a reason.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -24,8 +26,13 @@ _MATERIAL_SCORE = 0.03
 _NOTICEABLE = 0.15
 
 
-def reasons_for(model: TheftModel, rows: pd.DataFrame, language_code: str) -> list[str]:
-    """Up to three sentences a row, strongest first; or its plain use, if nothing stands out."""
+def reasons_for(
+    model: TheftModel, rows: pd.DataFrame, language_code: str, said: Sequence[Sequence[str]] = ()
+) -> list[str]:
+    """Up to three sentences a row, strongest first; or its plain use, if nothing stands out.
+
+    `said` holds, for each row, the topics that its entry has already spoken of.
+    """
     if rows.empty:
         return []
     inputs, language = model.conform(rows), Language(language_code)
@@ -34,8 +41,9 @@ def reasons_for(model: TheftModel, rows: pd.DataFrame, language_code: str) -> li
     least, plain_use = _least_effect(model), recent_use(chart, language)
     reasons = []
     for row, effects in enumerate(_effects(model, inputs, causes)):
-        sentences = [cause.sentence(row) for cause in _strongest(causes, effects, least)]
-        if not sentences:
+        strongest, old_news = _strongest(causes, effects, least), said[row] if said else ()
+        sentences = [cause.sentence(row) for cause in strongest if cause.topic not in old_news]
+        if not strongest:
             sentences = [language.say("No single fact stands out."), plain_use(row)]
         reasons.append(" ".join(sentences))
     return reasons

@@ -14,7 +14,7 @@ YES_OR_NO = (message("yes"), message("no"))
 
 # Other packages write these codes. They are listed here for the catalogues alone.
 FLAGS = (message("solar"), message("stuck_meter"), message("empty_home"))
-SOURCES = (message("relapse"),)
+SOURCES = (message("relapse"), message("recheck"))
 DRIFT_NAMES = (
     message("monthly use"),
     message("months at zero"),

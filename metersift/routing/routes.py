@@ -1,6 +1,7 @@
 """Which crew makes each visit, on which day, and in what order.
 
 Only places decide this. No rank or score does, so a route cannot give away a random visit.
+A recheck is kept from the crew in its `not_for_crew` by handing over its whole day, with no detour.
 """
 
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from metersift.common.arrays import Array
+from metersift.common.arrays import Array, numbers
 from metersift.common.geography import km_from
 from metersift.ranking.selection import Plan
 from metersift.routing.places import best_positions, in_street_order, of_neighbours
@@ -32,12 +33,13 @@ def with_routes(
         return plan
     visits = in_street_order(plan.queue[_PLACE])
     points_km = _points_km(visits, field.depot)
+    barred, most = numbers(plan.queue.loc[visits.index], "not_for_crew"), field.visits_per_day
     if earlier is None or earlier.empty:
-        stops = _by_crew_and_day(_tours(points_km, field.visits_per_day, seed), field.crews)
+        stops = _by_crew_and_day(_tours(points_km, most, seed), field.crews, barred)
     else:
-        stops = _kept_stops(visits["customer_id"], points_km, earlier, field.visits_per_day)
+        stops = _kept_stops(visits["customer_id"], points_km, barred, earlier, most)
         days_used = earlier.groupby("crew")["day"].max().reindex(range(1, field.crews + 1))
-        stops = _with_new_days(stops, points_km, days_used.fillna(0), field.visits_per_day, seed)
+        stops = _with_new_days(stops, points_km, barred, days_used.fillna(0), most, seed)
     stops.index = visits.index[stops.index]
     near = _nearest_routes(plan.reserve[_PLACE], visits.join(stops), field.depot)
     return replace(plan, queue=plan.queue.join(stops), reserve=plan.reserve.join(near))
@@ -72,19 +74,37 @@ def _ties_in_order(tours: list[Array], points_km: Array) -> list[Array]:
     return np.split(turns, np.cumsum([len(tour) for tour in tours[:-1]], dtype=int))
 
 
-def _by_crew_and_day(tours: list[Array], crews: int) -> pd.DataFrame:
+def _by_crew_and_day(tours: list[Array], crews: int, barred: Array) -> pd.DataFrame:
     """Each crew gets a run of neighbouring tours, and no crew two days more than another."""
     shares = np.array_split(np.arange(len(tours)), min(crews, len(tours)))
+    crew_of = [crew for crew, share in enumerate(shares, 1) for _ in share]
+    crew_of = _handed_over(crew_of, [set(barred[tour]) for tour in tours], crews)
     stops = {
-        visit: (crew, day, stop)
-        for crew, share in enumerate(shares, 1)
-        for day, tour in enumerate(share, 1)
-        for stop, visit in enumerate(tours[tour], 1)
+        visit: (crew, crew_of[: at + 1].count(crew), stop)
+        for at, crew in enumerate(crew_of)
+        for stop, visit in enumerate(tours[at], 1)
     }
     return pd.DataFrame.from_dict(stops, orient="index", columns=ROUTE)
 
 
-def _kept_stops(ids: pd.Series, points_km: Array, earlier: pd.DataFrame, most: int) -> pd.DataFrame:
+def _handed_over(crew_of: list[int], bars: list[set[float]], crews: int) -> list[int]:
+    """A tour that bars its crew is swapped for the nearest that allows it, or else given away."""
+    crew_of = list(crew_of)
+    for at, bar in enumerate(bars):
+        if (own := crew_of[at]) not in bar:
+            continue
+        swaps = [n for n, crew in enumerate(crew_of) if crew not in bar and own not in bars[n]]
+        if swaps:
+            _, other = min((abs(n - at), n) for n in swaps)
+            crew_of[at], crew_of[other] = crew_of[other], own
+        else:
+            *_, crew_of[at] = min((n in bar, crew_of.count(n), n) for n in range(1, crews + 1))
+    return crew_of
+
+
+def _kept_stops(
+    ids: pd.Series, points_km: Array, barred: Array, earlier: pd.DataFrame, most: int
+) -> pd.DataFrame:
     """The earlier stops. A new visit follows the nearest of them whose day has room, if any has.
 
     A day that a crew has begun takes no more.
@@ -97,8 +117,9 @@ def _kept_stops(ids: pd.Series, points_km: Array, earlier: pd.DataFrame, most: i
     )
     room = np.where([tuple(day) in begun for day in days], 0, most - taken)
     for visit in np.flatnonzero(np.isnan(stops[:, 0])):
-        if not len(with_room := np.flatnonzero(room[day_of] > 0)):
-            break
+        is_allowed = stops[kept, 0] != barred[visit]
+        if not len(with_room := np.flatnonzero((room[day_of] > 0) & is_allowed)):
+            continue
         km = np.hypot(*(points_km[kept[with_room]] - points_km[visit]).T)
         nearest = with_room[np.nan_to_num(km, nan=np.inf).argmin()]
         stops[visit] = stops[kept[nearest]] + (0, 0, 0.5)
@@ -107,12 +128,12 @@ def _kept_stops(ids: pd.Series, points_km: Array, earlier: pd.DataFrame, most: i
 
 
 def _with_new_days(
-    stops: pd.DataFrame, points_km: Array, days_used: pd.Series, most: int, seed: int
+    stops: pd.DataFrame, points_km: Array, barred: Array, days_used: pd.Series, most: int, seed: int
 ) -> pd.DataFrame:
     """Visits that have no stop yet make new days, each for the crew that has had the fewest."""
     left = np.flatnonzero(stops["crew"].isna())
     for tour in _tours(points_km[left], most, seed) if len(left) else ():
-        crew = days_used.idxmin()
+        crew = days_used.mask(days_used.index.isin(barred[left[tour]]), np.inf).idxmin()
         days_used[crew] += 1
         stops.loc[left[tour]] = [(crew, days_used[crew], stop) for stop in range(len(tour))]
     return stops.assign(stop=stops.groupby(["crew", "day"])["stop"].rank("first")).astype(int)

@@ -99,8 +99,12 @@ def test_the_loss_goes_to_the_fall_that_matches_and_an_area_that_balances_clears
     assert thief["accountable_kwh"] == pytest.approx(stolen, rel=0.15)
     assert not found.areas["needs_patrol"].any()
     assert area_reason(thief, Language()) == (
-        f"T1 is missing {stolen:,.0f} kWh, and the fall in this customer's bills from July 2024 "
-        "fits that loss"
+        f"T1 is missing {stolen:,.0f} kWh, and the fall in this customer's bills fits that loss"
+    )
+    unmarked = thief.copy()
+    unmarked["evidence"] = "lossy_area"
+    assert area_reason(unmarked, Language()) == (
+        f"T1 is missing {stolen:,.0f} kWh, but that loss is not traced to this customer"
     )
     assert area_reason(shares.loc["T2-01"], Language()) is None
 

@@ -4,13 +4,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metersift.common.measurements import Shift
 from metersift.findings import queue, rows
 from metersift.findings.registry import BY_SUBJECT
 from metersift.pipelines.erase.pipeline import erase
+from metersift.pipelines.job import Operator
+from metersift.pipelines.queue.caveats import about_drift
 from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.train.examples import labelled_visits
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.quality.suites import table_findings
 from metersift.settings.recipes import load_recipe
+from metersift.store.queues import manifest_in, queue_folder
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, manifest_of, queue_of
 
@@ -61,6 +66,8 @@ def test_a_first_queue_says_what_it_lacks(new_job, town):
     manifest = publish_queue(new_job, MONTH)
     said = notes(manifest)
     assert said["uncalibrated"] == queue.UNCALIBRATED.sentence
+    outcomes = labelled_visits(new_job.dataset, MONTH, new_job.settings)["outcome"]
+    assert f"hold {(outcomes == 'fraud').sum()}, in {len(outcomes)} visits" in said["no_champion"]
     assert said["short_queue"] == f"Only {manifest.entries} of 500 visits can be filled."
     assert said["unused_quota"].endswith(": Atlantis.")
 
@@ -72,6 +79,35 @@ def test_a_change_since_the_last_queue_is_named(new_job, town):
         new_job, {"readings": later, "customers": town["customers"].assign(tariff="new")}
     )
     assert "tariff" in notes(publish_queue(new_job, NEXT_MONTH))["shift_from_last_month"]
+
+
+def test_a_first_champion_raises_no_alert_and_outcomes_in_hand_are_not_asked_for(new_job, tables):
+    alerts = []
+    new_job.operator = Operator()
+    new_job.operator.alert = lambda subject, body: alerts.append(subject)
+    helpers.settle(new_job.workspace.root)
+    helpers.ingest(new_job, helpers.delivered(tables, NEXT_MONTH))
+    said = notes(publish_queue(new_job, MONTH.shifted(-1)))
+    assert "visits are in hand, but no model is champion" in said["no_champion"]
+    assert "Ingest" not in " ".join(said.values())
+
+    version = train_and_register(new_job, load_recipe("quick", new_job.workspace.root)).version
+    first = publish_queue(new_job, MONTH, version)
+    assert [s.from_last_month for s in first.drift if s.name == "probability"] == [None]
+    second = publish_queue(new_job, NEXT_MONTH, version)
+    (moved,) = (s.from_last_month for s in second.drift if s.name == "probability")
+    assert moved < 0.1
+    assert set(alerts) == {"Queue published"}
+
+
+@pytest.mark.parametrize(
+    ("version", "before", "severity"), [(1, 0.1, "warning"), (2, 0.1, "info"), (1, 0.8, "info")]
+)
+def test_distance_from_training_warns_only_when_it_has_grown(job, version, before, severity):
+    last = manifest_in(queue_folder(job.workspace, MONTH))
+    last.drift = [Shift("tariff", before, None)]
+    (note,) = about_drift([Shift("tariff", 0.9, 0.1)], last, version, job.language)
+    assert (note.code, note.severity) == ("far_from_training", severity)
 
 
 def test_an_erasure_is_noted_in_the_queue_and_in_deliveries_before_and_after(new_job, town):

@@ -13,6 +13,7 @@ from metersift.modelling.assessment import assess, challenger_of, head_to_head
 from metersift.modelling.model import typical_values
 from metersift.modelling.training import train
 from metersift.modelling.training_rows import trainable
+from metersift.pipelines.train.leaks import examples_without_leaks
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings.recipes import load_recipe
 from tests import helpers
@@ -165,3 +166,20 @@ def test_a_leak_is_left_out_until_the_setting_brings_it_back(job, tables):
     last, has_tariff, _ = trained([])
     assert not has_tariff
     assert last.figures["model"]["roc_auc"] < leaking.figures["model"]["roc_auc"] - 0.1
+
+
+@pytest.mark.parametrize(("share", "is_zone_kept"), [(0.4, True), (0.9, False)])
+def test_leaking_blanks_cost_their_visits_or_if_they_are_most_frauds_their_column(
+    new_job, tables, share, is_zone_kept
+):
+    rows = helpers.delivered(tables, helpers.MONTH)
+    visits, customers = rows["inspections"], rows["customers"]
+    frauds = visits.loc[visits["outcome"] == "fraud", "customer_id"].drop_duplicates()
+    blanked = frauds.sample(frac=share, random_state=0)
+    zone = customers["zone"].mask(customers["customer_id"].isin(blanked))
+    helpers.ingest(new_job, rows | {"customers": customers.assign(zone=zone)})
+
+    examples, left_out = examples_without_leaks(new_job, None)
+    assert [each.name for each in left_out] == ["leak_missing_attribute (zone)", "leak_left_out"]
+    assert ("attribute_zone" in examples.inputs) == is_zone_kept
+    assert examples.visits["customer_id"].isin(blanked).any() != is_zone_kept

@@ -82,6 +82,14 @@ def check_against_chart(sentence, use, peers):
         assert numbers[:2] == pytest.approx([before.mean(), after.mean()], abs=0.51)
         assert after[0] > before[-1]
         assert after[-1] > np.median(before)
+        held = np.minimum(use[:-1], use[1:])
+        for at in np.flatnonzero(held >= 50):
+            assert not (use[at:] < 0.35 * held[at]).any(), "The rise hides a collapse."
+    elif sentence.startswith("Use collapsed"):
+        high, low, _, now = numbers
+        at = MONTH_NAMES.index(re.search(r"by (\w+ 20\d\d)", sentence)[1])
+        assert (low, now) == (use[at], read[-1])
+        assert high in use[:at]
     elif sentence.startswith("No use"):
         assert numbers == [(read == 0).sum(), len(read)]
     elif sentence.startswith("Use was under"):
@@ -132,7 +140,7 @@ def test_every_kind_of_sentence_agrees_with_simulated_charts(training):
         for prefix in (columns.USE, columns.PEER_USE)
     )
     is_long = (~np.isnan(use)).sum(axis=1) >= 3
-    assert len(sentences_checked(use[is_long], peers[is_long])) == 8
+    assert len(sentences_checked(use[is_long], peers[is_long])) == 9
 
 
 def test_a_fall_is_given_with_its_numbers_in_each_language(reason):
@@ -158,6 +166,31 @@ def test_a_fall_is_given_with_its_numbers_in_each_language(reason):
 )
 def test_stayed_down_is_not_said_of_use_that_did_not(reason, use, period_days, words):
     assert words in reason(low_use, use, history_period_days=period_days)
+
+
+@pytest.mark.parametrize(
+    ("use", "expected"),
+    [
+        (
+            [700] * 3 + [35] * 9 + [689] * 6,
+            "Use collapsed from 700 to 35 kWh a month by June 2024, and is now 689.",
+        ),
+        (
+            [260] * 8 + [700] * 5 + [35] + [700] * 4,
+            "Use collapsed from 700 to 35 kWh a month by April 2025, and is now 700.",
+        ),
+        (
+            [260] * 12 + [689] * 6,
+            "Use rose from 260 to 689 kWh a month from March 2025; "
+            "similar customers did not change.",
+        ),
+    ],
+    ids=["before it", "after it", "none"],
+)
+def test_a_rise_never_hides_a_collapse(reason, use, expected):
+    assert reason(lambda rows: aligned(rows).use.std(axis=0) + low_use(rows), use).startswith(
+        expected
+    )
 
 
 def test_a_fall_that_similar_customers_share_is_no_reason(reason):

@@ -169,3 +169,20 @@ def test_no_crews_means_no_routes_and_half_the_settings_are_refused():
     assert with_routes(plan, NO_CREWS, seed=0) is plan
     with pytest.raises(UsageError, match=r"also need field\.visits_per_day and field\.depot"):
         load_settings(None, ["field.crews=2"])
+
+
+@given(st.integers(1, 14), st.integers(2, 3), st.integers(0, 14), st.booleans())
+@settings(max_examples=20)
+def test_a_recheck_never_goes_to_the_crew_that_it_checks(visits, crews, rechecks, is_replanned):
+    rng = np.random.default_rng(visits)
+    queue = places([("Z", None, *(DEPOT + rng.normal(0, 0.02, 2))) for _ in range(visits)])
+    field, nobody = FieldSettings(crews=crews, visits_per_day=3, depot=DEPOT), places([])
+    usual = with_routes(Plan(queue, nobody, nobody), field, 0).queue
+    queue["not_for_crew"] = np.where(queue.index < rechecks, 1, np.nan)
+    earlier = usual[rechecks:].assign(is_open=True) if is_replanned else None
+    stops = with_routes(Plan(queue, nobody, nobody), field, 0, earlier).queue
+    assert 1 not in set(stops["crew"][:rechecks])
+    assert not stops.duplicated(ROUTE).any()
+    assert stops["stop"].max() <= 3
+    if not is_replanned:
+        assert stops["stop"].equals(usual["stop"]), "A detour would give the recheck away."

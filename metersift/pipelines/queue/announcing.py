@@ -24,7 +24,8 @@ def alert(job: Job, manifest: Manifest) -> None:
     for finding in manifest.findings:
         log.warning("%s", finding)
     job.operator.alert("Queue published", f"{summary}\n{link_to(job, manifest, 'report.html')}")
-    if drift := [each.message for each in manifest.findings if each.code in _DRIFT_CODES]:
+    warnings = [each for each in manifest.findings if each.severity == "warning"]
+    if drift := [each.message for each in warnings if each.code in _DRIFT_CODES]:
         job.operator.alert("Drift", " ".join(drift))
 
 

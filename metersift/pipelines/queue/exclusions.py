@@ -1,6 +1,6 @@
-"""The lists, from outside the stored tables, of customers whom a queue must spare.
+"""The lists, from outside the stored tables, of customers whom a queue must spare or repeat.
 
-Each row has a `customer_id` and one of these `list` names. All but the first come from orders.
+Each row has a `customer_id` and one of these `list` names. All but the first come from the ledger.
 
 | `do_not_visit`     | In the utility's own file                                              |
 | `closed`           | In this very queue, and since visited, or cancelled by the office      |
@@ -8,6 +8,7 @@ Each row has a `customer_id` and one of these `list` names. All but the first co
 | `other_queue`      | Ordered by another queue, or the office, for the same time             |
 | `other_last_queue` | Ordered by one of those for the month before                           |
 | `sent`             | In any recent queue. Events up to `answers_until` have had their visit |
+| `recheck`          | Found clean by a doubted `crew`, so to be visited by another           |
 """
 
 from collections.abc import Iterator
@@ -18,12 +19,19 @@ from metersift.common.arrays import dates_of, first_day_of
 from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
 from metersift.fieldwork.orders import VISITED
+from metersift.fieldwork.rechecks import RECHECK, rechecks
 from metersift.pipelines.job import Job
 from metersift.settings.sources import Source, require_file
 from metersift.sources.export import Export
 
-COLUMNS = {"list": "str", "customer_id": "str", "answers_until": "datetime64[s]"}
-_NOT_FOR_AN_EVENT = ["model", "random", "pilot", "relapse"]
+COLUMNS = {
+    "list": "str",
+    "customer_id": "str",
+    "answers_until": "datetime64[s]",
+    "crew": "str",
+    "not_for_crew": "float64",
+}
+_NOT_FOR_AN_EVENT = ["model", "random", "pilot", "relapse", RECHECK]
 
 
 def is_of_series(orders: pd.DataFrame, campaign: Campaign | None) -> pd.Series:
@@ -33,11 +41,14 @@ def is_of_series(orders: pd.DataFrame, campaign: Campaign | None) -> pd.Series:
 
 
 def exclusions_for(
-    job: Job, orders: pd.DataFrame, month: Month, campaign: Campaign | None
+    job: Job, orders: pd.DataFrame, visits: pd.DataFrame, month: Month, campaign: Campaign | None
 ) -> pd.DataFrame:
-    """`orders` are the customers' orders of the last year."""
+    """`orders` are the customers' orders of the last year, and `visits` come from `visits_made`."""
     spared = pd.DataFrame({"customer_id": _do_not_visit(job), "list": "do_not_visit"})
-    lists = (orders[rows].assign(list=name) for name, rows in _lists(orders, month, campaign))
+    ordered = orders[["customer_id", "month", "source"]]
+    lists = [ordered[rows].assign(list=name) for name, rows in _lists(orders, month, campaign)]
+    if not campaign and job.settings.field.crews != 1:
+        lists.append(rechecks(visits, orders, month).assign(list=RECHECK))
     rows = pd.concat([spared, *lists], ignore_index=True)
     sent = rows[rows["list"] == "sent"]
     # A queue takes in the events that have come by the day it is made, early in the next month.
@@ -45,8 +56,13 @@ def exclusions_for(
         sent["month"].to_numpy(int) + ~sent["source"].isin(_NOT_FOR_AN_EVENT).to_numpy()
     )
     rows["answers_until"] = pd.Series(dates_of(first_day_of(answered_month + 1) - 1), sent.index)
-    rows = rows[list(COLUMNS)].astype(COLUMNS).sort_values(list(COLUMNS))
+    rows = as_lists(rows).sort_values(list(COLUMNS))
     return rows.drop_duplicates(["list", "customer_id"], keep="last", ignore_index=True)
+
+
+def as_lists(rows: pd.DataFrame) -> pd.DataFrame:
+    """With just the `COLUMNS`, most of which only one list fills."""
+    return rows.reindex(columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def _lists(

@@ -8,9 +8,10 @@ from pydantic import JsonValue
 
 from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
-from metersift.fieldwork.must_visit import LAPSES_MONTHS
+from metersift.fieldwork.must_visit import LAPSES_MONTHS, by_hit_rate
 from metersift.fieldwork.orders import VISITED
 from metersift.ledger import frames
+from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import exclusions
@@ -35,6 +36,7 @@ from metersift.store.queues import (
 
 # What shapes a queue. The other settings stay out of the manifest: some are secrets.
 _RECORDED = ("language", "features", "balance", "queue", "field", "pilot")
+_HIT_RATE_MONTHS = 24
 
 
 @dataclass(frozen=True)
@@ -104,12 +106,13 @@ def gather_inputs(
         orders, own = orders[~is_own], own[:0]
     else:
         settings = settings.changed({"queue": {"capacity": left}})
+    visits = visits_made(job, month.shifted(-_HIT_RATE_MONTHS).first_day)
     inputs = QueueInputs(
         month,
         job.dataset,
-        settings,
+        _with_best_kinds_first(settings, visits, job.dataset),
         model_version,
-        exclusions.exclusions_for(job, orders, month, campaign),
+        exclusions.exclusions_for(job, orders, visits, month, campaign),
         _stops(own),
         not is_over,
         campaign,
@@ -120,6 +123,14 @@ def gather_inputs(
         published and published.settings.get("field") == inputs.recorded_settings["field"]
     )
     return inputs if has_same_crews else replace(inputs, earlier_stops=_stops(own[:0]))
+
+
+def _with_best_kinds_first(settings: Settings, visits: pd.DataFrame, dataset: Dataset) -> Settings:
+    """The order is kept in `queue.must_visit`, so that the manifest records it."""
+    if not (kinds := settings.queue.must_visit):
+        return settings
+    events = dataset.of_customers(visits["customer_id"].dropna()).in_force("events")
+    return settings.changed({"queue": {"must_visit": by_hit_rate(kinds, visits, events)}})
 
 
 def has_work_begun(job: Job, month: Month, campaign: Campaign | None = None) -> bool:
@@ -152,7 +163,7 @@ def recall_inputs(
         Dataset([find_delivery(job.workspace, name) for name in manifest.deliveries]),
         settings_recorded_in(manifest, job.settings),
         manifest.model_version,
-        spared.astype(exclusions.COLUMNS),
+        exclusions.as_lists(spared),
         frame_in(folder, EARLIER_STOPS),
         manifest.changes_orders and not is_settled,
         recalled,

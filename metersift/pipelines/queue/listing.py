@@ -6,11 +6,14 @@ import pandas as pd
 
 from metersift.balance.wording import area_reason
 from metersift.common.arrays import dates_of, day_number, numbers, texts
+from metersift.features.columns import SIGNAL
 from metersift.features.partition import Partition
 from metersift.fieldwork.must_visit import event_reasons
+from metersift.fieldwork.rechecks import rechecks_among
 from metersift.language import Language
 from metersift.pipelines.queue.bills import BillSource
 from metersift.ranking.scoring import ScoredPartition, Scorer, billed_inputs
+from metersift.reasons.cause import EARLIER_FRAUD, SHAPE
 from metersift.reasons.strongest import reasons_for
 from metersift.store.dataset import ALL_BUCKETS
 
@@ -37,6 +40,7 @@ def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listi
 
     details = inputs.assign(
         reasons=_reasons(scorer, partition, scored, listed),
+        not_for_crew=rechecks_among(scorer.exclusions)["not_for_crew"],
         meter_id=_latest_meters(partition.readings),
         **{name: texts(customers, name) for name in ("name", "address", "tariff")},
         **{name: numbers(customers, name) for name in ("latitude", "longitude")},
@@ -55,17 +59,28 @@ def _reasons(
         row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
     }
     swept = ids if scorer.is_sweep else ids[:0]
+    events = scorer.open_events(partition)
+    relapses = scorer.open_relapses(partition, ids, scorable, language)["reason"]
     sentences = [
+        rechecks_among(scorer.exclusions)["crew"].map(
+            lambda crew: language.say("To be rechecked by a crew other than '{crew}'.", crew=crew)
+        ),
         pd.Series(
             language.say("Every customer of this transformer is being visited."), swept, "str"
         ),
-        event_reasons(scorer.open_events(partition), language),
-        scorer.open_relapses(partition, ids, scorable, language)["reason"],
+        event_reasons(events, language),
+        relapses,
         pd.Series(of_areas, dtype="str"),
     ]
     first = _in_one_line(sentences, pd.Index(ids))
 
-    of_the_model = reasons_for(scorer.model, scorable, language.code)
+    said: dict[str, list[str]] = {each: [] for each in ids}
+    for customer_id, kind in events["source"].items():
+        said[customer_id].append(SIGNAL + kind)
+    for customer_id in relapses.index:
+        said[customer_id] += [EARLIER_FRAUD, SHAPE]
+    topics = [said[each] for each in ids[scorable.index]]
+    of_the_model = reasons_for(scorer.model, scorable, language.code, topics)
     then = pd.Series(of_the_model, ids[scorable.index], dtype="str").reindex(first.index)
     # That no fact of the bills stands out need not be said beside a tip or a loss.
     shortened = then.str.removeprefix(language.say("No single fact stands out.") + " ")

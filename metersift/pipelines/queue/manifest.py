@@ -3,7 +3,7 @@
 import pandas as pd
 
 from metersift.common.measurements import QueueResult
-from metersift.evaluation.drift import shifts
+from metersift.evaluation.drift import of_the_customers, shifts
 from metersift.findings import Finding
 from metersift.findings.queue import PILOT
 from metersift.language import Language
@@ -37,10 +37,14 @@ def manifest_for(
     series = [q for q in published_queues(job.workspace) if q.campaign == inputs.campaign_name]
     earlier = [queue for queue in series if queue.month < month]
     replaced = [queue for queue in series if queue.month == month]
-    last_profile = earlier[-1].manifest.profile if earlier else {}
+    last = earlier[-1].manifest if earlier else None
+    last_profile = last.profile if last else {}
+    if not (last and version and last.model_version == version):
+        last_profile = of_the_customers(last_profile)
     # A campaign's customers are meant to differ from the rest, so that is no drift.
     drift = shifts(scored.profile, {} if inputs.campaign else model.training_profile, last_profile)
     tags = job.registry.version(version).tags if version else {}
+    visits = visits_made(job, month.shifted(-_PAST_QUEUES).first_day)
     return Manifest(
         month=str(month),
         revision=next_revision(job.workspace, month, inputs.campaign_name),
@@ -57,13 +61,15 @@ def manifest_for(
         findings=[
             *caveats.about_the_orders(inputs, language),
             *caveats.about_the_model(model, tags.get("month"), month, language),
+            *caveats.about_the_outcomes(job, inputs, language),
+            *caveats.about_the_crews(visits, inputs, planned, language),
             *caveats.about_the_plan(planned, inputs.settings.queue, language),
             *_about_the_pilot(job, planned),
-            *caveats.about_drift(drift, language),
+            *caveats.about_drift(drift, last, version, language),
         ],
         drift=drift,
         profile=scored.profile,
-        past_queues=_past_results(job, inputs),
+        past_queues=_past_results(job, inputs, visits),
         changes=_changes(replaced[0].entries, planned.plan.queue, inputs) if replaced else None,
         campaign=inputs.campaign_name,
         is_sweep=scored.scorer.is_sweep,
@@ -78,14 +84,14 @@ def _about_the_pilot(job: Job, planned: Planned) -> list[Finding]:
     return [PILOT(what_a_pilot_of_this_size_can_show=pilot_size(job, visits))] if visits else []
 
 
-def _past_results(job: Job, inputs: QueueInputs) -> list[QueueResult]:
+def _past_results(job: Job, inputs: QueueInputs, visits: pd.DataFrame) -> list[QueueResult]:
     """Of this queue and the last few of its series."""
     first = inputs.month.shifted(-_PAST_QUEUES)
 
     def of_series(rows: pd.DataFrame, month: str) -> pd.DataFrame:
         return rows[is_of_series(rows, inputs.campaign) & rows[month].between(first, inputs.month)]
 
-    orders, visits = frames.orders(job.ledger, first), visits_made(job, first.first_day)
+    orders = frames.orders(job.ledger, first)
     return queue_results(of_series(orders, "month"), of_series(visits, "queue"))
 
 

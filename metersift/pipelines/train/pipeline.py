@@ -13,7 +13,7 @@ from metersift.modelling.assessment import Assessment, assess, challenger_of, he
 from metersift.modelling.training import Training
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.train.examples import labelled_visits, load_examples
-from metersift.pipelines.train.leaks import examples_without_leaks, notes_on
+from metersift.pipelines.train.leaks import examples_without_leaks
 from metersift.pipelines.train.withdrawn import has_lost_its_outcomes, retire_unsound_champion
 from metersift.reports.pages import render
 from metersift.reports.training import grid_heat_map, ranking_curves
@@ -47,7 +47,7 @@ def train_and_register(job: Job, recipe: Recipe, until: Month | None = None) -> 
     retire_unsound_champion(job)
     examples, left_out = examples_without_leaks(job, until, recipe.functions)
     training = job.step(search_and_fit, job, recipe, examples)
-    training = replace(training, notes=[*notes_on(left_out), *training.notes])
+    training = replace(training, notes=[*map(str, left_out), *training.notes])
     assessment = job.step(evaluate, training)
     decision = job.io_step(challenge_champion, job, training, assessment, until, left_out)
     registered = job.io_step(register, job, training, assessment, decision, until)

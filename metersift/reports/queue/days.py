@@ -9,12 +9,13 @@ from metersift.common.geography import has_position, km_from
 from metersift.reports.drawing import MapFrame, spread_out
 from metersift.reports.pages import render
 from metersift.reports.queue.contents import QueueContents
+from metersift.reports.queue.facts import plain_facts
 from metersift.reports.vocabulary import OUTCOMES, in_words
 from metersift.routing.routes import ROUTE
 from metersift.routing.tours import tour_km
 
 ALL_DAYS = "crews/all-days.html"
-_SHOWN = ["stop", "customer_id", "name", "address", "zone", "meter_id", "tariff", "reasons"]
+_SHOWN = ["stop", "customer_id", "name", "address", "zone", "meter_id", "tariff"]
 _MARKER_GAP = 25
 
 
@@ -43,6 +44,7 @@ def day_pages(contents: QueueContents) -> dict[str, str]:
     assert depot, "Routes are planned from a depot."
     queue = contents.plan.queue.sort_values(ROUTE)
     shown = queue[_SHOWN].astype(object).fillna("")
+    shown["facts"] = plain_facts(contents, queue)
     shown["flag"] = [in_words(code, language) for code in queue["flags"].fillna("")]
     shown["coordinates"] = _coordinates(queue)
     shown["geo_link"] = list(map(_geo_link, shown["coordinates"], shown["address"], shown["zone"]))

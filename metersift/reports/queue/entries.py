@@ -13,9 +13,12 @@ import pandas as pd
 from metersift.common.arrays import NO_DAY, days_of, flags, numbers, texts
 from metersift.common.months import DAYS_A_MONTH
 from metersift.features import columns
+from metersift.fieldwork.campaigns import SWEEP
+from metersift.language import message
 from metersift.reports.drawing import Axis
 from metersift.reports.queue.contents import QueueContents, zone_labels
-from metersift.reports.vocabulary import in_words
+from metersift.reports.queue.facts import plain_facts
+from metersift.reports.vocabulary import SOURCES, in_words
 from metersift.routing.routes import ROUTE
 
 _AS_THEY_ARE = [
@@ -33,8 +36,11 @@ def entries(contents: QueueContents, drawn: pd.DataFrame) -> object:
     """
     queue, language = contents.plan.queue, contents.language
     source = texts(queue, "source")
-    marks = {"flag": queue["flags"], "source": source.mask(source.isin(_UNMARKED_SOURCES))}
+    # The reasons name the kind of an event.
+    mark = source.where(source.isin([*SOURCES, SWEEP]), message("event"))
+    marks = {"flag": queue["flags"], "source": mark.mask(source.isin(_UNMARKED_SOURCES))}
     rows = queue.reindex(columns=[*_AS_THEY_ARE, *ROUTE]).assign(zone=zone_labels(queue, language))
+    rows["facts"] = plain_facts(contents, queue)
     for name, codes in marks.items():
         rows[name] = codes.map(lambda code: in_words(code, language), na_action="ignore")
     return json.loads(rows.join(drawn).to_json(orient="split", index=False))

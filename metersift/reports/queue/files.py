@@ -8,6 +8,7 @@ from metersift.common.geography import has_position
 from metersift.ranking.selection import Plan
 from metersift.reports.queue.contents import QueueContents
 from metersift.reports.queue.days import day_pages
+from metersift.reports.queue.facts import plain_facts
 from metersift.reports.queue.report import report_page
 from metersift.reports.queue.workbook import write_workbook
 from metersift.routing.routes import ROUTE, is_routed
@@ -27,7 +28,7 @@ _QUEUE_COLUMNS = [
     "name",
     "address",
 ]
-# No rank or probability: crews must not be able to tell the random visits.
+# No rank or probability, and plain facts for reasons: crews must not tell why a visit was chosen.
 _ROUTE_COLUMNS = [
     *ROUTE,
     "customer_id",
@@ -60,7 +61,8 @@ def write_queue_files(contents: QueueContents, folder: Path) -> None:
     if has_position(plan.queue).any():
         texts["queue.geojson"] = _geojson(plan)
     if is_routed(plan):
-        write_csv(plan.queue.sort_values(ROUTE)[_ROUTE_COLUMNS], folder / "routes.csv")
+        stops = plan.queue.assign(reasons=plain_facts(contents, plan.queue)).sort_values(ROUTE)
+        write_csv(stops[_ROUTE_COLUMNS], folder / "routes.csv")
         texts |= day_pages(contents)
     for name, text in texts.items():
         (folder / name).parent.mkdir(exist_ok=True)

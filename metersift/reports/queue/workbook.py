@@ -1,7 +1,8 @@
 """The workbook that crews fill in and send back: a sheet a crew or, with no routes, a zone.
 
-It has no rank or probability, and runs in order of place: crews must not be able to tell the
-random visits. All sheets share one header, so that they are read back as one table.
+It has no rank or probability, its reasons are plain facts, and it runs in order of place: crews
+must not be able to tell why a visit was chosen. All sheets share one header, so that they are read
+back as one table.
 """
 
 import re
@@ -18,6 +19,7 @@ from xlsxwriter.worksheet import Worksheet
 from metersift.language import Language, message
 from metersift.reports.pages import DISCLAIMER
 from metersift.reports.queue.contents import QueueContents, zone_labels
+from metersift.reports.queue.facts import plain_facts
 from metersift.reports.vocabulary import OUTCOMES, YES_OR_NO
 from metersift.routing.places import in_street_order
 from metersift.routing.routes import ROUTE, is_routed
@@ -73,6 +75,7 @@ def write_workbook(contents: QueueContents, path: Path) -> None:
         for title, rows in _sheets(contents):
             digest = digest_of(manifest.campaign or "", manifest.month, *rows["customer_id"])
             rows = rows.assign(
+                reasons=plain_facts(contents, rows),
                 flags=rows["flags"].map(language.translate, na_action="ignore"),
                 sheet_code=f"{manifest.month} {digest[:8]}",
             )

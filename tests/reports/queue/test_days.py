@@ -5,6 +5,7 @@ import pytest
 from tests.reports.queues import TWO_CREWS, contents_of, plan_of, written
 
 NAME = "<img src=x onerror=alert(1)>"
+BILL = "Última fatura real: -40 kWh nos 31 dias até 1 de jun. de 2025."
 
 
 @pytest.fixture(scope="module")
@@ -25,8 +26,9 @@ def test_a_day_shows_its_stops_in_order_on_a_phone(open_page, folder):
         assert page.locator(".marker text").all_text_contents() == [*map(str, placed["stop"])]
         for card, stop in zip(page.locator(".stop").all(), stops.itertuples(), strict=True):
             text, link = card.inner_text(), card.locator("a").get_attribute("href")
-            shown = (stop.customer_id, stop.address, stop.meter_id, stop.tariff, stop.reasons, NAME)
+            shown = (stop.customer_id, stop.address, stop.meter_id, stop.tariff, BILL, NAME)
             assert all(each in text for each in shown)
+            assert (stop.reasons, "Use fell" in text) == (BILL, False)
             if np.isnan(stop.latitude):
                 assert link == "geo:0,0?q=Pe%C3%B1a%20%26%20Hijos%20%234%20South"
                 assert "medidor parado?" in text

@@ -63,11 +63,12 @@ def test_the_workbook_and_routes_file_agree_on_each_crews_turns(tmp_path):
     assert column_of(book["Reserve"], "near_route") == tuple(f"Crew {c}, day {d}" for c, d in near)
 
 
-def test_what_crews_get_is_the_same_whatever_the_ranks_and_sources(tmp_path):
+def test_what_crews_get_is_the_same_whatever_the_ranks_sources_and_reasons(tmp_path):
     plan, other = plan_of(15), plan_of(15)
     for name in ("rank", "score", "probability", "expected_kwh", "expected_value", "selected_as"):
         other.queue[name] = other.queue[name].to_numpy()[::-1]
-    other.queue["source"] = "pilot"
+    other.queue[["source", "reasons"]] = "tip", "Reported on 2 May 2025: tip."
+    other.reserve["reasons"] = "No single fact stands out."
     other = replace(other, queue=other.queue.sort_values("rank", ignore_index=True))
     for field, count in ((NO_CREWS, 1), (TWO_CREWS, 5)):
         first, second = (

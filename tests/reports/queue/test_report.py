@@ -22,6 +22,7 @@ def plan():
     queue = plan.queue
     queue["zone"] = ["West"] * 10 + ["WEST"] * 9 + [None] * 5 + [ODD_ZONE] * 2 + ["North"] * 74
     queue.loc[40, ["name", "customer_id"]] = "José Muñoz", "00000627"
+    queue.loc[3, "source"] = "relapse"
     queue.loc[50, "flags"] = "empty_home"
     queue.loc[24, ["name", "address", "reasons", "source"]] = SCRIPT
     queue.loc[25, "customer_id"] = "constructor"
@@ -79,16 +80,25 @@ def test_a_zone_prints_for_its_crew_on_two_headed_pages(page, plan, printed):
     assert len(sheets) == 2
     assert "West · 19 visits" in sheets[0]
     assert all("Customer" in sheet and "Zone" in sheet and "Why" in sheet for sheet in sheets)
+    assert text.count("Latest real bill") == 19
     on_paper = [each for each in plan.queue["customer_id"] if each in text]
     assert on_paper == plan.queue["customer_id"].head(19).tolist()
     assert on_paper != sorted(on_paper, key=text.index), "Rank order would show the random visits."
-    for left_out in ("100 visits", "Probability", *plan.desk_review["customer_id"]):
+    for left_out in (
+        "100 visits",
+        "Probability",
+        "Use fell",
+        "peers",
+        "relapse",
+        *plan.desk_review["customer_id"],
+    ):
         assert left_out not in text
 
 
 def test_the_whole_queue_prints_with_its_figures_and_no_desk_review(page, plan, printed):
     text = "".join(printed(page))
     assert all(each in text for each in ("Probability", "Drift", *plan.queue["customer_id"]))
+    assert ("Use fell" in text, "Latest real bill" in text) == (True, False)
     assert not any(each in text for each in plan.desk_review["customer_id"])
     assert page.locator(ROWS).count() == 25
 
@@ -217,7 +227,7 @@ def test_users_text_stays_text(page):
     page.click("#zones a >> nth=-1")
     page.wait_for_selector("#shown >> text=1 to 2 of 2")
     assert page.input_value("#zone") == ODD_ZONE
-    assert page.inner_text(ROWS).count(SCRIPT) == 4
+    assert page.inner_text(ROWS).count(SCRIPT) == 3
     page.click("text=constructor")
     assert page.locator("#bills tbody tr").count() == 13
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]

@@ -34,5 +34,6 @@ function showChart(chart, { axis, paths }) {
 function why(entry) {
   const source = entry.source && element("span", "tag critical", entry.source);
   const flag = entry.flag && element("span", "tag warning", say(words.flag, entry));
-  return [source, " ", entry.reasons, " ", flag].filter(Boolean);
+  const reasons = element("span", "figures", source, " ", entry.reasons);
+  return [reasons, element("span", "for-crew", entry.facts), " ", flag].filter(Boolean);
 }
