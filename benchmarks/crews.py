@@ -13,34 +13,35 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks.harness import print_heading, print_row
+from metersift.common.arrays import Array
 from metersift.features import columns
-from metersift.fieldwork.rechecks import doubted_crews
+from metersift.fieldwork.rechecks import doubted_spans
 from metersift.pipelines.job import writing
 from metersift.pipelines.queue.contents import kept_frames
 from metersift.pipelines.queue.pipeline import publish_queue
 from metersift.store.queues import folder_of
 
-YEARS = 200
+# Half the visits are random, to give the classifier enough. Other days make the routes afresh.
+BLIND_TRIAL = ["queue.capacity=400", "queue.random_share=0.5", "field.visits_per_day=20"]
+YEARS = 500
 # Crews, visits a crew and month, the truth over the promise, and the spread of districts' yields.
 HONEST = [
     (3, 50, 1.0, 0.0),
     (3, 50, 0.5, 0.0),
     (3, 50, 1.5, 0.0),
     (10, 100, 0.5, 0.0),
-    (3, 50, 1.0, 0.1),
-    (10, 100, 1.0, 0.1),
+    (3, 50, 1.0, 0.2),
     (10, 100, 1.0, 0.2),
+    (10, 100, 1.0, 0.3),
 ]
 
 
-def simulated_visits(rng: np.random.Generator, yields: np.ndarray, visits: int, months: int):
-    """Each crew finds its share in `yields` of what is promised, which is a third on average."""
-    rows = pd.MultiIndex.from_product([range(months), range(len(yields)), range(visits)])
-    rows = rows.to_frame(index=False, name=["queue", "crew", "visit"])
-    probability = rng.beta(2, 4, len(rows))
-    is_fraud = rng.random(len(rows)) < probability * yields[rows["crew"]]
-    outcome = np.where(is_fraud, "fraud", "clean")
-    return rows.assign(probability=probability, outcome=outcome, is_reached=True, source="model")
+def doubted_by_month(rng: np.random.Generator, yields: Array, visits: int, months: int) -> Array:
+    """Months by crews. Each finds its share in `yields` of a promise of one fraud in three."""
+    probability = rng.beta(2, 4, (months, len(yields), visits))
+    found = (rng.random(probability.shape) < probability * yields[:, None]).sum(axis=2)
+    promised = probability.sum(axis=2)
+    return np.array([doubted_spans(found[:n], promised[:n]) > 0 for n in range(1, months + 1)])
 
 
 def alarms() -> None:
@@ -49,16 +50,14 @@ def alarms() -> None:
     for crews, visits, factor, spread in HONEST:
         alarmed = 0
         for _ in range(YEARS):
-            made = simulated_visits(rng, factor * rng.lognormal(0, spread, crews), visits, 18)
-            alarmed += any(len(doubted_crews(made, month)) for month in range(6, 18))
+            yields = factor * rng.lognormal(0, spread, crews)
+            alarmed += doubted_by_month(rng, yields, visits, 17)[-12:].any()
         print_row(crews, visits, factor, spread, f"{alarmed / YEARS:.1%}")
 
     print_heading("One of 3 crews hides", "Flagged after 1 month", "3", "6")
     for hidden in (1.0, 0.75, 0.5):
-        flagged = []
-        for _ in range(YEARS):
-            made = simulated_visits(rng, np.array([1 - hidden, 1, 1]), 50, 6)
-            flagged.append([0 in doubted_crews(made, month).index for month in range(1, 7)])
+        yields = np.array([1 - hidden, 1, 1])
+        flagged = [doubted_by_month(rng, yields, 50, 6)[:, 0] for _ in range(YEARS)]
         shares = np.maximum.accumulate(flagged, axis=1).mean(axis=0)[[0, 2, 5]]
         print_row(f"{hidden:.0%}", *(f"{share:.0%}" for share in shares))
 
@@ -83,10 +82,9 @@ def telling(is_random: pd.Series, *seen: pd.DataFrame) -> float:
 
 
 def blindness(workspace: str) -> None:
-    """Half the visits are drawn at random, to give the classifier enough of them."""
     with tempfile.TemporaryDirectory() as scratch:
         root = shutil.copytree(workspace, Path(scratch) / "copy")
-        with writing(root, ["queue.capacity=400", "queue.random_share=0.5"]) as job:
+        with writing(root, BLIND_TRIAL) as job:
             folder = folder_of(job.workspace, publish_queue(job))
         stops = pd.read_csv(folder / "routes.csv", dtype={"customer_id": str})
         office = stops[["customer_id"]].merge(kept_frames(folder)["queue"], "left")

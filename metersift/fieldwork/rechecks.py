@@ -1,16 +1,18 @@
 """Crews that find clearly less than was promised, and their visits that another crew repeats."""
 
+import numpy as np
 import pandas as pd
-from scipy.stats import binom
+from scipy.stats import betabinom
 
+from metersift.common.arrays import Array, ratio
 from metersift.fieldwork.visits import crew_key
 
 RECHECK = "recheck"
 # A crew is judged on its latest queue, and on its latest few together.
 SPANS = (1, 3, 6)
 _RECHECKS_A_CREW = 5
-# A crew's district may honestly yield as little as this, beside the others'.
-_FAIR_SHORTFALL = 0.8
+# How far honest districts differ in what they yield of their promise, as a standard deviation.
+_DISTRICT_SPREAD = 0.18
 # Shared among the months and the crews.
 _FALSE_ALARMS_A_YEAR = 0.05
 
@@ -18,18 +20,38 @@ _FALSE_ALARMS_A_YEAR = 0.05
 def doubted_crews(visits: pd.DataFrame, month: int) -> pd.DataFrame:
     """By crew, the frauds `found` and `promised`, for those whose shortfall is beyond chance.
 
-    `visits` come from `visits_made`, and those of the queues before `month` count. Each crew is
-    set against the others, so promises that are too high for all of them raise no alarm.
+    `visits` come from `visits_made`, and those of the queues before `month` count.
     """
     judged = _judged(visits, month)
-    judged = judged.assign(found=judged["outcome"] == "fraud", promised=judged["probability"])
-    totals = judged.groupby("queue")[["found", "promised"]].transform("sum")
-    judged["due"] = judged["promised"] * totals["found"] / totals["promised"]
-    age = judged["queue"].rank(method="dense", ascending=False)
-    spans = pd.concat([_shortfalls(judged[age <= span]) for span in SPANS]).sort_values("chance")
-    worst = spans[~spans.index.duplicated()]
-    is_clear = worst["chance"] * 12 * len(worst) < _FALSE_ALARMS_A_YEAR
-    return worst.loc[is_clear, ["found", "promised"]]
+    found, promised = (
+        values.groupby([judged["queue"], judged["crew"]]).sum().unstack(fill_value=0)
+        for values in (judged["outcome"] == "fraud", judged["probability"])
+    )
+    spans = doubted_spans(found.to_numpy(float), promised.to_numpy(float))
+    sums = {
+        crew: (found[crew].tail(span).sum(), promised[crew].tail(span).sum())
+        for crew, span in zip(found, spans, strict=True)
+        if span
+    }
+    return pd.DataFrame.from_dict(sums, orient="index", columns=["found", "promised"])
+
+
+def doubted_spans(found: Array, promised: Array) -> Array:
+    """For each crew, over how many of the latest queues it falls most clearly short, or else 0.
+
+    The arrays are queues by crews, oldest first. The test is of a crew's share of all that was
+    found, so promises that are too high for every crew raise no alarm.
+    """
+    due = promised * np.nan_to_num(ratio(found.sum(axis=1), promised.sum(axis=1)))[:, None]
+    chances = []
+    for span in SPANS:
+        own, owed = found[-span:].sum(axis=0), due[-span:].sum(axis=0)
+        # The true share lies round the one that is due, as widely as districts differ.
+        weight = _DISTRICT_SPREAD**-2
+        others = weight * ratio(owed.sum() - owed, owed)
+        chances.append(np.nan_to_num(betabinom.cdf(own, own.sum(), weight, others), nan=1))
+    is_clear = np.min(chances, axis=0) * 12 * found.shape[1] < _FALSE_ALARMS_A_YEAR
+    return np.where(is_clear, np.take(SPANS, np.argmin(chances, axis=0)), 0)
 
 
 def _judged(visits: pd.DataFrame, month: int) -> pd.DataFrame:
@@ -37,14 +59,6 @@ def _judged(visits: pd.DataFrame, month: int) -> pd.DataFrame:
     visits = visits.dropna(subset=["crew", "probability", "queue"])
     is_recent = visits["queue"].between(month - max(SPANS), month - 1)
     return visits[is_recent & visits["is_reached"] & (visits["source"] != RECHECK)]
-
-
-def _shortfalls(judged: pd.DataFrame) -> pd.DataFrame:
-    """Each crew's sums, and the `chance` that it gets so small a share of all the frauds found."""
-    crews = judged.groupby("crew")[["found", "promised", "due"]].sum()
-    least, others = _FAIR_SHORTFALL * crews["due"], crews["due"].sum() - crews["due"]
-    share = (least / (least + others)).fillna(1).clip(0, 1).to_numpy(float)
-    return crews.assign(chance=binom.cdf(crews["found"], crews["found"].sum(), share))
 
 
 def rechecks(visits: pd.DataFrame, orders: pd.DataFrame, month: int) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
-from metersift.cli.upgrade import commands
+from metersift.cli.upkeep import commands
 from typer.testing import CliRunner
 
 from metersift.common.errors import MetersiftError
