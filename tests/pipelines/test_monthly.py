@@ -43,8 +43,8 @@ def test_a_run_publishes_the_new_month_once_and_logs_it(job, tables):
     "damage", [{"customer_id": "twice"}, {"probability": 1.5}, {"reasons": None}], ids=str
 )
 def test_a_queue_that_fails_its_checks_is_not_published(job, monkeypatch, damage):
-    def plan_badly(scored, plan_well=planning.plan_visits):
-        planned = plan_well(scored)
+    def plan_badly(*arguments, plan_well=planning.plan_visits):
+        planned = plan_well(*arguments)
         planned.plan.queue.loc[planned.plan.queue.index[:2], list(damage)] = list(damage.values())
         return planned
 
