@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -22,11 +23,12 @@ from metersift.consumption.bills import Ledger
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.customers import CustomerRecords
 from metersift.language import Language
+from metersift.pipelines.erase.use import erased_use
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of
 from metersift.reports.losses import losses_page
 from metersift.settings import Settings
-from metersift.store.dataset import Dataset
+from metersift.store.dataset import ALL_BUCKETS, Dataset
 from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
@@ -49,12 +51,21 @@ class OpenBalance:
         self._billed.add(billed)
 
     def finish(self, run: Mapper) -> Balance:
-        """Reads the supply, and sets it against the bills that were added."""
+        """Reads the supply, and sets it against the bills that were added and the erased ones."""
+        if (erased := erased_use(self._dataset.deliveries)).deliveries:
+            self.add(_billed_by_nobody(self.network, erased))
         rows = sum(each.rows_stored for each in of_table(self._dataset.deliveries, "supply"))
         partitions = bucket_ranges(math.ceil(rows / self._settings.compute.partition_rows))
         parts = run("read supply", partial(_supply_in, self._dataset, self.network), partitions)
         supply = whole_supply(parts, self.network)
         return balanced(self.network, self._billed, supply, self._settings.balance)
+
+
+def _billed_by_nobody(network: Network, erased: Dataset) -> Billed:
+    """Their bills may still be found to be filed under the wrong asset, but under no id."""
+    billed = _on_bills(partial(billed_under, network), erased, ALL_BUCKETS)
+    no_ids = np.full(len(billed.largest.ids), None)
+    return replace(billed, largest=replace(billed.largest, ids=no_ids))
 
 
 def open_balance(dataset: Dataset, month: Month, settings: Settings) -> OpenBalance | None:

@@ -14,6 +14,7 @@ from metersift.pipelines.months import arrived_months, queues_in_force
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
 from metersift.store.deliveries import all_deliveries, deliveries_in_use
+from metersift.store.erased import Erased
 from metersift.store.inbox import waiting_files
 from metersift.store.queues import manifest_in, queue_folder
 from metersift.store.runs import (
@@ -86,6 +87,8 @@ def status_of(job: Job) -> Status:
     run, schedule = last_run(workspace), served_schedule(workspace)
     due = month_due(settings.schedule, datetime.now().astimezone())
     problems = list(_problems(run, schedule, published, due))
+    for receipt in Erased.of(workspace).unfinished:
+        problems.append(f"Erasure {receipt.number} is unfinished. Run 'metersift erase' again.")
     try:
         champion = champion_version(workspace)
     except TrackingError:

@@ -1,4 +1,4 @@
-"""erased/: a receipt for each erased customer. It holds a salted digest, and never the id."""
+"""erased/: a receipt for each erased customer. It holds a salted digest in place of the id."""
 
 import hashlib
 import secrets
@@ -17,10 +17,11 @@ FOLDER = "erased"
 
 
 class Receipt(BaseModel):
-    """`finished_at` is missing while the work is under way, or if it was cut off."""
+    """Until it has a `finished_at` it has the `customer_id`, so that any command can finish it."""
 
     number: int
     asked: Note
+    customer_id: str | None = None
     finished_at: datetime | None = None
     removed: dict[str, int] = {}
     remains: list[str] = []
@@ -39,22 +40,32 @@ class Erased:
         paths = sorted((workspace / FOLDER).glob("*.json"))
         return cls(tuple(read_record(path, Receipt) for path in paths))
 
+    @property
+    def unfinished(self) -> list[Receipt]:
+        return [each for each in self.receipts if not each.finished_at]
+
+    def digest(self, text: str) -> str:
+        return _digest(text, self.receipts[0].salt)
+
     def among(self, ids: Iterable[str]) -> list[str]:
-        if not self.receipts:
-            return []
-        salt, digests = self.receipts[0].salt, {each.id_digest for each in self.receipts}
-        return [each for each in ids if _digest(each, salt) in digests]
+        digests = {each.id_digest for each in self.receipts}
+        return [each for each in ids if self.digest(each) in digests] if digests else []
+
+    def number_of(self, customer_id: str) -> int:
+        digest = self.digest(customer_id)
+        return next(each.number for each in self.receipts if each.id_digest == digest)
 
     def receipt_for(self, customer_id: str, asked: Note) -> Receipt:
-        """The one from an earlier attempt, or a new one."""
+        """An unfinished one: that of an earlier attempt, or a new one."""
         salt = self.receipts[0].salt if self.receipts else secrets.token_hex(16)
         digest = _digest(customer_id, salt)
         new = Receipt(number=len(self.receipts) + 1, asked=asked, salt=salt, id_digest=digest)
-        return next((each for each in self.receipts if each.id_digest == digest), new)
+        receipt = next((each for each in self.receipts if each.id_digest == digest), new)
+        return receipt.model_copy(update={"customer_id": customer_id, "finished_at": None})
 
 
-def _digest(customer_id: str, salt: str) -> str:
-    return hashlib.blake2b(customer_id.encode(), digest_size=16, key=salt.encode()).hexdigest()
+def _digest(text: str, salt: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16, key=salt.encode()).hexdigest()
 
 
 def keep_receipt(workspace: Workspace, receipt: Receipt) -> Path:

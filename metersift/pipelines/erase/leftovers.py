@@ -1,102 +1,102 @@
-"""A customer everywhere else: scores, quarantine, reports, logs, and the servers' databases."""
+"""A customer in reports and in any other table, and what is left once they are erased."""
 
+import html
 import os
-from collections.abc import Callable, Iterator
-from functools import partial
+import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
+from metersift.pipelines.erase.customer import Customer, has_word
+from metersift.pipelines.erase.rows import count_in_csv, drop_from_csv, drop_from_parquet
 from metersift.pipelines.ingest.erased_rows import waiting_with_erased
 from metersift.pipelines.job import Job
 from metersift.store.erased import FOLDER as RECEIPTS
 from metersift.store.files import digest_of
-from metersift.store.redaction import (
-    Traces,
-    drop_from_csv,
-    drop_from_parquet,
-    is_in_csv,
-    mentions,
-    redact_database,
-    redact_file,
-    redacted_json,
-)
 from metersift.store.workspace import Workspace
-from metersift.tracking.embedded import BACKUP, DATABASE
 from metersift.tracking.location import team_server
 
-_DATABASES = (DATABASE, BACKUP, "prefect/prefect.db")
+_ALWAYS_REMAINS = [
+    "Their bills' dates, kWh and register reads, with their transformer, feeder and whether the "
+    "account is open, under this receipt's number. Later deliveries add to them. They count in "
+    "their area's balance and nowhere else. Someone who has the billing system's own bills, or "
+    "knows an area with very few customers, could tell whose they are.",
+    "Their orders, visits, cases and payments, under this receipt's number: dates, crew, scores, "
+    "outcome, kWh and money. They count in results.",
+    "Salted digests of the id, which screens later deliveries, and of the id with each meter's "
+    "number. Someone who has this receipt and guesses the id can confirm it.",
+    "Registered models, which may have been fitted on their visits, and published totals. They "
+    "hold no id. A model trained from now on owes nothing to the customer.",
+    "Whatever people typed about them elsewhere: in another customer's note, a reason, a file's or "
+    "campaign's name, or a form or note in Prefect or MLflow.",
+    "Backups of the workspace and of the ledger's database server, that server's own logs, and "
+    "files that were sent to crews or saved elsewhere.",
+]
 
 
-def _files(workspace: Workspace, *left_to_others: str) -> Iterator[Path]:
+def _files(workspace: Workspace, *left_out: str) -> Iterator[Path]:
+    skipped = {workspace / name for name in (RECEIPTS, "prefect/ui", *left_out)}
     for folder, inner, names in os.walk(workspace.root):
-        at_top = Path(folder) == workspace.root
-        skipped = (RECEIPTS, *left_to_others) if at_top else _untouched_in(Path(folder))
-        inner[:] = sorted(name for name in inner if name not in skipped)
-        yield from (
-            Path(folder, name) for name in sorted(names) if not Path(folder, name).is_symlink()
-        )
+        inner[:] = sorted(name for name in inner if Path(folder, name) not in skipped)
+        paths = (Path(folder, name) for name in sorted(names))
+        yield from (path for path in paths if not path.is_symlink())
 
 
-def _untouched_in(folder: Path) -> tuple[str, ...]:
-    """Prefect's copy of its own UI, and a model, which must stay as it was fitted."""
-    return {"prefect": ("ui",), "artifacts": ("model",)}.get(folder.name, ())
+def erase_reports(job: Job, customer: Customer) -> int:
+    """Deletes those that name the customer. A command makes each of them again."""
+    reports = job.workspace / "reports"
+    names = (customer.id, digest_of(customer.id))
+    files = [path for path in reports.glob("cases/*") if path.stem in names]
+    for page in reports.glob("ingest-*.html"):
+        # The page goes last, so that a repeat still finds its bad rows.
+        together = [*reports.glob(f"{page.stem}-bad-rows-*.csv"), page]
+        text = "\n".join(html.unescape(each.read_text("utf-8", "replace")) for each in together)
+        if has_word(text, customer.id) or customer.is_named_in(text):
+            files += together
+    for path in files:
+        path.unlink()
+    folders = [*reports.glob("losses-*/"), *reports.glob("results-*/")]
+    folders = [folder for folder in folders if any(_lists(p, customer) for p in folder.iterdir())]
+    for folder in folders:
+        shutil.rmtree(folder)
+    return len(files) + len(folders)
 
 
-def is_in_bad_rows(workspace: Workspace, traces: Traces) -> bool:
-    paths = [*(workspace / "quarantine").glob("*.csv"), *(workspace / "reports").rglob("*.csv")]
-    return any(is_in_csv(path, traces) for path in paths)
+def _lists(path: Path, customer: Customer) -> bool:
+    if path.suffix == ".html":
+        return f">{customer.id}<" in html.unescape(path.read_text("utf-8", "replace"))
+    return path.suffix == ".csv" and bool(count_in_csv(path, customer))
 
 
-def erase_from_tables(job: Job, traces: Traces) -> int:
+def erase_from_tables(job: Job, customer: Customer) -> int:
     dropped = 0
-    for path in _files(job.workspace, "data", "inbox"):
+    for path in _files(job.workspace, "data", "inbox", "quarantine"):
         if path.name.endswith(".draft"):  # What a crash left of a file that was being written.
             path.unlink()
         elif path.suffix == ".parquet":
-            dropped += drop_from_parquet(path, traces.customer_id)
+            dropped += drop_from_parquet(path, customer.id)
         elif path.suffix == ".csv":
-            dropped += drop_from_csv(path, traces)
+            dropped += drop_from_csv(path, customer)
     return dropped
 
 
-def erase_from_texts(job: Job, traces: Traces) -> int:
-    prose = partial(traces.redacted, is_prose=True)
-    by_suffix: dict[str, Callable[[str], str]] = {
-        ".html": traces.redacted_page,
-        ".json": partial(redacted_json, traces=traces),
-        ".log": prose,
-        ".1": prose,  # The log before the current one.
-        ".md": prose,
-    }
-    for path in (job.workspace / "reports" / "cases").glob("*.html"):
-        if path.stem in (traces.customer_id, digest_of(traces.customer_id)):
-            path.unlink()
-    paths = (path for path in _files(job.workspace, "inbox") if path.suffix in by_suffix)
-    return sum(redact_file(path, by_suffix[path.suffix]) for path in paths)
-
-
-def erase_from_databases(job: Job, traces: Traces) -> int:
-    paths = (job.workspace / name for name in _DATABASES)
-    return sum(redact_database(path, traces) for path in paths if path.exists())
-
-
-def what_remains(job: Job, traces: Traces) -> list[str]:
+def what_remains(job: Job, customer: Customer) -> list[str]:
     """In words that do not name the customer."""
-    remains = [
-        "Backups of the workspace, and files that were sent to crews or saved elsewhere.",
-        "Registered models, which may have been fitted on the customer's visits. They hold no id. "
-        "A model trained from now on owes nothing to the customer.",
-        "Totals that included the customer, such as an area's billed energy.",
-        "A salted digest of the id, in this receipt, which keeps the id out of later deliveries. "
-        "Someone who has the receipt and guesses the id can confirm it.",
-    ]
+    remains = list(_ALWAYS_REMAINS)
     if team_server() or os.environ.get("PREFECT_API_URL"):
         remains.append(
-            "The team's MLflow and Prefect servers. They get no customer's rows, but a log line, a "
-            "file's name or a campaign's conditions may name one: search them for the id."
+            "What an earlier release logged to the team's Prefect server, or to its MLflow, such "
+            "as a finding's examples or a campaign's conditions. Search them for the id."
         )
-    root = job.workspace.root
-    named = [path for path in _files(job.workspace, "data") if mentions(path, traces)]
-    for path in sorted({*named, *waiting_with_erased(job)}):
-        name = traces.redacted(str(path.relative_to(root)))
-        remains.append(f"The file {name}, which metersift cannot edit. Edit or delete it.")
+    waiting = waiting_with_erased(job)
+    for path in _files(job.workspace):
+        name = path.relative_to(job.workspace.root)
+        has_it_in_name = customer.has_distinctive_id and has_word(str(name), customer.id)
+        if path in waiting:
+            why = "waits in the inbox, and loses their rows once it is ingested"
+        elif has_it_in_name or (path.suffix != ".parquet" and customer.is_in_bytes_of(path)):
+            why = "holds the id in a way that metersift cannot edit"
+        else:
+            continue
+        shown = next(p for p in (name, *name.parents) if not has_word(str(p), customer.id))
+        remains.append(f"{'The file' if shown == name else 'A file under'} {shown} {why}.")
     return remains

@@ -1,7 +1,7 @@
 """Removing one customer from the whole workspace.
 
-Every step is safe to repeat. The deliveries go last: until then they say what the customer's name
-and address were, so an erasure that is cut off loses nothing that it needs to finish.
+The receipt is written first, and every step is safe to repeat. So an erasure that is cut off is
+finished by the next command, which starts again from the first step.
 """
 
 import shutil
@@ -9,53 +9,82 @@ from collections import Counter
 from pathlib import Path
 
 from metersift.common.errors import UsageError
-from metersift.pipelines.erase import deliveries, leftovers, queues
+from metersift.fieldwork.records import Case, Subject
+from metersift.ledger.erasure import erase_subject
+from metersift.pipelines.erase import leftovers, queues, rows
+from metersift.pipelines.erase.customer import Customer
 from metersift.pipelines.ingest.erased_rows import erase_from_inbox
 from metersift.pipelines.job import Job, log
 from metersift.store.deliveries import Note
 from metersift.store.erased import Erased, Receipt, keep_receipt
 from metersift.store.files import now
 from metersift.store.history_cache import DERIVED
-from metersift.store.redaction import Traces
-
-__all__ = ["erase", "traces_of"]
 
 
-def traces_of(job: Job, customer_id: str) -> Traces:
+def known_customer(job: Job, customer_id: str) -> Customer:
     """Refuses an id that the workspace does not know, since that is most likely a slip."""
-    workspace, bare = job.workspace, Traces(customer_id)
-    if traces := deliveries.traces_in(workspace, customer_id):
-        return traces
-    if Erased.of(workspace).among([customer_id]) or leftovers.is_in_bad_rows(workspace, bare):
-        return bare
+    customer = Customer.of(job.workspace, customer_id)
+    refused = [(path, None) for path in (job.workspace / "reports").glob("*-bad-rows-*.csv")]
+    bad_rows = [*rows.quarantined(job), *refused]
+    if (
+        len(customer.rows)
+        or Erased.of(job.workspace).among([customer_id])
+        or job.ledger.history(Subject.of(customer_id)).records
+        or any(rows.count_in_csv(path, customer, source) for path, source in bad_rows)
+    ):
+        return customer
     raise UsageError(
         f"No delivery holds the customer '{customer_id}', so nothing was erased.",
         "Ids are text: check for leading zeros.",
     )
 
 
-def erase(job: Job, customer_id: str, reason: str) -> tuple[Receipt, Path]:
-    workspace, traces = job.workspace, traces_of(job, customer_id)
-    asked = Note(reason=traces.redacted(reason, is_prose=True))
-    receipt = Erased.of(workspace).receipt_for(customer_id, asked)
-    # From here on, the id is kept out of new deliveries.
-    keep_receipt(workspace, receipt.model_copy(update={"finished_at": None}))
-    shutil.rmtree(workspace / DERIVED, ignore_errors=True)
+def open_cases(job: Job, customer_id: str) -> list[Case]:
+    """Those that the customer has been told of, and that are not closed."""
+    cases = job.ledger.history(Subject.of(customer_id)).all(Case)
+    return [case for case in cases if case.state in ("notified", "appealed")]
 
-    removed = Counter(receipt.removed)
+
+def erase(job: Job, customer_id: str, reason: str) -> tuple[Receipt, Path]:
+    if known_customer(job, customer_id).is_named_in(reason):
+        raise UsageError(
+            "The reason names the customer, and the receipt keeps it. Nothing was erased.",
+            "Give one that does not, such as the request's number.",
+        )
+    receipt = Erased.of(job.workspace).receipt_for(customer_id, Note(reason=reason))
+    # From here on, the id is kept out of new deliveries.
+    keep_receipt(job.workspace, receipt)
+    return finish(job, receipt)
+
+
+def finish(job: Job, receipt: Receipt) -> tuple[Receipt, Path]:
+    """Does all that an unfinished receipt asks for."""
+    assert receipt.customer_id is not None
+    workspace, customer = job.workspace, Customer.of(job.workspace, receipt.customer_id)
+    shutil.rmtree(workspace / DERIVED, ignore_errors=True)
     for what, step in _STEPS.items():
         log.debug("Erasing %s", what)
-        removed[what] += step(job, traces)
-    receipt.removed, receipt.finished_at = dict(removed), now()
-    receipt.remains = leftovers.what_remains(job, traces)
+        removed = Counter(receipt.removed)
+        removed[what] += step(job, customer)
+        receipt.removed = dict(removed)
+        keep_receipt(workspace, receipt)
+    receipt.remains = leftovers.what_remains(job, customer)
+    receipt.customer_id, receipt.finished_at = None, now()
     return receipt, keep_receipt(workspace, receipt)
 
 
+def _erase_from_ledger(job: Job, customer: Customer) -> int:
+    return erase_subject(job.ledger, customer.id, Erased.of(job.workspace).number_of(customer.id))
+
+
+# The deliveries say what the customer's details were, so the steps that need those come first.
+# The ledger is last: it takes reports without the workspace's lock, while it knows the customer.
 _STEPS = {
     "queue entries": queues.erase_from_queues,
+    "reports": leftovers.erase_reports,
     "files in the inbox": erase_from_inbox,
-    "rows of scores, reports and quarantine": leftovers.erase_from_tables,
-    "mentions in pages, logs and manifests": leftovers.erase_from_texts,
-    "mentions in MLflow and Prefect": leftovers.erase_from_databases,
-    "rows of deliveries": deliveries.erase_from_deliveries,
+    "rows of scores and lists": leftovers.erase_from_tables,
+    "rows in quarantine": rows.erase_from_quarantine,
+    "rows of deliveries": rows.erase_from_deliveries,
+    "names on the ledger's records": _erase_from_ledger,
 }

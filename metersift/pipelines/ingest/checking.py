@@ -7,11 +7,11 @@ from metersift.common.errors import DataRefusedError
 from metersift.common.parallel import read_ahead
 from metersift.findings import Finding
 from metersift.findings.deliveries import MISSING_COLUMNS
-from metersift.pipelines.ingest.erased_rows import without_erased
+from metersift.pipelines.ingest.erased_rows import ErasedRows, twin_in_force
 from metersift.pipelines.ingest.inbox import still_being_written
 from metersift.pipelines.ingest.joint_checks import JointChecks
 from metersift.pipelines.ingest.parts import PartFinisher, part_count, register_of
-from metersift.pipelines.ingest.resends import fingerprint, twin_in_force
+from metersift.pipelines.ingest.resends import fingerprint
 from metersift.pipelines.ingest.review import Review, Staged, Unreadable
 from metersift.pipelines.job import Job, log
 from metersift.quality.bills import misdated_findings
@@ -28,7 +28,6 @@ from metersift.store.deliveries import (
     of_table,
     staged_bad_rows,
 )
-from metersift.store.erased import Erased
 from metersift.store.files import sha256_of
 from metersift.store.inbox import FileState
 from metersift.store.parts import Spool
@@ -91,7 +90,6 @@ class _Staging:
 
     def __init__(self, job: Job, stored: Sequence[Delivery], scratch: Path) -> None:
         self._job, self._stored, self._scratch = job, stored, scratch
-        self._erased = Erased.of(job.workspace)
         self._last_number = max((each.number for each in all_deliveries(job.workspace)), default=0)
         self.files: list[Staged] = []
 
@@ -109,9 +107,10 @@ class _Staging:
         parts = part_count(export.estimated_rows, table.name, self.known, partition_rows)
         spool = Spool(folder, parts, table.id_column)
         account = RowAccount(table, list(export.layout.header), staged_bad_rows(folder))
+        erased = ErasedRows(self._job.workspace, table, export.layout.header)
         columns: list[str] = []
         for rows in read_ahead(export):
-            others = without_erased(rows, self._erased)
+            others = erased.without(rows)
             account.count_erased(len(rows.typed) - len(others.typed))
             kept = account.admit(others)
             columns = [name for name in kept.columns if name not in ("line", SHEET)]
@@ -136,6 +135,7 @@ class _Staging:
             folder=folder,
         )
         self._finish_parts(delivery, spool, account)
+        erased.keep_beside(delivery)
         delivery.findings += export.findings
         return Staged(delivery, export.summary, account.energy)
 

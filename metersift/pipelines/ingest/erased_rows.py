@@ -1,25 +1,38 @@
 """Erased customers in exports: as they are read, in the inbox, and once put away."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 
 from metersift.common.arrays import Array
 from metersift.common.errors import MetersiftError
+from metersift.common.months import Month
+from metersift.consumption.periods import has_inclusive_ends
+from metersift.findings.deliveries import NO_ROWS
+from metersift.pipelines.erase import use
+from metersift.pipelines.erase.customer import Customer
+from metersift.pipelines.ingest import resends
 from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.job import Job, log
+from metersift.quality.evidence import SHEET
+from metersift.quality.rows import RowAccount
 from metersift.settings import Settings
 from metersift.settings.sources import Upload
 from metersift.sources.export import Export
 from metersift.sources.rows import Rows
+from metersift.store.dataset import ALL_BUCKETS
+from metersift.store.deliveries import Delivery, MonthSummary
 from metersift.store.erased import Erased
 from metersift.store.files import commit
 from metersift.store.inbox import DONE, waiting_files
-from metersift.store.redaction import Traces, mentions
+from metersift.store.parts import as_arrow, as_frame, read_parts
+from metersift.store.workspace import Workspace
+from metersift.tables import Declaration
 
 
 def is_erased(rows: Rows, erased: Erased) -> Array:
@@ -29,43 +42,84 @@ def is_erased(rows: Rows, erased: Erased) -> Array:
     return ids.isin(erased.among(ids.cat.categories)).to_numpy()
 
 
-def without_erased(rows: Rows, erased: Erased) -> Rows:
-    """They go before any check, which might quarantine one or show it as an example."""
-    if not erased.receipts or not (is_theirs := is_erased(rows, erased)).any():
-        return rows
-    kept = np.flatnonzero(~is_theirs)
-    typed = rows.typed.iloc[kept].reset_index(drop=True)
+class ErasedRows:
+    """Takes them out of one export before any check could quarantine one or show it."""
+
+    def __init__(self, workspace: Workspace, table: Declaration, header: Sequence[str]) -> None:
+        self._workspace, self._erased = workspace, Erased.of(workspace)
+        self._is_use = table.name in use.TABLES
+        self._account = RowAccount(table, list(header), Path(os.devnull))
+        self._good: list[pd.DataFrame] = []
+
+    def without(self, rows: Rows) -> Rows:
+        if not self._erased.receipts or not (is_theirs := is_erased(rows, self._erased)).any():
+            return rows
+        if self._is_use and len(good := self._account.admit(_taken(rows, is_theirs))):
+            self._good.append(as_frame(as_arrow(good.drop(columns=SHEET))))
+        return _taken(rows, ~is_theirs)
+
+    def keep_beside(self, delivery: Delivery) -> None:
+        """Keeps their use with the finished delivery, which is then news even with no other row."""
+        if not self._good:
+            return
+        rows = pd.concat(self._good, ignore_index=True)
+        if "period_start" in rows:
+            rows["is_end_inclusive"] = _has_inclusive_ends(delivery, rows)
+        use.keep_use(self._workspace, delivery, rows)
+        if not delivery.rows_stored:
+            delivery.findings = [each for each in delivery.findings if each.code != NO_ROWS.code]
+            ends = sorted(rows.get("period_end", ()))
+            delivery.months = {str(Month.of(each)): MonthSummary() for each in ends}
+            delivery.carries = []
+
+
+def _taken(rows: Rows, is_taken: Array) -> Rows:
+    at = np.flatnonzero(is_taken)
+    typed = rows.typed.iloc[at].reset_index(drop=True)
     typed["customer_id"] = typed["customer_id"].cat.remove_unused_categories()
-    return replace(
-        rows, typed=typed, batch=rows.batch.take(kept), verdicts=rows.verdicts.take(kept)
-    )
+    return replace(rows, typed=typed, batch=rows.batch.take(at), verdicts=rows.verdicts.take(at))
 
 
-def erase_from_inbox(job: Job, traces: Traces) -> int:
+def _has_inclusive_ends(delivery: Delivery, rows: pd.DataFrame) -> bool:
+    """As the rest of their export has, since a single bill cannot tell."""
+    parts = read_parts(delivery.folder, delivery.parts, ALL_BUCKETS, ["is_end_inclusive"])
+    said = (part["is_end_inclusive"][0].as_py() for part in parts if len(part))
+    return bool(next(said, has_inclusive_ends(rows)))
+
+
+def twin_in_force(
+    own: str, known: Sequence[Delivery], still_to_come: Sequence[str]
+) -> Delivery | None:
+    """As in `resends`. A correction of an erased customer's bill also makes a file news again."""
+    theirs = use.erased_use(known).deliveries
+    holds_theirs = any(each.fingerprint == own for each in theirs)
+    if holds_theirs and not resends.twin_in_force(own, theirs, still_to_come):
+        return None
+    return resends.twin_in_force(own, known, still_to_come)
+
+
+def erase_from_inbox(job: Job, customer: Customer) -> int:
+    """Files that still wait are left as they are, since the balance needs their bills."""
     put_away = [path for path in (job.workspace / "inbox" / DONE).rglob("*") if path.is_file()]
-    changed = erase_from_copies(job, [*waiting_files(job.workspace), *put_away])
+    changed = erase_from_copies(job, put_away)
     # What is left of the id is in a file, or a row, that the reader cannot make out.
-    unreadable = [path for path in put_away if path.exists() and mentions(path, traces)]
+    unreadable = [path for path in put_away if path.exists() and customer.is_in_bytes_of(path)]
     for path in unreadable:
         path.unlink()
     return changed + len(unreadable)
 
 
 def waiting_with_erased(job: Job) -> list[Path]:
-    """Files that could not be rewritten, and cannot be deleted before they are ingested."""
     return [upload.path for upload, _, _ in _holding_erased(job, waiting_files(job.workspace))]
 
 
-def erase_from_copies(job: Job, paths: Iterable[Path]) -> int:
-    """CSV and Parquet files lose the rows. Any other is deleted, once it has been ingested."""
-    changed = 0
-    for upload, lines, others in _holding_erased(job, paths):
-        if _rewritten(job, upload, lines, others):
-            changed += 1
-        elif upload.path.is_relative_to(job.workspace / "inbox" / DONE):
+def erase_from_copies(job: Job, ingested: Iterable[Path]) -> int:
+    """CSV and Parquet files lose the rows. Any other is deleted."""
+    holding = list(_holding_erased(job, ingested))
+    for upload, lines, others in holding:
+        if not _rewritten(job, upload, lines, others):
             upload.path.unlink()
-            changed += 1
-    return changed
+    return len(holding)
 
 
 def _holding_erased(job: Job, paths: Iterable[Path]) -> Iterator[tuple[Upload, set[int], int]]:
@@ -108,8 +162,6 @@ def _rewritten(job: Job, upload: Upload, lines: set[int], others: int) -> bool:
             return False
         if found != (set(), others):
             return False
-        # The inbox goes by the files' ages.
-        os.utime(draft, ns=(path.stat().st_atime_ns, path.stat().st_mtime_ns))
         commit(draft, path)
     return True
 
