@@ -116,6 +116,11 @@ def number_text(value: float | np.floating) -> str:
     return np.format_float_positional(value, trim="-")
 
 
+def typed_number(value: float) -> str:
+    """A true number as text that reads the same in any notation."""
+    return number_text(value) + ("" if value.is_integer() else TYPED_NUMBER)
+
+
 def as_written(column: pd.Series) -> list[str]:
     """The cells as the user sees them, for a message."""
     return list(without_number_mark(column.astype("str").fillna("")))

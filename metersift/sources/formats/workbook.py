@@ -1,23 +1,24 @@
 """Spreadsheets. Sheets that hold one table, such as one a zone or a year, are read together."""
 
-import posixpath
-import re
 import zipfile
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import datetime, time
-from io import BytesIO
+from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element, fromstring, iterparse
 
 import numpy as np
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetVisibleEnum
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
-from metersift.settings.sources import Limits, setting
-from metersift.sources.formats.grid import TYPED_NUMBER, Batch, Grid, batch_of_rows, number_text
+from metersift.settings.sources import setting
+from metersift.sources.formats.grid import BATCH_CELLS, Batch, Grid, batch_of_rows
+from metersift.sources.formats.ods import ods_sheets
+from metersift.sources.formats.sheet import FilledRow, Sheet
+from metersift.sources.formats.xls import xls_sheets
+from metersift.sources.formats.xlsx import xlsx_sheets
 from metersift.sources.headers.finder import SEARCHED_ROWS, Header, HeaderFinder
+from metersift.sources.headers.layout import layout_of
 from metersift.sources.words import plain
 from metersift.tables import DECLARATIONS
 
@@ -26,13 +27,14 @@ _MOST_CELLS = 100_000_000
 _EXCEL_ROW_LIMITS = (65_536, 1_048_576)
 # A column's plain name, and how many columns before it have the same.
 _Name = tuple[str, int]
-_UNCALCULATED = "#UNCALCULATED!"
-_ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|<(\w+:)?f[ >/]""")
 
 
 @dataclass(frozen=True)
 class _Table:
-    sheet: CalamineSheet
+    """`columns` are those of the sheet that hold anything; the header names each."""
+
+    sheet: Sheet
+    columns: list[int]
     header: Header
 
     @property
@@ -46,7 +48,13 @@ class _Table:
 
 
 def open_workbook(path: Path, finder: HeaderFinder) -> Grid:
-    tables = _tables_in(_loaded(path, finder.limits), finder)
+    tables = [
+        _table_in(sheet, finder)
+        for sheet in _sheets(path, finder)
+        if min(sheet.rows, default=SEARCHED_ROWS) < SEARCHED_ROWS
+    ]
+    if not tables:
+        raise DataRefusedError("The workbook is empty.", "Export it again.")
     best = max(tables, key=lambda table: table.header.known_columns)
     # Another sheet as good as the best one holds data that must not be dropped unnoticed.
     enough = min(best.header.known_columns, 3)
@@ -67,52 +75,48 @@ def open_workbook(path: Path, finder: HeaderFinder) -> Grid:
     names_sheets = len(tables) > 1 and DECLARATIONS[finder.table].is_metered
     return Grid(
         [*columns.values(), *[_SHEET_COLUMN] * names_sheets],
-        _batches(path, tables, list(columns), names_sheets),
+        _batches(tables, list(columns), names_sheets, finder),
         f"workbook, sheet {sheets}, header on row {best.header.last_row + 1}",
-        estimated_rows=sum(table.sheet.height for table in tables),
+        estimated_rows=sum(len(table.sheet.rows) for table in tables),
         titles=best.header.titles,
     )
 
 
-def _loaded(path: Path, limits: Limits) -> CalamineWorkbook:
-    if sum(part.file_size for part in _parts(path)) > limits.workbook_unpacked_gb * 1e9:
+def _sheets(path: Path, finder: HeaderFinder) -> Iterator[Sheet]:
+    """The sheets to read. The content tells the format, since exports are often misnamed."""
+    choose = partial(_sheet_names, finder.source.sheet)
+    with path.open("rb") as stream:
+        if stream.read(2) != b"PK":
+            return xls_sheets(path, choose)
+    with zipfile.ZipFile(path) as archive:
+        sizes = {part.filename: part.file_size for part in archive.infolist()}
+    if sum(sizes.values()) > (limit := finder.limits.workbook_unpacked_gb) * 1e9:
         raise DataRefusedError(
-            f"The workbook unpacks to more than {limits.workbook_unpacked_gb:g} GB.",
+            f"The workbook unpacks to more than {limit:g} GB.",
             "Save it as CSV, or raise limits.workbook_unpacked_gb.",
         )
-    try:
-        with path.open("rb") as stream:
-            return CalamineWorkbook.from_filelike(stream)
-    except PasswordError:
-        raise DataRefusedError("The workbook needs a password.", "Save it without one.") from None
+    if "xl/workbook.xml" in sizes:
+        return xlsx_sheets(path, choose)
+    if sizes.keys() >= {"content.xml", "META-INF/manifest.xml"}:
+        return ods_sheets(path, choose)
+    raise DataRefusedError("It is not an xlsx, xls or ods workbook.", "Save it as xlsx or CSV.")
 
 
-def _parts(path: Path) -> list[zipfile.ZipInfo]:
-    if not zipfile.is_zipfile(path):
-        return []
-    with zipfile.ZipFile(path) as archive:
-        return archive.infolist()
-
-
-def _tables_in(workbook: CalamineWorkbook, finder: HeaderFinder) -> list[_Table]:
-    tables = []
-    for name in _sheet_names(workbook, finder.source.sheet):
-        sheet = workbook.get_sheet_by_name(name)
-        if sheet.total_height * sheet.total_width > _MOST_CELLS:
-            raise DataRefusedError(f"Sheet '{name}' is too large to read.", "Save it as CSV.")
-        if any(map(any, top := _rows(sheet, SEARCHED_ROWS))):
-            tables.append(_Table(sheet, finder.find(top)))
-    if not tables:
-        raise DataRefusedError("The workbook is empty.", "Export it again.")
-    return tables
-
-
-def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
+def _sheet_names(wanted: str | None, is_visible: dict[str, bool]) -> list[str]:
     if wanted is None:
-        return [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    if names := [name for name in workbook.sheet_names if name.casefold() == wanted.casefold()]:
+        return [name for name in is_visible if is_visible[name]]
+    if names := [name for name in is_visible if name.casefold() == wanted.casefold()]:
         return names
-    raise UsageError(f"There is no sheet '{wanted}'.", did_you_mean(wanted, workbook.sheet_names))
+    raise UsageError(f"There is no sheet '{wanted}'.", did_you_mean(wanted, is_visible))
+
+
+def _table_in(sheet: Sheet, finder: HeaderFinder) -> _Table:
+    if sum(map(len, sheet.rows.values())) > _MOST_CELLS:
+        raise DataRefusedError(f"Sheet '{sheet.name}' is too large to read.", "Save it as CSV.")
+    columns = sorted(set().union(*sheet.rows.values()))
+    top = range(min(max(sheet.rows) + 1, SEARCHED_ROWS))
+    rows = [[sheet.rows.get(row, {}).get(at, "") for at in columns] for row in top]
+    return _Table(sheet, columns, finder.find(rows))
 
 
 def _is_one_table(tables: list[_Table], finder: HeaderFinder) -> bool:
@@ -128,7 +132,7 @@ def _is_one_table(tables: list[_Table], finder: HeaderFinder) -> bool:
 
 def _refuse_if_cut(tables: list[_Table]) -> None:
     for sheet in (table.sheet for table in tables):
-        if sheet.end and (rows := sheet.end[0] + 1) in _EXCEL_ROW_LIMITS:
+        if (rows := max(sheet.rows) + 1) in _EXCEL_ROW_LIMITS:
             raise DataRefusedError(
                 f"Sheet '{sheet.name}' ends at Excel's limit of {rows:,} rows, so it was "
                 "probably cut.",
@@ -136,81 +140,44 @@ def _refuse_if_cut(tables: list[_Table]) -> None:
             )
 
 
-def _rows(sheet: CalamineSheet, count: int | None = None) -> list[list[str]]:
-    return [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
+def _batches(
+    tables: list[_Table], columns: list[_Name], names_sheets: bool, finder: HeaderFinder
+) -> Iterator[Batch]:
+    for table in tables:
+        rows, sheet, positions = (
+            _rows_below_header(table, finder),
+            table.sheet.name,
+            table.positions,
+        )
+        order = [table.columns[positions[name]] if name in positions else -1 for name in columns]
+        numbers, step = list(rows), BATCH_CELLS // len(columns) + 1
+        for first in range(0, len(numbers), step):
+            own = numbers[first : first + step]
+            cells = [[rows[n].get(at, "") for at in order] + [sheet] * names_sheets for n in own]
+            yield batch_of_rows(cells, np.array(own) + 1, len(columns) + names_sheets, sheet)
 
 
-def _text(cell: object) -> str:
-    if isinstance(cell, int | float) and not isinstance(cell, bool):
-        return number_text(float(cell)) + ("" if float(cell).is_integer() else TYPED_NUMBER)
-    if isinstance(cell, datetime) and cell.time() == time():
-        return str(cell.date())
-    return str(cell).strip()
-
-
-def _rows_with_errors(path: Path, sheet: CalamineSheet) -> list[list[str]]:
-    rows = _rows(sheet)
-    if any(part.filename == "xl/workbook.xml" for part in _parts(path)):
-        with zipfile.ZipFile(path) as archive:
-            for row, column, text in _error_cells(archive, sheet.name):
-                if row < len(rows) and column < len(rows[row]):
-                    rows[row][column] = text
+def _rows_below_header(table: _Table, finder: HeaderFinder) -> dict[int, FilledRow]:
+    """The rows, with each merged cell's value in all the cells that it covers."""
+    rows = {n: row for n, row in table.sheet.rows.items() if n > table.header.last_row}
+    numbers = list(rows)
+    fillable = _fillable_columns(table, finder) if table.sheet.merged else []
+    for down, across in table.sheet.merged:
+        if not (value := rows.get(down.start, {}).get(across.start)):
+            continue
+        covered = {at: value for at in fillable if at in across}
+        for n in numbers[bisect_left(numbers, down.start) : bisect_left(numbers, down.stop)]:
+            # A row with nothing beside the merged cell is a note or a heading.
+            if any(at not in across for at in rows[n]):
+                rows[n] = rows[n] | covered
     return rows
 
 
-def _batches(
-    path: Path, tables: list[_Table], columns: list[_Name], names_sheets: bool
-) -> Iterator[Batch]:
-    for table in tables:
-        first_row, sheet = table.header.last_row + 1, table.sheet.name
-        order = [table.positions.get(name) for name in columns]
-        rows = [
-            ["" if at is None else row[at] for at in order] + [sheet] * (names_sheets and any(row))
-            for row in _rows_with_errors(path, table.sheet)[first_row:]
-        ]
-        if rows:
-            lines = np.arange(len(rows)) + first_row + 1
-            yield batch_of_rows(rows, lines, len(columns) + names_sheets, sheet)
-
-
-def _error_cells(archive: zipfile.ZipFile, sheet_name: str) -> Iterator[tuple[int, int, str]]:
-    """The row, column and text of each error or uncalculated formula. Calamine shows neither."""
-    content = archive.read(_part_of(archive, sheet_name))
-    if not _ERROR_OR_FORMULA.search(content):
-        return
-    row = -1
-    for _, element in iterparse(BytesIO(content)):
-        if not element.tag.endswith("}row"):
-            continue
-        row, column = int(element.get("r", row + 2)) - 1, -1
-        for cell in element:
-            column = _column_of(cell.get("r", "")) if cell.get("r") else column + 1
-            if text := _error_in(cell):
-                yield row, column, text
-        element.clear()
-
-
-def _error_in(cell: Element) -> str | None:
-    value = cell.findtext("{*}v")
-    if cell.get("t") == "e":
-        return value or _UNCALCULATED
-    gives_empty_text = cell.get("t") == "str" and value is not None
-    if cell.find("{*}f") is not None and not value and not gives_empty_text:
-        return _UNCALCULATED
-    return None
-
-
-def _column_of(reference: str) -> int:
-    number = 0
-    for letter in filter(str.isalpha, reference):
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number - 1
-
-
-def _part_of(archive: zipfile.ZipFile, sheet_name: str) -> str:
-    sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    sheet = next(each for each in sheets if each.get("name") == sheet_name)
-    link = next(value for name, value in sheet.items() if name.endswith("}id"))
-    links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = next(each.get("Target", "") for each in links if each.get("Id") == link)
-    return posixpath.join("xl", target).lstrip("/")
+def _fillable_columns(table: _Table, finder: HeaderFinder) -> list[int]:
+    """The named columns but for energy and money, which a merged cell holds only once."""
+    names = table.header.names
+    layout = layout_of(names, finder.table, finder.source)
+    amounts = set(layout.months)
+    for ours, column in layout.table.columns.items():
+        amounts.update(layout.columns.get(ours, ()) if column.quantity else ())
+    return [column for at, column in enumerate(table.columns) if names[at] and at not in amounts]
