@@ -83,3 +83,33 @@ def test_a_long_id_survives_or_shows_that_it_was_rounded(read, tmp_path, stored,
     assert [(row["customer_id"], row["kwh"]) for row in read(None, name="a.parquet")] == [
         (text, 1.5)
     ]
+
+
+@pytest.mark.parametrize("column", [0, 2])
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [(8, 2), (8, 5), (8, 8), (5000, 3), (30_000, 100), (400_000, 1000), (400_000, 399_998)],
+)
+def test_an_unclosed_quote_is_named_by_its_line(opened, capfd, rows, line, column):
+    cells = [["id", "zone", "address"], *([f"C{n}", "North", "1 High Street"] for n in range(rows))]
+    cells[line - 1][column] = '"El Pino'
+    with pytest.raises(DataRefusedError, match=f"quote on line {line} is not closed"):
+        list(opened("".join(",".join(row) + "\n" for row in cells), "customers"))
+    assert not capfd.readouterr().err
+
+
+def test_an_unclosed_quote_among_long_rows_is_named_too(opened):
+    rows = [f"C{n},{'x' * 2000}\n" for n in range(200)]
+    rows[3] = 'C3,"El Pino\n'
+    with pytest.raises(DataRefusedError, match="quote on line 5 is not closed"):
+        list(opened("id,address\n" + "".join(rows), "customers"))
+
+
+def test_an_unclosed_quote_does_not_make_one_id_of_the_last_row(opened):
+    with pytest.raises(DataRefusedError, match="quote on line 4 is not closed"):
+        list(opened('id,zone\nA,North\nB,North\n"C,North\n', "customers"))
+
+
+def test_a_closed_quote_may_hold_lines(read):
+    rows = read('id,address\nA,"1 High St\nLeeds"\nB,5" pipe\nC,"Flat 2\nYork"', "customers")
+    assert [row["line"] for row in rows] == [2, 4, 5]

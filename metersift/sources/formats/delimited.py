@@ -6,8 +6,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 import chardet
 import numpy as np
@@ -62,6 +65,8 @@ def open_delimited(path: Path, finder: HeaderFinder) -> Grid:
     separator = max(headers, key=lambda each: headers[each].score)
     header, (rows, line_ends) = headers[separator], _split(top, separator)
     header_line = line_ends[header.last_row]
+    if header.last_row == len(rows) - 1:
+        _refuse_unclosed_quote(path, codec.name, separator)
     widths = Counter(len(row) for row in rows[header.last_row + 1 :] if any(row))
     usual_width = max(widths, key=widths.__getitem__, default=1)
     dialect = _Dialect(codec.name, separator, header_line, len(header.names), usual_width)
@@ -107,9 +112,11 @@ def _split(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]
     """Each row's cells, and the line that it ends on."""
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, line_ends = [], []
-    for row in reader:
-        rows.append([cell.strip() for cell in row])
-        line_ends.append(reader.line_num)
+    # A quote that never closes ends the search for the header, and is named when rows are read.
+    with suppress(csv.Error):
+        for row in reader:
+            rows.append([cell.strip() for cell in row])
+            line_ends.append(reader.line_num)
     return rows, line_ends
 
 
@@ -129,20 +136,65 @@ def _line_too_long(limits: Limits) -> DataRefusedError:
     )
 
 
+def _refuse_unclosed_quote(path: Path, encoding: str, separator: str) -> None:
+    """Raise for the first row that runs over too many lines, or is still open as the file ends."""
+    opened_on = 1
+
+    def watched(text: TextIO) -> Iterator[str]:
+        number = 0
+        for number, line in enumerate(iter(partial(text.readline, _SAMPLE_BYTES), ""), 1):
+            if number - opened_on > _MOST_LINES_A_CELL:
+                break
+            yield line
+        if number >= opened_on:
+            raise DataRefusedError(
+                f"A quote on line {opened_on} is not closed.", "Close or remove it."
+            )
+
+    with io.TextIOWrapper(unpacked(path), encoding, "replace") as text, suppress(csv.Error):
+        reader = csv.reader(watched(text), delimiter=separator)
+        for _ in reader:
+            opened_on = reader.line_num + 1
+
+
+def ends_with_line_break(path: Path) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 8, 0))
+        # UTF-16 pads its characters with zeros, and DOS marks the end of a file.
+        return file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
+
+
 class _RowReader:
     """Reads the rows below the header. Arrow parses those of the usual width, `csv` the rest."""
 
     def __init__(self, dialect: _Dialect, limits: Limits) -> None:
         self._dialect, self._limits = dialect, limits
-        self._uneven: dict[int, list[str]] = {}
+        self._uneven: dict[int, str] = {}
         self._rows_read = self._lines_read = dialect.header_line
+        self._bytes_read, self._may_have_open_quote = 0, False
 
     def batches(self, path: Path) -> Iterator[Batch]:
+        """Arrow cannot name an unclosed quote, so the signs of one get a closer look."""
+        check = partial(
+            _refuse_unclosed_quote, path, self._dialect.encoding, self._dialect.separator
+        )
+        is_checked = False
+        try:
+            for batch in self._batches(path):
+                if self._may_have_open_quote and not is_checked:
+                    is_checked = True
+                    check()
+                yield batch
+        except (DataRefusedError, csv.Error):
+            if not is_checked and self._bytes_read <= self._limits.unpacked_gb * 1e9:
+                check()
+            raise
+
+    def _batches(self, path: Path) -> Iterator[Batch]:
         pending: list[pa.RecordBatch] = []
-        size = 0
         for block in self._blocks(path):
-            size += block.nbytes
-            if size > self._limits.unpacked_gb * 1e9:
+            self._bytes_read += block.nbytes
+            if self._bytes_read > self._limits.unpacked_gb * 1e9:
                 raise too_large_unpacked(self._limits)
             pending.append(block)
             if sum(map(len, pending)) * self._dialect.header_width >= BATCH_CELLS:
@@ -180,10 +232,14 @@ class _RowReader:
                 raise
 
     def _keep_uneven(self, row: arrow_csv.InvalidRow) -> str:
-        text = io.StringIO(row.text, newline=None)
-        reader = csv.reader(text, delimiter=self._dialect.separator, skipinitialspace=True)
-        self._uneven[row.number - 1] = next(reader, [])
+        # It is split later: Arrow prints a traceback for whatever is raised here.
+        self._uneven[row.number - 1] = row.text
+        self._may_have_open_quote |= row.text.count('"') % 2 == 1
         return "skip"
+
+    def _cells(self, row: str) -> list[str]:
+        text = io.StringIO(row, newline=None)
+        return next(csv.reader(text, delimiter=self._dialect.separator, skipinitialspace=True), [])
 
     def _numbered(self, blocks: list[pa.RecordBatch], is_last: bool) -> Iterator[Batch]:
         """Give each row its line in the file, counting skipped rows and line breaks in cells."""
@@ -193,7 +249,7 @@ class _RowReader:
             # Arrow has read ahead, so the last uneven rows may belong to the next batch.
             even_rows_before = uneven - np.arange(len(uneven))
             uneven = uneven[even_rows_before < even_count]
-        uneven_rows = [self._uneven.pop(at + self._rows_read) for at in uneven]
+        uneven_rows = [self._cells(self._uneven.pop(at + self._rows_read)) for at in uneven]
         is_even = np.ones(even_count + len(uneven), bool)
         is_even[uneven] = False
 
@@ -203,10 +259,7 @@ class _RowReader:
         breaks[is_even] = sum(self._line_breaks(column) for column in columns)
         breaks[uneven] = ["".join(row).count("\n") for row in uneven_rows]
         lines = self._lines_read + np.cumsum(breaks + 1) - breaks
-        if (breaks > _MOST_LINES_A_CELL).any():
-            raise DataRefusedError(
-                f"A quote on line {lines[breaks.argmax()]} is not closed.", "Close or remove it."
-            )
+        self._may_have_open_quote |= bool(breaks.any())
         self._rows_read += len(lines)
         self._lines_read += len(lines) + int(breaks.sum())
 
