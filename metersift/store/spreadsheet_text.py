@@ -8,11 +8,21 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+# A spreadsheet that splits on semicolons or tabs ignores our quotes, and starts a cell after these.
+_CELL_START, _FORMULA_START = r"[;\t\r\n]", r'"*[=+\-@]'
+# Before Python 3.13, `csv` quotes a carriage return only if the row's ending has one too.
+_ROW_END = "\r\x1e\x1f\n"
+
 
 def write_csv(rows: pd.DataFrame, path: Path | TextIO, append: bool = False) -> None:
     rows = _with_text_defused(rows)
     header = not append and _defused(rows.columns.to_series().astype("str")).tolist()
-    rows.to_csv(path, index=False, header=header, mode="a" if append else "w", lineterminator="\n")
+    text = rows.to_csv(index=False, header=header, lineterminator=_ROW_END).replace(_ROW_END, "\n")
+    if isinstance(path, Path):
+        with path.open("a" if append else "w", encoding="utf-8", newline="") as file:
+            file.write(text)
+    else:
+        path.write(text)
 
 
 def write_large_csv(parts: Iterable[pd.DataFrame], path: Path) -> None:
@@ -31,4 +41,11 @@ def _with_text_defused(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _defused(text: pd.Series) -> pd.Series:
     is_formula = text.str.match(r"[=+\-@\t\r]") & ~text.str.fullmatch(r"[+-]?[\d.,]*")
-    return text.mask(is_formula, "'" + text)
+    text = text.mask(is_formula, "'" + text)
+    return text.str.replace(f"({_CELL_START})({_FORMULA_START})", r"\1'\2", regex=True)
+
+
+def as_it_was(text: pd.Series) -> pd.Series:
+    """Text that was read back from one of these files, without the marks that guard it."""
+    text = text.str.replace(f"({_CELL_START})'({_FORMULA_START})", r"\1\2", regex=True)
+    return text.str.replace(r"^'([=+\-@\t\r])", r"\1", regex=True)
