@@ -80,14 +80,14 @@ def measure_intervals(scratch: Path) -> None:
 def measure_overlaps(_: Path) -> None:
     """One meter whose every bill holds all those before it, each delivered later than the last."""
     seconds = []
-    for count in (730, 7_300):
+    for count in (7_300, 73_000):
         number = np.arange(count)
         rows = {"meter": 0, "start": -number, "end": number + 1, "version": number, "line": number}
         before = time.process_time()
         without_overlaps(pd.DataFrame(rows))
         seconds.append(time.process_time() - before)
-    result = f"{seconds[1] / seconds[0]:.1f} times the CPU of 730"
-    print_row("7,300 overlapping bills of one meter", f"{seconds[1]:.2g} CPU s", "", result)
+    result = f"{seconds[1] / seconds[0]:.1f} times the CPU of 7,300"
+    print_row("73,000 nested bills of one meter", f"{seconds[1]:.2g} CPU s", "", result)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
 """Periods of one meter that share days. Rows are sorted by meter and end date."""
 
-from bisect import bisect_left
-
 import numpy as np
 import pandas as pd
 
@@ -48,36 +46,29 @@ def _holds_another(rows: pd.DataFrame) -> Array:
 def _is_replaced_from_inside(rows: pd.DataFrame) -> Array:
     """Bills that hold a later version of part of themselves."""
     nested = np.flatnonzero(_is_inside_another(rows) | _holds_another(rows))
+    meter, start, version = (
+        rows[name].to_numpy()[nested] for name in ("meter", "start", "version")
+    )
+    # In this order, the bills inside one are those before it that also end before it.
+    inner_first = np.lexsort((nested, -start, meter))
+    newest_inside = _highest_before(meter[inner_first], inner_first, version[inner_first])
     is_replaced = np.zeros(len(rows), bool)
-    bills = rows[["meter", "start", "version"]].iloc[nested].itertuples(index=False)
-    last_meter, earlier = None, _NewestSince()
-    for row, (meter, start, version) in zip(nested, bills, strict=True):
-        if meter != last_meter:
-            last_meter, earlier = meter, _NewestSince()
-        is_replaced[row] = earlier.newest_since(start) > version
-        earlier.add(start, version)
+    is_replaced[nested[inner_first]] = newest_inside > version[inner_first]
     return is_replaced
 
 
-class _NewestSince:
-    """The newest version among the bills added that start on or after a day.
+def _highest_before(meter: Array, place: Array, values: Array) -> Array:
+    """For each row, the highest value of its meter's earlier rows that have a lower `place`.
 
-    It keeps only bills that can be the answer, so starts rise as versions fall.
+    Two places first differ in one bit, so a pass for each bit compares every pair of rows.
     """
-
-    def __init__(self) -> None:
-        self._starts: list[int] = []
-        self._versions: list[int] = []
-
-    def newest_since(self, day: int) -> float:
-        at = bisect_left(self._starts, day)
-        return self._versions[at] if at < len(self._starts) else -np.inf
-
-    def add(self, start: int, version: int) -> None:
-        if self.newest_since(start) >= version:
-            return
-        first = stop = bisect_left(self._starts, start)
-        while first and self._versions[first - 1] <= version:
-            first -= 1
-        self._starts[first:stop] = [start]
-        self._versions[first:stop] = [version]
+    rank, distinct = pd.factorize(values, sort=True)
+    first_of_meter = np.searchsorted(meter, meter)
+    place = place - first_of_meter
+    highest = np.full(len(place), -1)
+    for bit in range(int(place.max(initial=0)).bit_length()):
+        is_lower = (place >> bit) & 1 == 0
+        alike_above_the_bit = first_of_meter + (place >> (bit + 1))
+        of_lower = pd.Series(np.where(is_lower, rank, -1)).groupby(alike_above_the_bit, sort=False)
+        highest = np.maximum(highest, np.where(is_lower, -1, of_lower.cummax()))
+    return np.append(distinct, np.iinfo(np.int64).min)[highest]
