@@ -221,6 +221,117 @@ def test_long_numeric_ids_and_local_midnights_survive(billing):
     assert billing.kwh_by_month == [300]
 
 
+def test_the_query_is_sent_as_written_and_may_give_its_rows_in_any_order(billing):
+    query = "WITH posted AS (SELECT * FROM bills) SELECT * FROM posted ORDER BY loaded DESC"
+    sent = []
+
+    def note(connection, cursor, statement, *rest):
+        sent.append(statement)
+
+    billing.post(1)
+    billing.post(2)
+    sql.event.listen(sql.Engine, "before_cursor_execute", note)
+    assert [billing.ingest(query=query), billing.ingest(query=query)] == [6, 0]
+    sql.event.remove(sql.Engine, "before_cursor_execute", note)
+    assert [each for each in sent if "bills" in each] == [query, query]
+    billing.post(3)
+    assert billing.ingest(query=query) == 3
+
+
+def test_the_database_can_leave_out_the_old_rows_itself(billing, monkeypatch):
+    query = "SELECT * FROM bills WHERE :since IS NULL OR loaded >= :since"
+    billing.post(1)
+    billing.post(2)
+    assert [billing.ingest(query=query), billing.ingest(query=query)] == [6, 0]
+    billing.post(3)
+    sent = []
+    monkeypatch.setattr(database_rows, "_without_bytes", lambda row: sent.append(row) or row)
+    assert billing.ingest(query=query) == 3
+    assert len(sent) == 6, "February's, which are at the mark, and March's"
+
+
+@on_postgresql
+@pytest.mark.parametrize("new_by", ["loaded", "period_end"])
+@pytest.mark.parametrize("day", ["20245-01-31", "0044-03-15 BC"])
+def test_a_date_beyond_the_calendar_is_one_bad_row(billing, day, new_by):
+    billing.post(1, [f"{number:04d}" for number in range(200)], kwh="1.125")
+    billing.execute(sql.text(f"UPDATE bills SET period_end = '{day}' WHERE customer_id = '0007'"))
+    assert [billing.ingest(new_by=new_by), billing.ingest(new_by=new_by)] == [200, 0]
+    (delivery,) = all_deliveries(billing.workspace)
+    assert (delivery.rows_stored, delivery.rows_quarantined) == (199, 1)
+    assert billing.kwh_by_month == [199 * 1.125]
+
+
+@on_postgresql
+def test_text_in_a_database_without_an_encoding_is_read_or_the_setting_is_named(billing):
+    with billing._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        connection.exec_driver_sql(
+            "CREATE DATABASE old ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0"
+        )
+    url = billing.source["url"].removesuffix("postgres") + "old"
+
+    def name_in(encoding, option=""):
+        query = f"SELECT convert_from(decode('{'Muñoz'.encode(encoding).hex()}', 'hex'), "
+        query += "'SQL_ASCII') AS name"
+        return billing.fetched(url=url + option, query=query, new_by=None)["name"].item()
+
+    assert name_in("utf-8") == name_in("latin1", "?client_encoding=latin1") == "Muñoz"
+    with pytest.raises(UsageError, match="client_encoding=latin1"):
+        name_in("latin1")
+
+
+@on_postgresql
+@pytest.mark.parametrize("option", ["client_encoding", "connect_timeout", "sslmode", "colour"])
+def test_a_bad_connection_setting_is_named(billing, option):
+    with pytest.raises(MetersiftError, match=f"(?i){option.removeprefix('client_')}"):
+        billing.fetched(url=f"{billing.source['url']}?{option}=green")
+
+
+@on_postgresql
+def test_a_query_cannot_write(billing):
+    billing.post(1)
+    with pytest.raises(UsageError, match="failed"):
+        billing.fetched(query="WITH gone AS (DELETE FROM bills RETURNING *) SELECT * FROM gone")
+    assert len(billing.fetched()) == 3
+
+
+def test_a_binary_column_is_its_bytes_so_an_unchanged_table_is_not_new(billing):
+    is_sqlite = billing.source["url"].startswith("sqlite")
+    stamp, bit = (f"x'{each}'" if is_sqlite else f"'\\x{each}'::bytea" for each in ("00ff", "01"))
+    query = f"""SELECT customer_id, period_start, period_end, kwh,
+        {stamp} AS rowversion, {bit} AS estimated FROM bills"""
+    billing.post(1)
+    rows = billing.fetched(query=query, new_by=None)
+    assert (set(rows["rowversion"]), set(rows["estimated"])) == ({"0x00ff"}, {1})
+    assert billing.ingest(query=query, new_by=None) == 3
+    assert billing.fetched(query=query, new_by=None).empty
+
+
+@pytest.mark.parametrize("batch_rows", [1, 10])
+@pytest.mark.parametrize(
+    ("values", "stored"),
+    [
+        ([Decimal("2.5"), 10**18 + 1], [2.5, 10**18 + 1]),
+        ([1.125, Decimal(3), 1000], [1.125, 3, 1000]),
+        ([Decimal("1.125"), 2.125, "n/a"], ["1.125e0", "2.125e0", "n/a"]),
+        ([date(2025, 1, 31), 7], ["2025-01-31", "7"]),
+    ],
+)
+def test_numbers_of_mixed_types_stay_numbers(tmp_path, monkeypatch, batch_rows, values, stored):
+    monkeypatch.setattr(database_rows, "BATCH_ROWS", batch_rows)
+    spool = database_rows.RowSpool(tmp_path, {0: "kwh"})
+    for value in values:
+        spool.add([value])
+    spool.write(tmp_path / "rows.parquet")
+    assert pd.read_parquet(tmp_path / "rows.parquet")["kwh"].tolist() == stored
+
+
+@on_sqlite
+def test_marks_of_two_kinds_are_refused(billing):
+    with pytest.raises(DataRefusedError, match="has 'x' in n"):
+        billing.fetched(query="SELECT 1 AS n, 5 AS kwh UNION SELECT 'x', 6", new_by="n")
+
+
 @contextmanager
 def dropping_after(limit, port):
     """A relay to the port that hangs up once the server has sent this many bytes."""
@@ -265,7 +376,9 @@ def test_a_connection_that_drops_midway_stores_nothing(billing, postgres_port):
         ({"url": "u:secret on the billing host"}, "not a database's address"),
         ({"url": "nosuch://u:secret@127.0.0.1/b"}, "needs a driver for nosuch"),
         ({"query": "SELECT * FROM invoices"}, "no such table: invoices"),
-        ({"query": "DELETE FROM bills"}, "syntax error"),
+        ({"query": "DELETE FROM bills"}, "not a SELECT"),
+        ({"query": "WITH a AS (SELECT 1) DELETE FROM bills"}, "readonly database"),
+        ({"url": "sqlite:///billing.db?timeout=soon"}, r"billing.url \(timeout\)"),
         ({"new_by": "posted"}, "no such column"),
         ({"table": None}, "has no table"),
     ],

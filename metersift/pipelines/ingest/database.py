@@ -1,17 +1,16 @@
 """What is new in a source's database, as a file that goes through the gate like any other."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import groupby
-from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
 from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
 from metersift.settings.sources import Fetch, Mark, Source, Upload
-from metersift.sources.formats.database import BATCH_ROWS, Database, Row, RowSpool
+from metersift.sources.formats.database import Database, Row, RowSpool, UnreadableDate
 from metersift.sources.headers.layout import layout_of
 from metersift.sources.words import plain
 from metersift.store.deliveries import deliveries_in_use
@@ -34,10 +33,13 @@ def fetch_source(job: Job, name: str, scratch: Path) -> Upload | None:
     folder = Path(tempfile.mkdtemp(dir=scratch))
     database = Database.at(name, url, job.workspace.root)
     log.debug("Asking the database of %s", name)
-    with database.rows(query, source.new_by, since and since.value) as (columns, rows):
-        spool = RowSpool(folder, _columns_for_the_gate(columns, table, source))
-        through = _spool_new_rows(rows, _mark_reader(name, source, columns), since, spool)
-    if not (through and spool.count):
+    with database.rows(query, since and since.value) as (columns, rows):
+        marked = _with_marks(rows, name, source, columns, since)
+        spool, at_old_mark = (
+            RowSpool(folder, _columns_for_the_gate(columns, table, source)) for _ in range(2)
+        )
+        through = _spool_new_rows(marked, since, spool, at_old_mark)
+    if not spool.count:
         log.info("Nothing is new in the database of %s.", name)
         return None
     file = folder / f"{'-'.join(plain(name).split())}-database.parquet"
@@ -57,46 +59,67 @@ def high_water_mark(fetches: Iterable[Fetch]) -> Mark | None:
 
 
 def _spool_new_rows(
-    rows: Iterable[Row], mark_of: Callable[[Row], object], since: Mark | None, spool: RowSpool
-) -> Mark | None:
-    """Rows at the old mark come again, since more may have been posted under it.
+    marked: Iterable[tuple[Any, Row]], since: Mark | None, spool: RowSpool, at_old_mark: RowSpool
+) -> Mark:
+    """Spool the rows past the old mark, whatever their order, and return the new mark.
 
-    They are dropped if they are just the rows seen last time. Otherwise all of them are kept,
-    so a late row arrives with the others of its bill.
+    Rows at the old mark come again, since more may have been posted under it. They are dropped
+    if they are just the rows seen last time. Otherwise all of them are kept, so a late row
+    arrives with the others of its bill. A row whose mark cannot be read counts as one of them.
     """
-    mark = None
-    for number, (value, rows_at_value) in enumerate(groupby(rows, mark_of)):
-        digest = 0
-        for row in rows_at_value:
-            # A sum, because the order of these rows is up to the database.
-            digest += int.from_bytes(blake2b(repr(row).encode(), digest_size=8).digest())
+    old = highest = since.value if since else None
+    # Sums of the rows' digests, because their order is up to the database.
+    of_old = of_highest = of_unreadable = 0
+    for value, row in marked:
+        if isinstance(value, UnreadableDate):
+            of_unreadable += _digest(row)
+            at_old_mark.add(row)
+            continue
+        if value != highest and (highest is None or value > highest):
+            highest, of_highest = value, 0
+        digest = _digest(row) if value in (old, highest) else 0
+        of_highest += digest if value == highest else 0
+        if value == old:
+            of_old += digest
+            at_old_mark.add(row)
+        elif old is None or value > old:
             spool.add(row)
-            if spool.count % BATCH_ROWS == 0:
-                log.debug("%s rows fetched", f"{spool.count:,}")
-        mark = (value, f"{digest:x}")
-        if number == 0 and Mark.of(*mark) == since:
-            spool.clear()
-    return Mark.of(*mark) if mark else None
+    if since != Mark.of(old, f"{of_old + of_unreadable:x}"):
+        spool.take_over(at_old_mark)
+    return Mark.of(highest, f"{of_highest + of_unreadable:x}")
 
 
-def _mark_reader(name: str, source: Source, columns: Sequence[str]) -> Callable[[Row], object]:
+def _digest(row: Row) -> int:
+    return int.from_bytes(blake2b(repr(row).encode(), digest_size=8).digest())
+
+
+def _with_marks(
+    rows: Iterable[Row], name: str, source: Source, columns: Sequence[str], since: Mark | None
+) -> Iterator[tuple[Any, Row]]:
     """Without `new_by` all rows share one mark, so the table is fetched whole if it has changed."""
     if source.new_by is None:
-        return lambda _: None
-    value_in = itemgetter(_position_of(source.new_by, columns))
+        yield from ((None, row) for row in rows)
+        return
+    at, other = _position_of(source.new_by, columns), since and since.value
+    for row in rows:
+        value = row[at]
+        if not isinstance(value, UnreadableDate):
+            if not (Mark.can_hold(value) and _is_comparable(value, other)):
+                raise DataRefusedError(
+                    f"A row of source '{name}' has {'nothing' if value is None else repr(value)} "
+                    f"in {source.new_by}, so there is no telling whether it is new.",
+                    "Nothing was stored. Make the query give every row the same kind of number, "
+                    "date or text there, with COALESCE or CAST.",
+                )
+            other = value
+        yield value, row
 
-    def mark_of(row: Row) -> object:
-        value = value_in(row)
-        if not Mark.can_hold(value):
-            raise DataRefusedError(
-                f"A row of source '{name}' has {'nothing' if value is None else repr(value)} in "
-                f"{source.new_by}, so there is no telling whether it is new.",
-                "Nothing was stored. Make the query give every row a number, date or text there, "
-                "with COALESCE or CAST.",
-            )
-        return value
 
-    return mark_of
+def _is_comparable(value: Any, other: Any) -> bool:
+    try:
+        return other is None or value <= other or value > other
+    except (TypeError, ArithmeticError):
+        return False
 
 
 def _columns_for_the_gate(columns: Sequence[str], table: Table, source: Source) -> dict[int, str]:
@@ -111,7 +134,12 @@ def _columns_for_the_gate(columns: Sequence[str], table: Table, source: Source) 
 
 
 def _position_of(name: str, columns: Sequence[str]) -> int:
-    """The query has run, so the column is there, in whichever case the database spells it."""
+    """In whichever case the database spells it."""
+    if name.lower() not in map(str.lower, columns):
+        raise UsageError(
+            f"The query gives no such column as new_by names: '{name}'.",
+            did_you_mean(name, columns),
+        )
     return [column.lower() for column in columns].index(name.lower())
 
 

@@ -1,29 +1,41 @@
 """A query's rows from any database that SQLAlchemy reaches, saved as Parquet. It only reads."""
 
+import math
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import Any
 from urllib.parse import quote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sql
-from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError
+from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, ResourceClosedError
 
 from metersift.common.errors import MetersiftError, UsageError
+from metersift.sources.formats.grid import typed_number
 
 Row = Sequence[Any]
 BATCH_ROWS = 50_000
+_BINARY = {bytes, bytearray, memoryview}
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SELECT = re.compile(r"(?is)(\s|\(|;|--[^\n]*\n|/\*.*?\*/)*+(select|with|values|table)\b")
+_OTHER_COLONS = re.compile(r"(?<=[:\w]):|:(?!since\b)")
+_BAD_ENCODING = re.compile(r"(?i)byte sequence|(?:could not|can't) (?:de|en)code")
 _SECRET_OPTION = re.compile(r"(?i)pass|pwd|token|secret|odbc_connect")
 
 
 class ConnectionFailedError(MetersiftError):
     """The database could not be reached, or stopped answering. Trying again may help."""
+
+
+class UnreadableDate(str):
+    """A date that Python cannot hold, such as one in the year 20245, as the database wrote it."""
 
 
 @dataclass(frozen=True)
@@ -48,33 +60,52 @@ class Database:
         return cls(source, url)
 
     @contextmanager
-    def rows(
-        self, query: str, new_by: str | None, since: object
-    ) -> Iterator[tuple[list[str], Iterator[Row]]]:
-        """The columns' names, and the rows from `since` on, in the order of `new_by`."""
+    def rows(self, query: str, since: object) -> Iterator[tuple[list[str], Iterator[Row]]]:
+        """The columns' names and the rows. The query runs as written, but for its `:since`."""
+        if not _SELECT.match(query):
+            raise self._failed("It is not a SELECT.")
+        statement = sql.text(_OTHER_COLONS.sub(r"\\:", query.strip().rstrip(";")))
+        if "since" in statement.compile().params:
+            statement = statement.bindparams(since=since)
         with self._connection() as connection:
             try:
-                streaming = connection.execution_options(yield_per=BATCH_ROWS)
-                result = streaming.execute(_statement(query, new_by, since))
-                yield list(result.keys()), iter(result)
-            except DBAPIError as error:
-                if error.connection_invalidated:
+                result = connection.execution_options(yield_per=BATCH_ROWS).execute(statement)
+                yield list(result.keys()), map(_without_bytes, result)
+            except (DBAPIError, ResourceClosedError, UnicodeError) as error:
+                if getattr(error, "connection_invalidated", False):
                     raise self._unreachable("The connection was lost", error) from None
-                raise UsageError(
-                    f"The query of source '{self.source}' failed: {self._words_of(error)}",
-                    f"Check sources.{self.source}.query and new_by. Nothing was stored.",
-                ) from None
+                raise self._failed(self._words_of(error)) from None
 
     def _connection(self) -> sql.Connection:
         try:
-            return sql.create_engine(self.url, poolclass=sql.NullPool).connect()
+            engine = sql.create_engine(self.url, poolclass=sql.NullPool)
+            if prepare := _PREPARATIONS.get(engine.driver):
+                sql.event.listen(engine, "connect", lambda own, _: prepare(own), insert=True)
+            return engine.connect()
         except (ImportError, NoSuchModuleError):
             raise UsageError(
                 f"Source '{self.source}' needs a driver for {self.url.drivername}.",
                 "Install it beside metersift. The 'postgres' extra has PostgreSQL's.",
             ) from None
-        except (DBAPIError, ArgumentError) as error:
+        except DBAPIError as error:
             raise self._unreachable("No connection could be made", error) from None
+        except (ArgumentError, TypeError, ValueError, LookupError) as error:
+            raise UsageError(
+                f"The driver refuses the settings in sources.{self.source}.url "
+                f"({', '.join(self.url.query) or 'its address'}): {self._words_of(error)}",
+                "Correct or remove the one at fault.",
+            ) from None
+
+    def _failed(self, words: str) -> UsageError:
+        remedy = f"Check sources.{self.source}.query."
+        if _BAD_ENCODING.search(words):
+            remedy = (
+                f"Its text is in another encoding: name that in sources.{self.source}.url, as "
+                "with ?client_encoding=latin1 for PostgreSQL, or convert it in the query."
+            )
+        return UsageError(
+            f"The query of source '{self.source}' failed: {words}", f"{remedy} Nothing was stored."
+        )
 
     def _unreachable(self, what: str, error: Exception) -> ConnectionFailedError:
         return ConnectionFailedError(
@@ -94,18 +125,42 @@ class Database:
         return f"{first_line.rstrip('.')}."
 
 
-def _statement(query: str, new_by: str | None, since: object) -> sql.Select[Any]:
-    # A colon in the user's query is no parameter, and a comment at its end must not eat ours.
-    theirs = sql.text(query.strip().rstrip(";").replace(":", r"\:") + "\n")
-    if new_by is None:
-        return sql.select(sql.text("*")).select_from(theirs.columns().subquery("fetched"))
-    fetched = theirs.columns(sql.column(new_by)).subquery("fetched")
-    mark = fetched.c[new_by]
-    statement = sql.select(sql.text("*")).select_from(fetched).order_by(mark)
-    if since is None:
-        return statement
-    # Rows without a mark are asked for too, so that they are refused and not lost in silence.
-    return statement.where((mark >= sql.bindparam("since", since)) | mark.is_(None))
+def _prepare_postgresql(connection: Any) -> None:
+    from psycopg2 import extensions
+
+    def lenient(caster: Any) -> Any:
+        def cast(text: str, cursor: object) -> object:
+            try:
+                return caster(text, cursor)
+            except ValueError:
+                return UnreadableDate(text)
+
+        return extensions.new_type(caster.values, caster.name, cast)
+
+    for caster in (extensions.PYDATE, extensions.PYDATETIME, extensions.PYDATETIMETZ):
+        extensions.register_type(lenient(caster), connection)
+    # Such a database holds any bytes, and most often they are UTF-8.
+    if connection.encoding == "SQLASCII":
+        connection.set_client_encoding("UTF8")
+    connection.readonly = True
+
+
+def _prepare_sqlite(connection: Any) -> None:
+    connection.execute("PRAGMA query_only = ON")
+
+
+_PREPARATIONS = {"psycopg2": _prepare_postgresql, "pysqlite": _prepare_sqlite}
+
+
+def _without_bytes(row: Row) -> Row:
+    """Binary values in hexadecimal. A single byte is a number, since MySQL sends a BIT so."""
+    if _BINARY.isdisjoint(map(type, row)):
+        return row
+    values = (bytes(value) if type(value) in _BINARY else value for value in row)
+    return tuple(
+        (value[0] if len(value) == 1 else f"0x{value.hex()}") if type(value) is bytes else value
+        for value in values
+    )
 
 
 def _with_variables(source: str, address: str) -> str:
@@ -142,7 +197,7 @@ class RowSpool:
 
     def __init__(self, folder: Path, columns: dict[int, str]) -> None:
         """`columns` names the positions in a row that are kept."""
-        self._folder, self._columns = folder, columns
+        self._folder, self._columns = Path(mkdtemp(dir=folder)), columns
         self._batch: list[Row] = []
         self._parts: list[Path] = []
         self.count = 0
@@ -150,11 +205,13 @@ class RowSpool:
     def add(self, row: Row) -> None:
         self._batch.append(row)
         self.count += 1
-        if len(self._batch) == BATCH_ROWS:
+        if len(self._batch) >= BATCH_ROWS:
             self._spill()
 
-    def clear(self) -> None:
-        self._batch, self._parts, self.count = [], [], 0
+    def take_over(self, other: "RowSpool") -> None:
+        self._parts += other._parts
+        self._batch += other._batch
+        self.count += other.count
 
     def write(self, target: Path) -> None:
         if self._batch:
@@ -164,8 +221,8 @@ class RowSpool:
         schema = pa.schema(zip(self._columns.values(), types, strict=True))
         with pq.ParquetWriter(target, schema) as writer:
             for part in self._parts:
-                rows = pq.ParquetFile(part).read().rename_columns(schema.names)
-                writer.write_table(rows.cast(schema, safe=False))
+                columns = map(_cast, pq.ParquetFile(part).read().columns, schema.types)
+                writer.write_table(pa.table(list(columns), schema=schema))
                 part.unlink()
 
     def _spill(self) -> None:
@@ -178,13 +235,33 @@ class RowSpool:
 
 def _array(values: Sequence[Any]) -> pa.Array:
     """Values as an array. Numbers and dates keep their types, and anything else is text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if Decimal in kinds and kinds <= {Decimal, int, float}:
+        values = [None if each is None or each != each else Decimal(str(each)) for each in values]
     try:
         array = pa.array(values)
-        if _is_plain(array.type):
+        # Among dates, Arrow would take a number for a count of days, and drop a time of day.
+        if _is_plain(array.type) and (len(kinds) < 2 or not pa.types.is_temporal(array.type)):
             return array
     except (pa.ArrowException, OverflowError, TypeError):
         pass
-    return pa.array([None if value is None else str(value) for value in values], pa.string())
+    return _as_text(values)
+
+
+def _as_text(values: Sequence[Any]) -> pa.Array:
+    def text(value: object) -> str:
+        if not isinstance(value, float | Decimal) or not math.isfinite(value):
+            return str(value)
+        is_long_id = isinstance(value, Decimal) and value == int(value)
+        return str(int(value)) if is_long_id else typed_number(float(value))
+
+    return pa.array([None if value is None else text(value) for value in values], pa.string())
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> pa.Array | pa.ChunkedArray:
+    if kind == pa.string() != column.type:
+        return _as_text(column.to_pylist())
+    return column.cast(kind, safe=False)
 
 
 def _is_plain(kind: pa.DataType) -> bool:
@@ -196,6 +273,9 @@ def _is_plain(kind: pa.DataType) -> bool:
 
 
 def _common_type(types: Sequence[pa.DataType]) -> pa.DataType:
+    if any(map(pa.types.is_decimal, types)):
+        # Arrow would leave too few digits for the integers.
+        types = [pa.decimal128(19) if pa.types.is_integer(kind) else kind for kind in types]
     schemas = [pa.schema({"column": kind}) for kind in set(types)]
     try:
         common = pa.unify_schemas(schemas, promote_options="permissive").types[0]
