@@ -11,6 +11,7 @@ from metersift.servers.prefect_api import prefect_api
 from metersift.settings import load_settings
 from metersift.store.workspace import Workspace
 from tests import helpers
+from tests.postgres import database_url, new_database  # noqa: F401
 
 # A developer's own servers and settings must not reach the tests.
 for name in list(os.environ):

@@ -56,7 +56,8 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
     """Brings the subject's orders in line with a new revision of a queue. Safe to repeat.
 
     `entry` is what the revision lists for the subject, if anything. An order that has had a visit
-    is never touched, and an open one that is listed again stays the same order.
+    is never touched, and an open one that is listed again stays the same order, unless it now
+    counts for another side: the random draw, or an arm of a pilot.
     """
     own = [
         order
@@ -66,7 +67,7 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
     if any(order.state in VISITED for order in own):
         entry = None
     for order in (each for each in own if each.state == "open"):
-        if entry and entry.is_reserve == order.is_reserve:
+        if entry and (entry.selected_as, entry.pilot_arm) == (order.selected_as, order.pilot_arm):
             order.crew, order.day, order.stop, entry = entry.crew, entry.day, entry.stop, None
         else:
             _close(order, "cancelled")

@@ -129,3 +129,11 @@ def test_an_open_order_lapses_once_two_later_queues_are_out():
         orders.lapse(history, MAY + months)
         states.append(sent.state)
     assert states == ["open", "lapsed"]
+
+
+def test_a_stop_that_joins_a_pilot_gets_a_new_order_and_one_that_only_stays_does_not():
+    history = reported(ordered=[order(probability=0.3)])
+    for entry in (order(probability=0.4, crew="2"), order(pilot_arm="model")):
+        orders.follow_queue(history, MAY, None, entry)
+    listed = [(o.probability, o.crew, o.pilot_arm, o.state) for o in history.all(Order)]
+    assert listed == [(0.3, "2", None, "cancelled"), (None, None, "model", "open")]

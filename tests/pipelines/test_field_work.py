@@ -114,7 +114,7 @@ def filled_in(job, name, rows):
     return Upload(job.workspace / name, "inspections")
 
 
-def test_two_crews_copies_add_up_and_finance_s_figures_outlast_a_resend(job):
+def test_two_crews_copies_add_up_and_finance_s_figures_outlast_a_resend(database_url, job):
     first = [(0, 2, "fraud"), (0, 3, "clean"), (-1, 2, "fraud")]
     second = [(1, 2, "fraud"), (1, 3, "clean"), (-1, 3, "clean")]
     for name, rows in (("one.xlsx", first), ("two.xlsx", second)):
@@ -134,7 +134,7 @@ def test_two_crews_copies_add_up_and_finance_s_figures_outlast_a_resend(job):
     assert in_parquet[sums].sum().tolist() == [2700, 405, 150, 60]
 
 
-def test_rows_with_only_a_collected_amount_are_payments_and_never_new_frauds(job):
+def test_rows_with_only_a_collected_amount_are_payments_and_never_new_frauds(database_url, job):
     ids = queue_of(job.workspace)["customer_id"][:2]
     report(job, ids, recovered_kwh=9000.0, billed_amount=4000.0, collected_amount=[2000.0, None])
     for order in (1, -1):  # The second file is the first in another order, and adds nothing.
@@ -147,7 +147,7 @@ def test_rows_with_only_a_collected_amount_are_payments_and_never_new_frauds(job
     assert list(new_visits(job)["paid"].sort_values()) == [1000, 2500]
 
 
-def test_two_outcomes_are_no_label_until_the_office_decides(job, caplog):
+def test_two_outcomes_are_no_label_until_the_office_decides(database_url, job, caplog):
     customer = queue_of(job.workspace)["customer_id"][0]
     report(job, [customer], "fraud", crew="1")
     report(job, [customer], "clean", crew="Crew 2")
@@ -162,7 +162,7 @@ def test_two_outcomes_are_no_label_until_the_office_decides(job, caplog):
         assert labels(job) == {customer: "fraud"}
 
 
-def test_withdrawing_a_file_leaves_what_another_also_said(job):
+def test_withdrawing_a_file_leaves_what_another_also_said(database_url, job):
     first, second = queue_of(job.workspace)["customer_id"][:2]
     (both,), _ = report(job, [first, second]), report(job, [second])
     withdraw_delivery(job, both.id, "")
@@ -181,7 +181,7 @@ def test_a_crew_has_one_spelling(job):
     assert list(new_visits(job)["crew"]) == ["7"] * 3
 
 
-def test_a_transformer_or_a_place_is_ordered_tipped_and_visited(job):
+def test_a_transformer_or_a_place_is_ordered_tipped_and_visited(database_url, job):
     patrol = order_visit(job, Subject.of(asset_id="T7"), "patrol the line", "2", None)
     with pytest.raises(UsageError, match="still open"):
         order_visit(job, Subject.of(asset_id="T7"), None, None, None)
