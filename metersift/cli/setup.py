@@ -124,6 +124,8 @@ def _answer_to(problem: "Problem", source: "Source") -> Answers:
         return {option: {word: _choice(f"'{word}' means:", _OUTCOMES) for word in problem.values}}
     if option == "meanings":
         return _kinds_of_row(problem, source)
+    if problem.finding.code == "unread_column" and ours not in ("", "kwh"):
+        return _unread_column(ours, problem, source)
     if problem.finding.code in ("missing_column", "ambiguous_column"):
         return _column(ours, problem)
     if problem.finding.code == "read_date_or_month":
@@ -140,6 +142,13 @@ def _column(ours: str, problem: "Problem") -> Answers:
     if problem.finding.code == "missing_column" and ours in other_ways:
         ours = _choice(f"'{chosen}' holds:", other_ways[ours])
     return {"columns": {ours: chosen}}
+
+
+def _unread_column(ours: str, problem: "Problem", source: "Source") -> Answers:
+    chosen = _choice(f"What holds {ours}?", [*problem.values, _IGNORE, _LEAVE])
+    if chosen == _IGNORE:
+        return {"ignore": [*source.ignore, problem.column]}
+    return {} if chosen == _LEAVE else {"columns": {ours: chosen}}
 
 
 def _kinds_of_row(problem: "Problem", source: "Source") -> Answers:

@@ -16,6 +16,10 @@ AMBIGUOUS_COLUMN = Kind(
     "Columns {columns} could each be {ours}.",
     "Choose with --column {ours}=NAME.",
 )
+ASSETS_OF_ANOTHER_KIND = AMBIGUOUS_COLUMN.variant(
+    sentence="Column '{column}' would be the asset's id, but the rows are of kind {kind}.",
+    remedy="Name the column of their own ids with --column asset_id=NAME.",
+)
 MONTH_TWICE = Kind(
     "month_twice",
     "critical",
@@ -28,7 +32,7 @@ _OR_IGNORE = " If it does not matter: {ignore_option}."
 UNREAD_COLUMN = Kind(
     "unread_column",
     "critical",
-    "Column '{column}' is not read, but it may hold {ours}, which changes the kWh.",
+    "Column '{column}' is not read, but it may hold {ours}.",
     "If it does: {column_option}." + _OR_IGNORE,
 )
 UNREAD_BANDS = UNREAD_COLUMN.variant(
@@ -40,6 +44,18 @@ UNKNOWN_ROW_KIND = UNREAD_COLUMN.variant(
     "among its values ({values}).",
     remedy="Say what each means, as in {meaning_option}; the others are export, credit, "
     "cancelled and skip." + _OR_IGNORE,
+)
+UNKNOWN_ROW_STATE = UNREAD_COLUMN.variant(
+    sentence="Column '{column}' may say which rows count, and metersift does not know {unknown}.",
+    remedy="Say of each whether it counts ({use_option}) or not ({skip_option})." + _OR_IGNORE,
+)
+UNREAD_RATIO = UNREAD_COLUMN.variant(
+    sentence="Column '{column}' holds a ratio that may not be part of '{multiplier}'.",
+    remedy="If they multiply: {option_with_them}. If it is: {option_without_them}.",
+)
+SECOND_OUTCOME = UNREAD_COLUMN.variant(
+    sentence="On line {line}, column '{column}' reports a loss, and '{outcome}' a clean visit.",
+    remedy="Say which is the outcome: {other_option} or {own_option}.",
 )
 LATE_ROW_KIND = UNREAD_COLUMN.variant(
     sentence="Far down the file, column '{column}' starts to mark rows as '{value}'.",
@@ -94,7 +110,38 @@ NOT_ENERGY = Kind(
     "not_energy",
     "critical",
     "Its use is in {unit}, which is not a unit of electric energy.",
-    "metersift reads electricity in kWh, Wh, MWh or kBtu.",
+    "metersift reads electricity in kWh, Wh, MWh, GWh or kBtu. Supply may be in kW or MW, if all "
+    "of it is logged at one step.",
+)
+UNKNOWN_SCALE = Kind(
+    "unknown_scale",
+    "critical",
+    "'{column}' names a scale or unit that metersift does not know.",
+    "Say what the figures are in, as in --option unit=MWh, or export them in kWh.",
+)
+NOT_MULTIPLIED = Kind(
+    "not_multiplied",
+    "critical",
+    "Column '{column}' is the registers' difference, without their multiplier.",
+    "To multiply the registers: --column kwh=. If it is the energy as it stands: {option}.",
+)
+IMPLAUSIBLE_NAMEPLATE = Kind(
+    "implausible_nameplate",
+    "critical",
+    "Column '{column}' is about a thousand times off for a transformer's {ours}.",
+    "Say what it is in, as in {option}.",
+)
+NOT_DEGREES = Kind(
+    "not_degrees",
+    "critical",
+    "Column '{column}' holds values such as {value}, which are not degrees.",
+    "Export latitude and longitude in degrees (WGS 84), or do without: {ignore_option}.",
+)
+DAY_IN_NO_ZONE = Kind(
+    "day_in_no_zone",
+    "critical",
+    "Column '{column}' holds one time of day in UTC, which may be noon or the next midnight.",
+    "Give the zone, as in --option timezone=America/Bogota.",
 )
 READ_DATE_OR_MONTH = Kind(
     "read_date_or_month",
@@ -146,6 +193,7 @@ NOT_A_TIME = bad_row(NOT_A_DATE.code, "'{column}' is not a time")
 WRONG_YEAR = bad_row(NOT_A_DATE.code, "the year is wrong")
 UNKNOWN_WORD = bad_row("unknown_word", "'{column}' holds '{value}', which is not one of {choices}")
 MANY_UNKNOWN_WORDS = bad_row(UNKNOWN_WORD.code, "'{column}' is not one of {choices}")
+OUTCOMES_DISAGREE = bad_row("outcomes_disagree", "'{column}' says fraud, and '{other}' denies it")
 UNKNOWN_UNIT = bad_row("unknown_unit", "the unit '{unit}' is not known")
 BANDS_EXCEED_TOTAL = bad_row(
     "bands_exceed_total",

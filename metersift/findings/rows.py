@@ -34,13 +34,14 @@ BAD_MULTIPLIER = bad_row(
     "bad_multiplier", "the multiplier is zero, negative or too large, and there is no kwh"
 )
 BAD_RATING = bad_row("bad_rating", "payment_rating is not between 0 and 5")
-BAD_LATITUDE = bad_row(
+BAD_LATITUDE = Kind(
     "bad_coordinates",
-    "latitude is not between -90 and 90",
-    "Give decimal degrees, such as -28.056, or leave the cells empty.",
+    "warning",
+    "latitude is not between -90 and 90, so the row is stored with no coordinates.",
+    "Give degrees, such as -28.056, or leave the cells empty.",
 )
-BAD_LONGITUDE = bad_row(
-    BAD_LATITUDE.code, "longitude is not between -180 and 180", BAD_LATITUDE.remedy
+BAD_LONGITUDE = BAD_LATITUDE.variant(
+    sentence="longitude is not between -180 and 180, so the row is stored with no coordinates."
 )
 MISSING_OUTCOME = Kind(
     "missing_outcome",

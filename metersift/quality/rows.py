@@ -40,6 +40,7 @@ class RowAccount:
         self._table, self._header, self._bad_rows = table, header, bad_rows
         self.findings: list[Finding] = []
         self.energy = EnergyAccount()
+        self._bad_codes: set[str] = set()
         self.read = self.stored = self.quarantined = self.filtered = 0
 
     def admit(self, rows: Rows) -> pd.DataFrame:
@@ -70,8 +71,7 @@ class RowAccount:
         bad = self.quarantined - sum(f.count for f in findings if f.code == UNFINISHED_ROW.code)
         judged = self.stored + self.quarantined
         if bad > max_bad_share * judged:
-            excused = (UNFINISHED_ROW.code, kinds.MISSING_OUTCOME.code)
-            cause = next(f for f in findings if f.severity == "warning" and f.code not in excused)
+            cause = next(f for f in findings if f.code in self._bad_codes - {UNFINISHED_ROW.code})
             yield TOO_MANY_BAD_ROWS(
                 bad=bad,
                 rows=judged,
@@ -103,6 +103,11 @@ class RowAccount:
             if failure.is_critical and (len(offending) or has_crashed):
                 finding = replace(finding, severity="critical")
                 self.findings.append(_about(finding, rows, offending, column))
+            elif failure.code == kinds.BAD_LATITUDE.code:
+                # A placeholder such as -9999 must not cost the customer's whole record.
+                self.findings += [_about(finding, rows, offending, column)] * bool(len(offending))
+                for name in rows.typed.columns.intersection(["latitude", "longitude"]):
+                    rows.typed[name] = rows.typed[name].mask(failure.rows)
             else:
                 rows.verdicts.set_aside(failure.rows, finding)
         return columns
@@ -112,6 +117,7 @@ class RowAccount:
         if verdict.is_bad:
             self._write(rows, judged, finding)
             self.quarantined += len(judged)
+            self._bad_codes.add(finding.code)
         else:
             self.filtered += len(judged)
         self.findings.append(_about(finding, rows, judged, shown))

@@ -42,6 +42,7 @@ class Source(Section):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     swap_day_and_month: bool = False
     unit: str | None = None
+    units: dict[Literal["rated_kva", "no_load_loss_w", "load_loss_w", "unmetered_kwh"], str] = {}
     repeated_rows: Literal["conflict", "sum"] = "conflict"
     outcomes: dict[str, Literal["fraud", "fault", "clean", "no_access", "pending"]] = {}
     meanings: dict[str, dict[str, Meaning]] = {}
@@ -127,8 +128,6 @@ def require_file(path: Path, limits: Limits) -> None:
             f"{path.name} is larger than the limit of {limits.file_gb:g} GB.",
             "Split it, or raise limits.file_gb.",
         )
-    if not path.stat().st_size:
-        raise DataRefusedError(f"{path.name} is empty.", "Export it again.")
 
 
 def source_for(path: Path, sources: Mapping[str, Source]) -> Source:

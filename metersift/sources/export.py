@@ -19,7 +19,7 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from metersift.common.errors import DataRefusedError, MetersiftError, is_disk_full
-from metersift.findings import Finding
+from metersift.findings import Finding, reading
 from metersift.settings.sources import Limits, Source, setting
 from metersift.sources.bills.conversion import convert_bills
 from metersift.sources.bills.repeated_periods import RepeatedPeriods
@@ -29,10 +29,11 @@ from metersift.sources.intervals.spool import IntervalSpool
 from metersift.sources.intervals.timestamps import Timestamps
 from metersift.sources.preview import Preview, summary_of
 from metersift.sources.problems import Problem, UnreadableFileError
+from metersift.sources.row_states import leave_out_void_rows
 from metersift.sources.rows import Rows
 from metersift.sources.values.cells import Cells
 from metersift.sources.values.conversion import convert_rows
-from metersift.sources.values.times import MINUTES_A_DAY
+from metersift.sources.values.times import MINUTES_A_DAY, times_of
 from metersift.tables import Table
 
 _DAMAGE = (
@@ -85,7 +86,7 @@ class Export:
     def __iter__(self) -> Iterator[Rows]:
         with _naming_the_file(self.path):
             if not self.layout.table.is_metered:
-                yield from (_rows(convert_rows(cells), cells) for cells in self._cells())
+                yield from map(self._plain_rows, self._cells())
             elif timestamps := self._preview.timestamps:
                 yield from self._days(timestamps)
             else:
@@ -103,6 +104,14 @@ class Export:
             if number >= len(preview.head):
                 self._refuse(preview.settle_notation([batch]))
             yield preview.cells_of(batch, is_first=number == 0)
+
+    def _plain_rows(self, cells: Cells) -> Rows:
+        if self.layout.table.is_of_happenings:
+            self._refuse(leave_out_void_rows(cells))
+            times = times_of(cells.raw(self.layout.table.day_column))
+            if times and times.may_be_of_another_day and not self.source.timezone:
+                self.findings = [reading.DAYS_IN_UTC()]
+        return _rows(convert_rows(cells), cells)
 
     def _bills(self) -> Iterator[tuple[pd.DataFrame, Cells]]:
         has_intervals = self._preview.timestamps is not None

@@ -1,11 +1,13 @@
 """How a file is read, worked out from its header and first rows."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from metersift.common.errors import DataRefusedError
 from metersift.findings import reading
@@ -18,26 +20,32 @@ from metersift.sources.bills.column_checks import (
 from metersift.sources.bills.repeated_periods import RepeatedPeriods
 from metersift.sources.bills.reshaping import batch_with_ends, layout_with_ends, span_column
 from metersift.sources.bills.row_kinds import RowKindColumns
+from metersift.sources.doubts import doubts_about
 from metersift.sources.formats.delimited import open_delimited
-from metersift.sources.formats.grid import Batch, Grid, batch_of_rows
+from metersift.sources.formats.grid import Batch, Grid, batch_of_rows, replace_texts
 from metersift.sources.formats.parquet import open_parquet
 from metersift.sources.formats.workbook import open_workbook
 from metersift.sources.headers.channels import MEASURES
 from metersift.sources.headers.finder import HeaderFinder
-from metersift.sources.headers.layout import layout_of
+from metersift.sources.headers.layout import Layout, layout_of
 from metersift.sources.headers.problems import layout_problems
+from metersift.sources.headers.wide import intervals_a_day
 from metersift.sources.intervals.timestamps import TIME_COLUMNS, Timestamps, find_timestamps
 from metersift.sources.problems import Problem
+from metersift.sources.row_states import leave_out_void_rows
 from metersift.sources.rows import Verdicts
 from metersift.sources.values.cells import Cells, Notation
+from metersift.sources.values.coordinates import LARGEST_DEGREES, degrees_of, holds_pairs
 from metersift.sources.values.dates import BILL_SPACING, DAY_SPACING
 from metersift.sources.values.filters import filter_rows
 from metersift.sources.values.notation import (
     energy_columns,
     is_units_row,
+    own_units,
     settle_notation,
     stated_unit,
 )
+from metersift.sources.words import plain
 from metersift.tables import Table
 
 _OPENERS = {
@@ -46,6 +54,7 @@ _OPENERS = {
 }
 _HEAD_CELLS = 2_000_000
 _FIRST_ROWS = 20_000
+_AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?([xy])(?: ?coord\w*)?")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 # What a bill says of itself, and a day of intervals cannot.
 _OF_A_BILL = ("band", "is_estimated", "meter_status", "reader_remark", "payment_rating", "known_on")
@@ -68,7 +77,8 @@ class Preview:
         self.source, self._file_name = source, path.name
         self.grid = _open_grid(path, HeaderFinder(table, source, limits))
         self.layout = layout_of(self.grid.header, table, source)
-        self.head, rest = _head(self.grid, allow_empty), self.grid.batches
+        rest: Iterator[Batch] = map(_without_guards, self.grid.batches)
+        self.head = _head(rest, len(self.grid.header), allow_empty)
         if (at := span_column(self.layout, self.head[0])) is not None:
             self.layout = layout_with_ends(self.layout, at)
             self.head = [batch_with_ends(batch, at) for batch in self.head]
@@ -84,7 +94,11 @@ class Preview:
             self.timestamps = find_timestamps(self._first_rows())
             unused = _OF_A_BILL if self.timestamps else TIME_COLUMNS
             self.layout = self.layout.without("timestamp", *unused)
-        unit = stated_unit(self.head[0], self.layout, self.grid.titles)
+        else:
+            self.layout = _with_unnamed_coordinates(self.layout, self.head[0])
+        hours, units = self._interval_hours(), own_units(self.head[0], self.layout)
+        self.notation = replace(self.notation, own_units=units, interval_hours=hours)
+        unit = stated_unit(self.head[0], self.layout, self.grid.titles, may_be_power=hours > 0)
         if isinstance(unit, Problem):
             self.problems.append(unit)
         else:
@@ -92,9 +106,15 @@ class Preview:
         self.problems += self.settle_notation(self.head)
         if self.layout.table.is_metered:
             self._look_at_bills()
+        cells = self._first_rows()
+        if self.layout.table.is_of_happenings:
+            self.problems += leave_out_void_rows(cells)
+        self.problems += doubts_about(cells)
         is_dated_by_its_start = self.timestamps is not None or self.layout.is_daily
         needless = ("columns.period_end", "columns.days") if is_dated_by_its_start else ()
         self.problems[:0] = [p for p in layout_problems(self.layout) if p.option not in needless]
+        # A column's header and its values may raise the same doubt.
+        self.problems = list(dict.fromkeys(self.problems))
 
     def settle_notation(self, batches: Sequence[Batch]) -> list[Problem]:
         """Update `notation` from these batches. Returns what they leave in doubt."""
@@ -116,6 +136,23 @@ class Preview:
             cells.verdicts.set_aside(np.arange(rows) == 0, reading.UNITS_ROW())
         filter_rows(cells)
         return cells
+
+    def _interval_hours(self) -> float:
+        """Above 0 only for a substation's log, which may give each interval's power."""
+        layout = self.layout
+        if layout.table.name != "supply" or not layout.has("kwh"):
+            return 0
+        if layout.is_interval_columns:
+            return 24 / intervals_a_day(layout.columns["kwh"])
+        if not self.timestamps or not layout.has("asset_id"):
+            return 0
+        # One factor turns power into energy only if every asset is logged at the same step.
+        cells, step = self._first_rows(), self.timestamps.step_minutes
+        stamps = pd.DataFrame(
+            {"id": cells.raw("asset_id"), "at": self.timestamps.times(cells).minutes}
+        )
+        gaps = stamps.drop_duplicates().sort_values("at").groupby("id")["at"].agg(_usual_gap)
+        return step / 60 if (gaps.dropna() == step).all() else 0
 
     def _first_rows(self) -> Cells:
         return self.cells_of(self.head[0].take(slice(_FIRST_ROWS)), is_first=True)
@@ -139,22 +176,55 @@ class Preview:
             self.problems += value_problems(cells)
 
 
+def _usual_gap(minutes: pd.Series) -> float:
+    return float(minutes.diff().median())
+
+
+def _with_unnamed_coordinates(layout: Layout, first: Batch) -> Layout:
+    """A column that holds both, or an X and a Y that hold degrees."""
+    if not (layout.is_open("latitude") and layout.is_open("longitude")):
+        return layout
+    axes = {}
+    for at in layout.unaccounted:
+        column, name = first.cells[at], layout.header[at]
+        if holds_pairs(column):
+            return layout.with_columns(latitude=(at,), longitude=(at,))
+        if axis := _AXIS.fullmatch(plain(name)):
+            ours = "longitude" if axis[1] == "x" else "latitude"
+            degrees = pd.Series(degrees_of(column, ours, name)).abs()
+            if degrees.median() <= LARGEST_DEGREES[ours] and (degrees % 1 > 0).any():
+                axes[ours] = (at,)
+    return layout.with_columns(**axes) if len(axes) == 2 else layout
+
+
+def _without_guards(batch: Batch) -> Batch:
+    """Without the marks that keep a spreadsheet from altering a cell: '0731 and ="0731"."""
+    cells = batch.cells.copy(deep=False)
+    for at in cells.select_dtypes("category"):
+        if (texts := cells[at].cat.categories).str.startswith(("'", "=")).any():
+            bare = texts.str.replace(r"^'([-+=@\d].*|\w*\d\w*)$|^=\"(.*)\"$", r"\1\2", regex=True)
+            cells[at] = replace_texts(cells[at], bare)
+    return replace(batch, cells=cells)
+
+
 def _open_grid(path: Path, finder: HeaderFinder) -> Grid:
+    if not path.stat().st_size:
+        raise DataRefusedError("The file is empty.", "Export it again.")
     open_grid = _OPENERS.get(path.suffix.lower(), open_delimited)
     grid = open_grid(path, finder)
     finder.require_within_limit(grid.header)
     return replace(grid, header=[name.strip() for name in grid.header])
 
 
-def _head(grid: Grid, allow_empty: bool) -> list[Batch]:
+def _head(batches: Iterator[Batch], width: int, allow_empty: bool) -> list[Batch]:
     head: list[Batch] = []
-    for batch in grid.batches:
+    for batch in batches:
         head.append(batch)
         if sum(each.cells.size for each in head) >= _HEAD_CELLS:
             break
     if not head and not allow_empty:
         raise DataRefusedError("It has a header and no rows.", "Export it again.")
-    return head or [batch_of_rows([], np.zeros(0, int), len(grid.header))]
+    return head or [batch_of_rows([], np.zeros(0, int), width)]
 
 
 def summary_of(preview: Preview) -> dict[str, str]:
@@ -179,6 +249,7 @@ def summary_of(preview: Preview) -> dict[str, str]:
         facts["intervals"] = "a row is the day that it names"
     if energy_columns(layout) and not layout.has("unit"):
         facts["unit"] = notation.unit
+    facts |= {f"unit of {ours}": unit for ours, unit in notation.own_units.items()}
     if notation.decimal:
         facts["numbers"] = f"decimal {notation.decimal}"
     if notation.date_order:

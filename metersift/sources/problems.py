@@ -1,12 +1,13 @@
 """What keeps a file from being read. Problems are collected, so that one run names them all."""
 
+import json
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from metersift.common.errors import DataRefusedError
 from metersift.findings import Finding
-from metersift.settings.sources import setting
+from metersift.settings.sources import Source, setting
 from metersift.sources.words import plain
 
 _MOST_QUOTED = 8
@@ -55,6 +56,12 @@ def quoted(values: Iterable[str]) -> str:
 
 def column_option(ours: str, theirs: str) -> str:
     return f"--column {shlex.quote(f'{ours}={theirs}')}"
+
+
+def ignore_option(source: Source, title: str) -> str:
+    """The option replaces the source's list, so it repeats what is already ignored."""
+    names = json.dumps([*source.ignore, title], ensure_ascii=False)
+    return setting("ignore", names if source.ignore or title[0] in "[{" else title)
 
 
 def meaning_option(title: str, value: str, meaning: str) -> str:

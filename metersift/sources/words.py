@@ -52,6 +52,7 @@ FLAGS = {
             inativa, desligado""",
     ),
     "is_cancelled": _meanings(true=_YES, false=_NO),
+    "is_fraud": _meanings(true=_YES, false=_NO),
     "is_confirmed": _meanings(
         true=f"{_YES}, confirmed, confirmado, confirmada",
         false=f"{_NO}, unconfirmed, no confirmado, nao confirmado",
@@ -61,7 +62,7 @@ CHOICES = {
     "kind": _meanings(
         substation="substation, subestacion, subestacao",
         feeder="feeder, alimentador, circuito",
-        transformer="transformer, transformador, trafo",
+        transformer="transformer, distribution transformer, dt, dtr, transformador, trafo",
     ),
     "direction": _meanings(
         **{
@@ -89,17 +90,28 @@ CHOICES = {
     ),
 }
 
-KWH_A_UNIT = {"kwh": 1.0, "wh": 1e-3, "mwh": 1e3, "kbtu": 0.29307107}
+KWH_A_UNIT = {"kwh": 1.0, "wh": 1e-3, "mwh": 1e3, "gwh": 1e6, "kbtu": 0.29307107, "lakh": 1e5}
+KW_A_UNIT = {"kw": 1.0, "mw": 1e3}
 OTHER_UNITS = listed("""therm, therms, ccf, mcf, kcf, m3, ft3, kvar, kvarh, kva, kvah, kw, gj, mj,
-    mmbtu, mbtu, gwh, gallons, litres, litros""")
+    mmbtu, mbtu, gallons, litres, litros, mw, mva, mvar, mvarh, mvah""")
+# In South Asia a kWh is a 'unit', and MU is a million of them.
+_OF_KWH = "(?: of| de)? (?:kwh|units)"
+_MULTIPLES = {
+    "gwh": f"mus?|mkwh|(?:millions?|millones|milhoes){_OF_KWH}",
+    "mwh": rf"(?:thousands?|miles|mil|milhares|(?<!\d )000s?|x ?1000){_OF_KWH}|kwh x ?1000",
+    "lakh": f"lakhs?{_OF_KWH}",
+}
 
 NO_VALUE = frozenset(
     listed("""na, n a, nan, null, none, no data, not available, n d, nd, s d, sin dato, sin datos,
         sin lectura, sem dados, sem dado, sem leitura, nat, 00 00 0000, 0000 00 00, 00000000""")
 ) | {""}
 # In a text column, shorter marks such as NA may be real codes.
-NULL_TEXT = r"null|nan|#?n/a|\\N|not available|sin datos?|sem dados?"
-ERROR_TEXT = r"#[¡¿]?[A-Z/0]+[!?]"
+NULL_TEXT = (
+    r"[<(\[]?(?:null|nan|n/[ad]|s/d|\\N|not available|sin datos?|sem dados?)[>)\]]?"
+    r"|[-–—?.]+|\((?:blank|en blanco|vazio)\)"
+)
+ERROR_TEXT = r"#[¡¿]?[A-ZÚ/0_]+[!?]|#N/[AD]|#NV|#GETTING_DATA|Err:\d{3}|#{3,}"
 TOTALS = (
     r"(?i)^\W*(?:grand |sub ?|gran )?"
     r"(?:(?:totals?|totales|totais)(?:$|[ :(])|(?:suma|soma|sum):?$)"
@@ -115,9 +127,19 @@ MONTH_NUMBERS = {
 }
 
 
+def with_plain_units(text: str) -> str:
+    """The `plain` text, with a multiple such as 'thousand kWh' as the one word for it."""
+    words = plain(text)
+    for unit, phrases in _MULTIPLES.items():
+        words = re.sub(rf"\b(?:{phrases})\b", unit, words)
+    return words
+
+
+@lru_cache(maxsize=2**12)
 def unit_named(text: str) -> str | None:
     """The unit that a header or cell mentions, such as 'mwh' in 'Consumo (MWh)'."""
-    known = (word for word in plain(text).split() if word in KWH_A_UNIT or word in OTHER_UNITS)
+    words = with_plain_units(text).split()
+    known = (word for word in words if word in KWH_A_UNIT or word in OTHER_UNITS)
     return next(known, None)
 
 

@@ -79,7 +79,9 @@ class Spool:
         for writer in self._writers:
             writer.close()
         if not self._writers:  # With no row to finish, the parts are final as they are: empty.
-            schema = pa.schema({self._id_column: pa.string(), "bucket": pa.int16()})
+            schema = pa.schema(
+                {self._id_column: pa.string(), "line": pa.int64(), "bucket": pa.int16()}
+            )
             for part in range(len(self.ranges)):
                 write_part(self._folder, part, schema.empty_table())
 

@@ -9,7 +9,9 @@ CUSTOMERS = Declaration(
         "valid_from": Column("date", "effective from, vigente desde, valido desde, vigencia"),
         "is_active": Column("flag", "active, activo, activa, ativo, ativa"),
         "zone": Column(
-            "text", "zona, region, regiao, district, distrito, sector, setor, barrio, bairro"
+            "text",
+            "zona, region, regiao, district, distrito, sector, setor, barrio, bairro",
+            is_code=True,
         ),
         "tariff": Column(
             "text", "tariff type, rate class, tarifa, tipo tarifa, categoria tarifaria"
@@ -19,16 +21,18 @@ CUSTOMERS = Declaration(
             """premise type, customer type, tipo propiedad, tipo inmueble, tipo imovel, tipo
             cliente, actividad, atividade, classe""",
         ),
-        "transformer": Column("text", "transformer id, transformador, trafo"),
-        "latitude": Column("number", "lat, latitud"),
-        "longitude": Column("number", "lon, lng, long, longitud"),
+        "transformer": Column(
+            "text", "transformer id, transformador, trafo, dt code, dtr code", is_code=True
+        ),
+        "latitude": Column("number", "lat, latitud", "degrees"),
+        "longitude": Column("number", "lon, lng, long, longitud", "degrees"),
         "name": Column(
             "text", "customer name, full name, nombre, nombre cliente, nome, nome cliente, titular"
         ),
         "address": Column(
             "text", "service address, street address, direccion, domicilio, endereco"
         ),
-        "feeder": Column("text", "feeder id, alimentador, circuito"),
+        "feeder": Column("text", "feeder id, alimentador, circuito", is_code=True),
         "known_on": KNOWN_ON,
     },
     required=(("customer_id",),),

@@ -14,12 +14,17 @@ class Column:
 
     Attributes:
         headers: What exports call it besides its own name, likeliest first.
-        quantity: Energy is converted to kWh. Money may carry a currency sign.
+        quantity: Energy is converted to kWh, a rating to kVA and a loss to W. Money may carry a
+            currency sign, and a ratio may be a fraction.
+        is_code: Its text names something, so a spreadsheet's '123.0' is '123'.
+        telltales: If the file lacks it, an unread header with one of these words may hold it.
     """
 
     kind: Kind
     headers: str = ""
-    quantity: Literal["energy", "money"] | None = None
+    quantity: Literal["energy", "money", "rating", "loss", "ratio", "degrees"] | None = None
+    is_code: bool = False
+    telltales: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ class Declaration:
         return "period_end" in self.columns
 
     @property
+    def is_of_happenings(self) -> bool:
+        """Whether each row is something that happened on a day: a visit, a tip or a payment."""
+        return not self.is_metered and "valid_from" not in self.columns
+
+    @property
+    def day_column(self) -> str:
+        """The date that every row must have, in a table of happenings."""
+        return next(name for name, *_ in self.required if self.columns[name].kind == "date")
+
+    @property
     def subjects(self) -> tuple[str, ...]:
         """The columns that may say whom or what a row is about. The first that is filled does."""
         return self.required[0]
@@ -69,14 +84,16 @@ CUSTOMER_ID = Column(
     conta, numero suministro, nro suministro, no suministro, n suministro, unidade consumidora,
     uc, nis, nic, cups, suministro, instalacao, contract account,
     consumer id, consumer number, consumer no, cons no, acct no, acct, service point id,
-    premise id, meter point, mpan, nmi, esiid,
+    premise id, premise no, premise number, meter point, mpan, nmi, esiid,
     customer, client, cliente, contrato, contract, property id,
     portfolio manager id, id""",
+    is_code=True,
 )
 ASSET_ID = Column(
     "text",
-    """asset, asset code, transformer id, transformer, feeder id, feeder, transformador, trafo,
+    """asset, asset code, transformer id, transformer, transformador, trafo, feeder id, feeder,
     alimentador, activo, ativo, codigo, id""",
+    is_code=True,
 )
 # Not all work has an account: a visit or a tip may be about an asset or a place.
 SUBJECTS = {
@@ -85,6 +102,7 @@ SUBJECTS = {
         "text",
         """asset, asset code, transformer id, transformer, transformador, trafo, feeder id, feeder,
         alimentador""",
+        is_code=True,
     ),
     "place": Column("text", "lugar, local"),
 }

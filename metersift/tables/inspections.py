@@ -6,6 +6,8 @@ from metersift.tables.declaration import KNOWN_ON, NOTE, SUBJECTS, Column, Decla
 LABELLED_OUTCOMES = ("fraud", "fault", "clean")
 VISIT_DATE_HEADERS = """inspection date, visit date, date inspected, fecha inspeccion,
     fecha visita, data inspecao, data visita"""
+_FRAUD_FLAGS = """is fraud, fraud, fraude, fraud found, fraud detected, theft found, theft detected,
+    fraude detectado, fraude detectada, fraude encontrado, fraude constatada"""
 
 INSPECTIONS = Declaration(
     "inspections",
@@ -14,8 +16,8 @@ INSPECTIONS = Declaration(
         "inspected_on": Column("date", f"{VISIT_DATE_HEADERS}, date, fecha, data"),
         "outcome": Column(
             "word",
-            """result, inspection result, inspection outcome, resultado, resultado
-            inspeccion, resultado inspecao, target, is fraud, fraud, fraude, finding""",
+            f"""result, inspection result, inspection outcome, resultado, resultado
+            inspeccion, resultado inspecao, target, {_FRAUD_FLAGS}, finding""",
         ),
         "is_confirmed": Column("flag", "confirmed, confirmado, confirmada"),
         "finding": Column(
@@ -39,8 +41,9 @@ INSPECTIONS = Declaration(
             """recovered, recovered energy, energy recovered, energia recuperada, recuperado,
             recuperados""",
             "energy",
+            telltales="recover\\w* [km]?wh, [km]?wh recover\\w*, [km]?wh (?:a )?recupera\\w*",
         ),
-        "crew": Column("text", "team, cuadrilla, brigada, equipo, equipe"),
+        "crew": Column("text", "team, cuadrilla, brigada, equipo, equipe", is_code=True),
         "billed_amount": Column(
             "number", "amount billed, importe facturado, valor faturado", "money"
         ),
@@ -52,6 +55,7 @@ INSPECTIONS = Declaration(
         "sheet_code": Column("text"),
         "known_on": KNOWN_ON,
     },
+    aids={"is_fraud": Column("flag", _FRAUD_FLAGS)},
     required=(tuple(SUBJECTS), ("inspected_on",), ("outcome",)),
     key=("customer_id", "inspected_on"),
     id_column="customer_id",
@@ -62,4 +66,4 @@ FILLED_IN = tuple(
     name
     for name in INSPECTIONS.columns
     if name not in (*SUBJECTS, "crew", "sheet_code", "known_on")
-)
+) + tuple(INSPECTIONS.aids)

@@ -31,6 +31,7 @@ READINGS = Declaration(
             """meter number, meter no, meter serial, portfolio manager meter id, counter
             number, id medidor, numero medidor, no medidor, n medidor, nro medidor, numero
             contador, no contador, meter, medidor, contador""",
+            is_code=True,
         ),
         "period_start": Column(
             "date",
@@ -73,8 +74,10 @@ READINGS = Declaration(
         "multiplier": Column(
             "number",
             """meter multiplier, meter constant, counter coefficient, multiplicador, factor
-            multiplicacion, ct ratio, billing multiplier, factor medida, constante medidor,
+            multiplicacion, multiplying factor, multiplication factor, mf, billing multiplier,
+            factor medida, constante medidor,
             fator multiplicacao, constante, factor, fator""",
+            "ratio",
         ),
         "direction": Column("word", "flow, flow direction, sentido"),
         "is_estimated": Column(

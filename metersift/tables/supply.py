@@ -11,7 +11,10 @@ SUPPLY = Declaration(
         "asset_id": ASSET_ID,
         **{name: each for name, each in READINGS.columns.items() if name not in _NOT_OF_AN_ASSET},
         "unmetered_kwh": Column(
-            "number", "unmetered, street lights, alumbrado, iluminacao", "energy"
+            "number",
+            "unmetered, street lights, alumbrado, iluminacao",
+            "energy",
+            telltales="unmetered, street ?light\\w*, alumbrado, iluminacao",
         ),
     },
     aids=READINGS.aids,

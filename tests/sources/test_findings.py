@@ -51,6 +51,16 @@ FILES = {
     "NOT_ENERGY": bills("Usage (therms)", f"{BILL},5"),
     "READ_DATE_OR_MONTH": "id,date,kwh\nA,2025-01-01,5\nA,2025-02-01,5",
     "OPENINGS_ALL_ZERO": bills("previous reading,reading", f"{BILL},0,5", f"{NEXT_BILL},0,9"),
+    "ASSETS_OF_ANOTHER_KIND": "Feeder,Equipo,kind\nF1,T1,transformer",
+    "UNKNOWN_ROW_STATE": "id,date,outcome,Review\nA,2025-01-20,ok,Approved\nB,2025-01-20,ok,Z",
+    "UNREAD_RATIO": bills("reading,multiplier,PT ratio", f"{BILL},100,40,120"),
+    "SECOND_OUTCOME": "id,date,outcome,Tampered\nA,2025-01-20,ok,yes",
+    "OUTCOMES_DISAGREE": "id,date,outcome,Fraud found\nA,2025-01-20,theft,no",
+    "UNKNOWN_SCALE": bills("Usage (x100)", f"{BILL},5"),
+    "NOT_MULTIPLIED": "asset,month,previous reading,reading,MF,kwh\nT1,2025-01,10,30,40,20",
+    "IMPLAUSIBLE_NAMEPLATE": "asset,kind,rating\nT1,transformer,0.25",
+    "NOT_DEGREES": "id,lat,lon\nA,6523114,387210\nB,6523190,387255",
+    "DAY_IN_NO_ZONE": "id,date,outcome\nA,2025-01-20T15:00:00Z,ok",
     "EMPTY_ROW": bills("kwh", ",,,", f"{BILL},5"),
     "TOTALS_ROW": bills("kwh", f"{BILL},5", "Total,,,5"),
     "REPEATED_HEADER": bills("kwh", f"{BILL},5", "id,start,end,kwh"),
@@ -87,6 +97,10 @@ OPTIONS = {
     "WHERE": {"where": ["id=B"]},
     "LEFT_OUT": {"meanings": {"slot": {"x": "use", "y": "skip"}}},
     **{name: {"table": "inspections"} for name in FILES if FILES[name].startswith(visits())},
+    "ASSETS_OF_ANOTHER_KIND": {"table": "network"},
+    "IMPLAUSIBLE_NAMEPLATE": {"table": "network"},
+    "NOT_MULTIPLIED": {"table": "supply"},
+    "NOT_DEGREES": {"table": "customers"},
 }
 
 

@@ -1,5 +1,7 @@
 """A batch of cells converted to bills: energy in kWh, between two dates."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ from metersift.sources.intervals.days import LEAST_SHARE_OF_A_DAY
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import TypedColumns, as_frame, typed_columns
 from metersift.sources.values.dates import january_of, month_number, with_day_and_month_swapped
-from metersift.sources.words import KWH_A_UNIT, plain, unit_named
+from metersift.sources.words import plain, unit_named
 
 _PERIOD = ("period_start", "period_end")
 _ONE_DAY = np.timedelta64(1, "D")
@@ -29,7 +31,7 @@ def convert_bills(cells: Cells, kinds: RowKinds, is_dated: bool) -> pd.DataFrame
     columns |= _from_parts(cells, columns)
     values = [columns[name] for name in ("kwh", "register_end") if name in columns]
     cells.verdicts.set_aside(np.isnan(np.fmax.reduce(values)), reading.NO_VALUE())
-    columns |= _in_kwh(columns, kwh_a_unit)
+    columns |= _in_kwh(columns, kwh_a_unit, but=cells.notation.own_units)
     columns |= _by_row_kind(columns, kinds)
     if has_own_dates and not source.date_order:
         _reject_swapped_dates(cells, columns)
@@ -50,7 +52,8 @@ def _says_estimated(remark: str) -> bool:
 
 
 def _kwh_a_unit(cells: Cells) -> Array | float:
-    usual = KWH_A_UNIT[cells.notation.unit]
+    scales = cells.notation.kwh_a_unit
+    usual = scales[cells.notation.unit]
     if not cells.layout.has("unit"):
         return usual
     column, title = as_text(cells.raw("unit")), cells.layout.title("unit")
@@ -59,9 +62,9 @@ def _kwh_a_unit(cells: Cells) -> Array | float:
         rows = (column == text).to_numpy()
         if unit is None:
             cells.verdicts.set_aside(rows, reading.UNKNOWN_UNIT(unit=text), title)
-        elif unit not in KWH_A_UNIT:
+        elif unit not in scales:
             cells.verdicts.set_aside(rows, reading.OTHER_UNIT(unit=text), title)
-    factors = np.array([KWH_A_UNIT.get(unit or "", np.nan) for unit in units], float)
+    factors = np.array([scales.get(unit or "", np.nan) for unit in units], float)
     return map_texts(column, lambda _: factors, usual)
 
 
@@ -109,10 +112,10 @@ def _from_parts(cells: Cells, columns: TypedColumns) -> TypedColumns:
     return {"kwh": np.where(np.isnan(total), of_bands, total)}
 
 
-def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float) -> TypedColumns:
+def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float, but: Iterable[str]) -> TypedColumns:
     if np.ndim(kwh_a_unit) == 0 and kwh_a_unit == 1:
         return {}
-    energies = columns.keys() & {"kwh", "unmetered_kwh"}
+    energies = columns.keys() & {"kwh", "unmetered_kwh"} - set(but)
     converted: TypedColumns = {name: columns[name] * kwh_a_unit for name in energies}
     if "register_end" in columns:
         # Registers keep their digits, which rollovers are judged by.

@@ -10,12 +10,11 @@ import pandas as pd
 
 from metersift.common.arrays import Array
 from metersift.findings import reading
-from metersift.settings.sources import setting
 from metersift.sources.bills import words as bill_words
 from metersift.sources.formats.grid import as_text, has_few_values
 from metersift.sources.headers.layout import Layout
 from metersift.sources.headers.matching import MONEY
-from metersift.sources.problems import Problem, meaning_option, quoted
+from metersift.sources.problems import Problem, ignore_option, meaning_option, quoted
 from metersift.sources.values.cells import Cells
 from metersift.sources.values.filters import columns_in
 from metersift.sources.words import plain, unit_named
@@ -67,6 +66,7 @@ class RowKindColumns:
 
     def _apply(self, cells: Cells, at: int, marked: dict[str, Array]) -> list[Problem]:
         title, column = cells.layout.header[at], as_text(cells.batch.cells[at])
+        cells.reject_errors(column, title)
         stated, problems = cells.layout.stated_meanings(title), []
         for value, meaning in _meanings(cells.layout, title, column.cat.categories).items():
             if meaning != "skip" and meaning not in marked:
@@ -87,7 +87,7 @@ class RowKindColumns:
                 column=title,
                 value=value,
                 meaning_option=meaning_option(title, value, meaning),
-                ignore_option=setting("ignore", title),
+                ignore_option=ignore_option(cells.layout.source, title),
             )
         elif meaning == "credit" and not cells.layout.has("kwh"):
             finding = reading.CREDITS_WITHOUT_KWH(column=title, value=value)
@@ -112,7 +112,7 @@ class RowKindColumns:
             unknown=quoted(unknown),
             values=quoted(sorted(seen)),
             meaning_option=meaning_option(title, unknown[0], "use"),
-            ignore_option=setting("ignore", title),
+            ignore_option=ignore_option(cells.layout.source, title),
         )
         return [Problem(finding, title, "meanings", unknown)]
 

@@ -6,6 +6,13 @@ from datetime import date
 
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.settings.sources import Source
+from metersift.sources.headers.assets import (
+    LEVELS,
+    NOT_SUPPLIED,
+    level_named,
+    ratio_columns,
+    supply_columns,
+)
 from metersift.sources.headers.channels import (
     MEASURES,
     Channel,
@@ -15,13 +22,20 @@ from metersift.sources.headers.channels import (
 )
 from metersift.sources.headers.matching import position_of, recognised
 from metersift.sources.headers.wide import interval_columns, month_columns
-from metersift.sources.words import HEADERS, KWH_A_UNIT, plain, unit_named
+from metersift.sources.words import HEADERS, KWH_A_UNIT, any_of, plain, unit_named
 from metersift.tables import BOOKKEEPING, DECLARATIONS, Declaration, Table
 
 # What dates a row in a file that names no end of period and no month, best first.
 _FALLBACK_DATES = {
     "period_start": ("start_time",),
     "period_end": ("end_time", "timestamp", "known_on"),
+}
+
+# How several columns make one of ours.
+_OPERATORS = {"kwh": "+", "multiplier": "*"}
+_COORDINATES = {
+    "latitude": any_of("latitude, latitud, lat"),
+    "longitude": any_of("longitude, longitud(?! de), lon, lng, long(?= ?$)"),
 }
 
 
@@ -60,7 +74,7 @@ class Layout:
         names = [self.header[at] for at in self.columns.get(ours, ())]
         if len(names) > 8:
             return f"{names[0]} + … + {names[-1]}"
-        return " + ".join(names) or self.fixed.get(ours, ours)
+        return _OPERATORS.get(ours, "+").center(3).join(names) or self.fixed.get(ours, ours)
 
     def positions(self, ours: str) -> list[int]:
         """Where one of our columns is, in every channel and month."""
@@ -96,6 +110,17 @@ class Layout:
         return [at for at in self.unused if plain(self.header[at]) not in ignored]
 
     @property
+    def free(self) -> list[str]:
+        """The header with only the unaccounted columns' names left in it."""
+        unaccounted = set(self.unaccounted)
+        return [name if at in unaccounted else "" for at, name in enumerate(self.header)]
+
+    def is_open(self, ours: str) -> bool:
+        """Whether the table has this column, and neither the file nor the source has settled it."""
+        is_settled = self.has(ours) or ours in self.source.columns
+        return ours in self.table.readable and not is_settled
+
+    @property
     def missing(self) -> list[tuple[str, ...]]:
         """The table's required groups of which the file has no column."""
         return [group for group in self.table.required if not any(map(self.has, group))]
@@ -111,13 +136,16 @@ class Layout:
 def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     """Match headers to our columns; the source's own mapping comes first."""
     layout = _as_mapped(header, table, source)
-    unaccounted = set(layout.unaccounted)
-    free = [name if at in unaccounted else "" for at, name in enumerate(header)]
+    free = layout.free
     if not layout.table.is_metered:
-        return _with_recognised(layout, free)
+        return _with_coordinates(_with_levels(_with_recognised(layout, free)))
+    if table == "supply":
+        free = ["" if _is_billed_energy(name) else name for name in free]
     qualified = channel_headers(free)
     unqualified = ["" if at in qualified else name for at, name in enumerate(free)]
-    layout = _with_recognised(layout, unqualified)
+    layout = _with_levels(_with_recognised(layout, unqualified))
+    if layout.is_open("multiplier") and (ratios := ratio_columns(layout.free)):
+        layout = layout.with_columns(multiplier=ratios)
     if wide := _with_a_column_a_month(layout, free):
         return wide
     layout = _with_fallback_dates(layout.without("inspected_on"))
@@ -132,6 +160,8 @@ def layout_of(header: Sequence[str], table: Table, source: Source) -> Layout:
     measures = {ours: at for ours, at in layout.columns.items() if ours in MEASURES}
     if channels := channels_of(qualified, measures):
         layout = layout.without(*MEASURES).with_columns(**channels[0].columns)
+    if table == "supply" and ("kwh", "register_end") in layout.missing:
+        layout = _with_one_of(layout, "kwh", supply_columns(layout.free))
     return replace(layout, channels=tuple(channels)) if len(channels) > 1 else layout
 
 
@@ -145,8 +175,8 @@ def _as_mapped(header: Sequence[str], table: Table, source: Source) -> Layout:
         if theirs in ("@file", "@line") or theirs.startswith("@text:"):
             fixed[ours] = theirs
         elif theirs:
-            is_sum = ours == "kwh" and theirs not in header
-            parts = theirs.split("+") if is_sum else [theirs]
+            is_several = ours in _OPERATORS and theirs not in header
+            parts = theirs.split(_OPERATORS[ours]) if is_several else [theirs]
             columns[ours] = tuple(position_of(part, header) for part in parts)
     return Layout(DECLARATIONS[table], source, tuple(header), columns, fixed)
 
@@ -156,11 +186,61 @@ def _with_recognised(layout: Layout, free: list[str]) -> Layout:
     found = {ours: at for ours, at in offered.items() if ours not in layout.source.columns}
     if "kwh" in found:
         found["kwh"] = _likeliest_energy(found["kwh"], free)
-    if "finding" in found and found["finding"] == found.get("outcome"):
-        del found["finding"]
+    for ours in ("finding", "is_fraud"):  # Alone, either is the outcome.
+        if ours in found and found[ours] == found.get("outcome"):
+            del found[ours]
     ambiguous = {ours: tuple(positions) for ours, positions in found.items() if len(positions) > 1}
     firsts = {ours: (positions[0],) for ours, positions in found.items()}
     return replace(layout.with_columns(**firsts), ambiguous=ambiguous)
+
+
+def _with_one_of(layout: Layout, ours: str, positions: Sequence[int]) -> Layout:
+    if not positions or ours in layout.source.columns:
+        return layout
+    ambiguous = {ours: tuple(positions)} if len(positions) > 1 else {}
+    others = {name: each for name, each in layout.ambiguous.items() if name != ours}
+    return replace(layout.with_columns(**{ours: (positions[0],)}), ambiguous=others | ambiguous)
+
+
+def _with_coordinates(layout: Layout) -> Layout:
+    """Those that are one word of a longer header, such as '_location_latitude'."""
+    found = {
+        ours: [at for at, name in enumerate(layout.free) if words.search(plain(name))]
+        for ours, words in _COORDINATES.items()
+        if layout.is_open(ours)
+    }
+    # Alone, 'longitud' is the length of a line.
+    for ours, positions in found.items() if all(found.values()) else ():
+        layout = _with_one_of(layout, ours, positions)
+    return layout
+
+
+def _with_levels(layout: Layout) -> Layout:
+    """With a column for each level of the grid, a row is of the lowest, and fed from the next."""
+    if layout.table.id_column != "asset_id" or "asset_id" in layout.fixed:
+        return layout
+
+    def at_level(level: int) -> list[int]:
+        return [at for at, name in enumerate(layout.free) if level_named(name) == level]
+
+    if not plain(title := layout.title("asset_id")).startswith("asset") or not layout.has(
+        "asset_id"
+    ):
+        own = level_named(title)
+        lower = range(len(LEVELS) - 1, 0 if own is None else own, -1)
+        is_replaced = own is not None or not layout.has("asset_id")
+        candidates = next(filter(None, map(at_level, lower if is_replaced else lower[:1])), [])
+        layout = _with_one_of(layout, "asset_id", candidates)
+    level = level_named(layout.title("asset_id"))
+    if level and layout.is_open("parent_id"):
+        layout = _with_one_of(layout, "parent_id", at_level(level - 1))
+    if level == len(LEVELS) - 1 and layout.is_open("kind"):
+        layout = replace(layout, fixed=layout.fixed | {"kind": "@text:transformer"})
+    return layout
+
+
+def _is_billed_energy(name: str) -> bool:
+    return bool(NOT_SUPPLIED.search(plain(name))) and "kwh" in recognised([name], "supply")
 
 
 def _likeliest_energy(positions: list[int], header: Sequence[str]) -> list[int]:
@@ -189,7 +269,6 @@ def _with_fallback_dates(layout: Layout) -> Layout:
         # Beside a date of its own, a start time is only the time of day.
         other = next((name for name in others if name in layout.columns), None)
         is_dated_apart = ours == "period_start" and layout.has("timestamp")
-        is_open = not layout.has(ours) and ours not in layout.source.columns
-        if other and is_open and not is_dated_apart:
+        if other and layout.is_open(ours) and not is_dated_apart:
             layout = layout.with_columns(**{ours: layout.columns[other]}).without(other)
     return layout

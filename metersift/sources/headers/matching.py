@@ -1,12 +1,12 @@
 """Headers matched to our columns by their words."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
 from metersift.sources.bills.words import ELECTRICITY, NOT_ELECTRICITY
-from metersift.sources.words import HEADERS, header_key, plain, unit_named
+from metersift.sources.words import HEADERS, header_key, plain, unit_named, with_plain_units
 from metersift.tables import DECLARATIONS, Table
 
 MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
@@ -19,24 +19,38 @@ def keys_of(header: str) -> frozenset[str]:
         return frozenset()
     bare = re.sub(r"\(.*?\)|\[.*?\]", "", header) or header
     if unit := unit_named(bare):
-        bare = re.sub(rf"\b(en |em |in )?{unit}\b", "", plain(bare)) or "kwh"
+        bare = re.sub(rf"\b(en |em |in )?{unit}\b", "", with_plain_units(bare)) or "kwh"
     return frozenset({header_key(header), header_key(bare)})
 
 
 def recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
     """For each of our columns, every position that holds its likeliest header."""
-    positions_of: dict[str, list[int]] = {}
-    for at, name in enumerate(header):
-        for key in keys_of(name):
-            positions_of.setdefault(key, []).append(at)
+    declaration = DECLARATIONS[table]
+    whole = _positions_by_key(header)
+    in_a_group = {} if declaration.is_metered else _positions_by_key(map(_without_group, header))
+    in_a_group.pop("id", None)
     found = {}
-    for ours, column in DECLARATIONS[table].readable.items():
-        for synonym in filter(positions_of.__contains__, HEADERS[table][ours]):
-            offered = positions_of[synonym]
+    for ours, column in declaration.readable.items():
+        for synonym in HEADERS[table][ours]:
+            offered = whole.get(synonym) or in_a_group.get(synonym, ())
             if fitting := [at for at in offered if _may_hold(header[at], column.quantity)]:
                 found[ours] = fitting
                 break
     return found
+
+
+def _positions_by_key(header: Iterable[str]) -> dict[str, list[int]]:
+    positions_of: dict[str, list[int]] = {}
+    for at, name in enumerate(header):
+        # A form's or a database's own number for the row is nobody's id.
+        for key in keys_of(name) if name.lower() != "_id" else ():
+            positions_of.setdefault(key, []).append(at)
+    return positions_of
+
+
+def _without_group(header: str) -> str:
+    """A form's field without the groups that it is in: 'visit/outcome', 'visit-outcome'."""
+    return re.split("/" if " " in header else "[-/.:]", header)[-1]
 
 
 def _may_hold(header: str, quantity: str | None) -> bool:
@@ -44,6 +58,8 @@ def _may_hold(header: str, quantity: str | None) -> bool:
     if MONEY.search(header):
         return quantity == "money"
     words = plain(header)
+    if quantity == "rating" and "kv" in words.split():
+        return False
     is_another_fuel = NOT_ELECTRICITY.search(words) and not ELECTRICITY.search(words)
     return not (quantity == "energy" and is_another_fuel)
 

@@ -1,8 +1,9 @@
 """One batch's cells as typed values, with a verdict on every row that is not kept."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,26 +30,48 @@ from metersift.sources.values.dates import (
     without_times,
 )
 from metersift.sources.values.numbers import parse_numbers, without_currency, without_unit
+from metersift.sources.values.quantities import SCALES, parse_ratios, parse_scaled
 from metersift.sources.values.times import in_zone, times_of
-from metersift.sources.words import ERROR_TEXT, NO_VALUE, NULL_TEXT, plain
+from metersift.sources.words import ERROR_TEXT, KW_A_UNIT, KWH_A_UNIT, NO_VALUE, NULL_TEXT, plain
 
 _MOST_WORDS_NAMED = 10
+# What programs write for no date: their first day in any time zone, or their last.
+_NO_DATES = np.array(
+    ["0001-01-01", "1899-12-30", "1900-01-01", "1969-12-31", "1970-01-01", "9999-12-31"], "M8[D]"
+)
+_NumberParser = Callable[[pd.Index, str], Array]
 _DateParser = Callable[[str, str], date | None]
 
 
 @dataclass(frozen=True)
 class Notation:
-    """How a file writes its values. Each None lasts until a cell comes for which it matters."""
+    """How a file writes its values. Each None lasts until a cell comes for which it matters.
+
+    Attributes:
+        own_units: By our column, for those that do not go by the file's `unit` of energy.
+    """
 
     decimal: str | None
     date_order: str | None
     unit: str = "kwh"
+    own_units: Mapping[str, str] = field(default_factory=dict)
+    interval_hours: float = 0
+
+    @property
+    def kwh_a_unit(self) -> dict[str, float]:
+        """With the units of power, in a log of the mean power in each interval."""
+        powers = KW_A_UNIT if self.unit in KW_A_UNIT else {}
+        return KWH_A_UNIT | {unit: kw * self.interval_hours for unit, kw in powers.items()}
 
 
 def matching(column: pd.Series, test: Callable[[str], object]) -> Array:
     """Rows whose `plain` text passes the test."""
     passes = [bool(test(plain(text))) for text in column.cat.categories]
     return np.array([*passes, bool(test(""))])[column.cat.codes]
+
+
+def _is_error(column: pd.Series) -> Array:
+    return map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
 
 
 @dataclass(frozen=True)
@@ -78,22 +101,25 @@ class Cells:
     def is_filled(self, ours: str) -> Array:
         """The rows whose cell holds more than a mark for nothing, such as 'N/A'."""
         column = as_text(self.raw(ours))
-        is_error = map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
-        return is_error | ~matching(column, NO_VALUE.__contains__)
+        return _is_error(column) | ~matching(column, NO_VALUE.__contains__)
 
-    def id(self, ours: str) -> pd.Series:
-        column, title = as_text(self.raw(ours)), self.layout.title(ours)
-        is_error = map_texts(column, lambda texts: texts.str.fullmatch(ERROR_TEXT), False)
-        self.verdicts.set_aside(is_error, reading.ERROR_CELL(column=title), title)
-        return self.text_of(column)
+    def reject_errors(self, column: pd.Series, title: str) -> None:
+        """A spreadsheet's error, such as #N/A, stands for a value that is lost, not for none."""
+        if column.dtype == "category":
+            self.verdicts.set_aside(_is_error(column), reading.ERROR_CELL(column=title), title)
 
     def text(self, ours: str) -> pd.Series:
-        return self.text_of(self.raw(ours))
-
-    def text_of(self, column: pd.Series) -> pd.Series:
-        column = as_text(column)
+        column = self.text_of(self.raw(ours), self.layout.title(ours))
         texts = column.cat.categories
-        is_null = texts.str.fullmatch(f"{NULL_TEXT}|{ERROR_TEXT}", case=False)
+        if self.layout.table.readable[ours].is_code and texts.str.endswith((".0", ",0")).any():
+            return replace_texts(column, texts.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
+        return column
+
+    def text_of(self, column: pd.Series, title: str) -> pd.Series:
+        column = as_text(column)
+        self.reject_errors(column, title)
+        texts = column.cat.categories
+        is_null = texts.str.fullmatch(f"(?:{NULL_TEXT})", case=False)
         if not is_null.any() and not texts.str.endswith(TYPED_NUMBER).any():
             return column
         return replace_texts(column, without_number_mark(texts).where(~is_null))
@@ -106,23 +132,37 @@ class Cells:
         return np.where(np.isnan(parts).all(axis=0), np.nan, np.nansum(parts, axis=0))
 
     def numbers(self, ours: str, is_money: bool = False) -> list[Array]:
-        if ours not in self.layout.columns:
-            return [self._number(self.raw(ours), ours, is_money)]
-        frame, header = self.batch.cells, self.layout.header
-        return [self._number(frame[at], header[at], is_money) for at in self.layout.columns[ours]]
-
-    def _number(self, column: pd.Series, title: str, is_money: bool) -> Array:
-        if column.dtype.kind == "f":
-            return column.to_numpy(float)
-
-        def parsed(texts: pd.Index) -> Array:
+        def parsed(texts: pd.Index, decimal: str) -> Array:
             bare = without_currency(texts) if is_money else without_unit(texts, self.notation.unit)
-            return parse_numbers(bare, self.notation.decimal or "point")
+            return parse_numbers(bare, decimal)
 
-        column = as_text(column)
-        values = map_texts(column, parsed, np.nan)
-        self._reject(column, np.isnan(values), reading.NOT_A_NUMBER(column=title), title)
-        return values
+        return self._parsed(ours, parsed)
+
+    def ratio(self, ours: str) -> Array:
+        """Several columns multiply, and are NaN only if all are."""
+        parts = self._parsed(ours, parse_ratios)
+        return np.where(np.isnan(parts).all(axis=0), np.nan, np.nanprod(parts, axis=0))
+
+    def in_stored_unit(self, ours: str, quantity: str) -> Array:
+        unit = self.notation.own_units[ours]
+        parse = partial(parse_scaled, quantity=quantity, usual_unit=unit)
+        return self._parsed(ours, parse, of_typed=SCALES[quantity][unit])[0]
+
+    def _parsed(self, ours: str, parse: _NumberParser, of_typed: float = 1) -> list[Array]:
+        """Each of the columns that make up ours. `of_typed` scales those that hold true numbers."""
+
+        def values_of(column: pd.Series, title: str) -> Array:
+            if column.dtype.kind == "f":
+                return column.to_numpy(float) * of_typed
+            column, decimal = as_text(column), self.notation.decimal or "point"
+            values = map_texts(column, lambda texts: parse(texts, decimal), np.nan)
+            self._reject(column, np.isnan(values), reading.NOT_A_NUMBER(column=title), title)
+            return values
+
+        if ours not in self.layout.columns:
+            return [values_of(self.raw(ours), ours)]
+        frame, header = self.batch.cells, self.layout.header
+        return [values_of(frame[at], header[at]) for at in self.layout.columns[ours]]
 
     def written_date(self, ours: str) -> Array:
         days = self._dated(ours, parse_date, reading.NOT_A_DATE)
@@ -131,10 +171,16 @@ class Cells:
     def date(self, ours: str) -> Array:
         """The local date. A period's edge that is stamped as a day ends is the next day."""
         days = self.written_date(ours)
+        is_an_edge, zone = ours.startswith("period_"), self.layout.source.timezone
+        if not is_an_edge and ours != "valid_from":
+            days = np.where(np.isin(days, _NO_DATES), np.datetime64("NaT", "D"), days)
         if (times := times_of(self.raw(ours))) is None:
             return days
-        days, times = in_zone(days, times, self.layout.source.timezone)
-        return days + times.ends_the_day.astype("m8[D]") if ours.startswith("period_") else days
+        days, times = in_zone(days, times, zone)
+        if is_an_edge:
+            return days + times.ends_the_day.astype("m8[D]")
+        is_a_day_early = (times.minutes > 0) & (not zone and times.are_midnights_further_east)
+        return days + is_a_day_early.astype("m8[D]")
 
     def month(self, ours: str) -> Array:
         if (times := times_of(self.raw(ours))) is None:
@@ -176,5 +222,5 @@ class Cells:
         rows = np.flatnonzero(is_unread & column.notna().to_numpy() & self.verdicts.is_kept)
         unread = column.iloc[rows].cat.remove_unused_categories()
         is_bad = np.zeros(len(column), bool)
-        is_bad[rows] = ~matching(unread, NO_VALUE.__contains__)
+        is_bad[rows] = _is_error(unread) | ~matching(unread, NO_VALUE.__contains__)
         self.verdicts.set_aside(is_bad, finding, title)

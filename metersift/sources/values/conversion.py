@@ -9,7 +9,9 @@ from metersift.findings import reading
 from metersift.sources.formats.grid import categorical
 from metersift.sources.headers.layout import Layout
 from metersift.sources.values.cells import Cells
-from metersift.sources.words import CHOICES, FLAGS, KWH_A_UNIT, plain
+from metersift.sources.values.coordinates import LARGEST_DEGREES, degrees_of
+from metersift.sources.values.outcomes import read_outcomes
+from metersift.sources.words import CHOICES, FLAGS
 from metersift.tables.inspections import FILLED_IN
 
 TypedColumns = dict[str, pd.Series | Array]
@@ -26,10 +28,13 @@ def convert_rows(cells: Cells) -> pd.DataFrame:
         columns |= _one_subject_a_row(columns, cells)
     for ours in columns:
         if table.columns[ours].quantity == "energy":
-            columns[ours] = columns[ours] * KWH_A_UNIT[cells.notation.unit]
+            columns[ours] = columns[ours] * cells.notation.kwh_a_unit[cells.notation.unit]
+    if "latitude" in columns and "longitude" in columns:
+        is_placed = (columns["latitude"] != 0) | (columns["longitude"] != 0)
+        columns |= {ours: np.where(is_placed, columns[ours], np.nan) for ours in LARGEST_DEGREES}
     if table.keeps_attributes:
         for name, at in cells.layout.attributes.items():
-            columns[name] = cells.text_of(cells.batch.cells[at])
+            columns[name] = cells.text_of(cells.batch.cells[at], cells.layout.header[at])
     return as_frame(columns, cells)
 
 
@@ -56,7 +61,7 @@ def _one_subject_a_row(columns: TypedColumns, cells: Cells) -> TypedColumns:
 def typed_columns(cells: Cells, but: tuple[str, ...] = ()) -> TypedColumns:
     """Each of the table's columns that the file has, read as its declaration says."""
     names = filter(cells.layout.has, cells.layout.table.columns)
-    return {ours: _read(cells, ours) for ours in names if ours not in but}
+    return {ours: read_column(cells, ours) for ours in names if ours not in but}
 
 
 def as_frame(columns: TypedColumns, cells: Cells) -> pd.DataFrame:
@@ -67,10 +72,18 @@ def as_frame(columns: TypedColumns, cells: Cells) -> pd.DataFrame:
     return pd.DataFrame({**columns, "line": cells.batch.lines}, copy=False)
 
 
-def _read(cells: Cells, ours: str) -> pd.Series | Array:
+def read_column(cells: Cells, ours: str) -> pd.Series | Array:
+    """One of the table's columns, as its declaration says."""
     column = cells.layout.table.columns[ours]
-    if ours in cells.layout.table.subjects:
-        return cells.id(ours)
+    if ours == "outcome":
+        return read_outcomes(cells)
+    if column.quantity == "degrees":
+        cells.reject_errors(cells.raw(ours), cells.layout.title(ours))
+        return degrees_of(cells.raw(ours), ours, cells.layout.title(ours))
+    if column.quantity == "ratio":
+        return cells.ratio(ours)
+    if column.quantity and ours in cells.notation.own_units:
+        return cells.in_stored_unit(ours, column.quantity)
     if column.kind == "flag":
         words = cells.word(ours, FLAGS[ours])
         return (words == "true").astype("boolean").mask(words.isna())
@@ -84,9 +97,6 @@ def _read(cells: Cells, ours: str) -> pd.Series | Array:
 
 def _own_words(ours: str, layout: Layout) -> tuple[dict[str, str], str]:
     """The utility's own words for a column's choices, and how to give more of them."""
-    if ours == "outcome":
-        words: dict[str, str] = {plain(word): each for word, each in layout.source.outcomes.items()}
-        return words, " (see --option outcomes.WORD=fraud)"
     if ours == "direction":
         stated = layout.stated_meanings(layout.title(ours)).items()
         words = {word: _DIRECTIONS[each] for word, each in stated if each in _DIRECTIONS}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +18,8 @@ from metersift.sources.words import MONTH_NUMBERS, plain
 _TIME = re.compile(r",?[ T]\d{1,2}:\d\d.*$")
 _SERIAL = re.compile(r"([1-7]\d{4})([.,]\d+(e0)?)?")
 _SERIAL_WITH_TIME = r"([1-7]\d{4})[.,](\d+)(?:e0)?"
+# Seconds or milliseconds since 1970, from 2001 to 2033.
+_UNIX_TIME = r"(1\d{9})(?:\d{3})?(?:\.\d+(?:e0)?)?"
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
 # The least and most days from one of a file's dates to the next.
 Spacing = tuple[int, int]
@@ -93,12 +95,17 @@ def january_of(year: Array) -> Array:
 
 
 def with_clock_times(texts: pd.Index) -> pd.Index:
-    """A spreadsheet's 45671.5, which is noon, as '45671 12:00'."""
+    """A spreadsheet's 45671.5, which is noon, as '45671 12:00', and Unix times as stamps in UTC."""
 
     def written_out(serial: re.Match[str]) -> str:
         minutes = round(float(f"0.{serial[2]}") * 24 * 60)
         return f"{serial[1]} {minutes // 60}:{minutes % 60:02d}"
 
+    def in_utc(seconds: re.Match[str]) -> str:
+        return datetime.fromtimestamp(int(seconds[1]), UTC).isoformat()
+
+    if texts.str.fullmatch(_UNIX_TIME).any():
+        texts = texts.str.replace(f"^{_UNIX_TIME}$", in_utc, regex=True)
     if not texts.str.fullmatch(_SERIAL_WITH_TIME).any():
         return texts
     return texts.str.replace(f"^{_SERIAL_WITH_TIME}$", written_out, regex=True)

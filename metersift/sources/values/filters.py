@@ -59,6 +59,8 @@ def _meets(cells: Cells, condition: str) -> Array:
     if not (match := _CONDITION.fullmatch(condition)):
         raise UsageError(f"'{condition}' is not a condition.", "Write --where 'Column=value'.")
     name, operator, values = match.groups()
-    column = as_text(cells.batch.cells[position_of(name, cells.layout.header)])
+    at = position_of(name, cells.layout.header)
+    column = as_text(cells.batch.cells[at])
+    cells.reject_errors(column, cells.layout.header[at])
     is_listed = matching(column, {plain(value) for value in values.split("|")}.__contains__)
     return is_listed if operator == "=" else ~is_listed

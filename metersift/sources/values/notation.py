@@ -15,9 +15,19 @@ from metersift.sources.problems import Problem, quoted
 from metersift.sources.values.cells import Notation
 from metersift.sources.values.dates import Spacing, date_order, without_times
 from metersift.sources.values.numbers import decimal_mark, without_currency, without_unit
-from metersift.sources.words import KWH_A_UNIT, unit_named
+from metersift.sources.values.quantities import SCALES, split_units
+from metersift.sources.words import KW_A_UNIT, KWH_A_UNIT, plain, unit_named, with_plain_units
 
 _OTHER_UNIT = re.compile(r"(?i)[(\[].*[)\]]|[kmµ°]?(v|a|w|va|m2?|c|%|°)|deg(rees)?|grados|graus")
+
+_WITH_OWN_UNITS = ("rated_kva", "no_load_loss_w", "load_loss_w", "unmetered_kwh")
+# In a header of energy, these change its figures in a way that `unit_named` does not know.
+_UNKNOWN_SCALE = re.compile(
+    r"(?i)(?:\bx|[×*]) ?10|10\^|[(\[](?:10{2,}\b|w[)\]]|a[)\]])|'000|\b(?:crores?|lakhs?|miles"
+    r"|millones|milhares|milhoes|(?:thousand|[mb]illion)s?\b(?! (?:watt|btu)))"
+)
+# In a title, a bare MU is as likely a name.
+_BARE_MU = re.compile(r"(?i)(?<!in )(?<!\()\bMUs?\b")
 
 
 def energy_columns(layout: Layout) -> list[int]:
@@ -34,16 +44,40 @@ def is_units_row(first: Batch, layout: Layout) -> bool:
         return False
     if (energy_columns(layout) or layout.has("unit")) and any(map(unit_named, row)):
         return True
+    scaled = [at for ours in _WITH_OWN_UNITS for at in layout.positions(ours) if at in row]
+    if any(unit_named(row[at]) or _OTHER_UNIT.fullmatch(row[at]) for at in scaled):
+        return True
     id_at = layout.columns.get(layout.table.id_column, (0,))[0]
     has_id = id_at in row and not re.fullmatch(r"-|[(\[].*[)\]]", row[id_at])
     return not has_id and any(unit_named(text) or _OTHER_UNIT.fullmatch(text) for text in row)
 
 
-def stated_unit(first: Batch, layout: Layout, titles: Sequence[str]) -> str | Problem:
+def own_units(first: Batch, layout: Layout) -> dict[str, str]:
+    """For the nameplate and unmetered use: the unit in an option, under the header, or in it."""
+    found = {}
+    for ours in filter(layout.has, _WITH_OWN_UNITS):
+        scales = SCALES[str(layout.table.columns[ours].quantity)]
+        if plain(stated := layout.source.units.get(ours, "")) not in ("", *scales):
+            raise UsageError(f"'{stated}' is not a unit of {ours}.", f"Use {', '.join(scales)}.")
+        has_row = is_units_row(first, layout)
+        under = [str(first.cells[at].iloc[0]) for at in layout.positions(ours) if has_row]
+        # The last word of a header is its unit: 'rated_kva (MVA)'.
+        places = (
+            with_plain_units(text).split()[::-1] for text in (stated, *under, layout.title(ours))
+        )
+        named = [word for words in places for word in words if word in scales]
+        if named or ours != "unmetered_kwh":
+            found[ours] = [*named, *scales][0]
+    return found
+
+
+def stated_unit(
+    first: Batch, layout: Layout, titles: Sequence[str], may_be_power: bool
+) -> str | Problem:
     """The unit given as an option, in a row under the header, in it, or in a title above."""
-    source = layout.source
+    source, allowed = layout.source, KWH_A_UNIT | (KW_A_UNIT if may_be_power else {})
     if source.unit and not unit_named(source.unit):
-        raise UsageError(f"'{source.unit}' is not a unit.", "Use kWh, Wh, MWh or kBtu.")
+        raise UsageError(f"'{source.unit}' is not a unit.", "Use kWh, Wh, MWh, GWh or kBtu.")
     positions = energy_columns(layout)
     has_units_row = is_units_row(first, layout)
     under = [str(first.cells[at].iloc[0]) for at in positions if has_units_row]
@@ -51,7 +85,11 @@ def stated_unit(first: Batch, layout: Layout, titles: Sequence[str]) -> str | Pr
     places = [under, headers]
     # One option goes to all the files of an ingest, and a title may be about any column.
     if layout.table.is_metered:
-        title = [text for text in titles if unit_named(text) in KWH_A_UNIT][:1]
+        titles = [_BARE_MU.sub("", text) for text in titles]
+        title = [text for text in titles if unit_named(text) in allowed][:1]
+        for text in [] if source.unit else [*under, *headers]:
+            if _UNKNOWN_SCALE.search(text) and with_plain_units(text) == plain(text):
+                return Problem(reading.UNKNOWN_SCALE(column=text), text, "unit")
         places = [[source.unit or ""], *places, title]
     named = ({unit for text in texts if (unit := unit_named(text))} for texts in places)
     units = next(filter(None, named), {"kwh"})
@@ -62,7 +100,7 @@ def stated_unit(first: Batch, layout: Layout, titles: Sequence[str]) -> str | Pr
         in_cells = {unit for text in written if (unit := unit_named(str(text)))}
         if len(in_cells) == 1 and in_cells.isdisjoint(KWH_A_UNIT):
             units = in_cells
-    if (unit := units.pop()) not in KWH_A_UNIT:
+    if (unit := units.pop()) not in allowed:
         return Problem(reading.NOT_ENERGY(unit=unit))
     return unit
 
@@ -95,6 +133,12 @@ def settle_notation(
             title: without_currency(without_unit(column.cat.categories, notation.unit))
             for title, column in text_columns(*numeric, "kwh_of_bands").items()
         }
+        for ours in notation.own_units:
+            for title in text_columns(ours):
+                bare[title] = split_units(bare[title], str(layout.table.columns[ours].quantity))[0]
+        # Degrees have no thousands, so any mark in them is the decimal one.
+        for title in text_columns("latitude", "longitude"):
+            bare[title] = bare[title].str.replace(r"^(-?\d+[.,]\d{3})$", r"\g<1>0", regex=True)
         decimal = decimal_mark(bare, is_comma_separated)
     order: str | Problem | None = notation.date_order
     if not order:

@@ -15,11 +15,12 @@ _NUMBER = (
     r"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
     r"(?:[eE][+-]?\d+)?"
 )
+_IN_LAKHS = r"[+-]?[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d*)?"
 _PATTERNS = {
-    "point": _NUMBER.format(mark=".", group=","),
+    "point": "(?:" + _NUMBER.format(mark=".", group=",") + rf"|{_IN_LAKHS})",
     "comma": _NUMBER.format(mark=",", group="."),
 }
-_CURRENCY = r"(?:[A-Z]{0,3}[$€£]|USD|EUR|BRL|ARS|COP|MXN|S/\.?)"
+_CURRENCY = r"(?:[A-Z]{0,3}[$€£₹]|Rs\.?|INR|USD|EUR|BRL|ARS|COP|MXN|S/\.?)"
 
 
 def _are_plain(texts: pd.Index) -> bool:

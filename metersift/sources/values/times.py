@@ -12,6 +12,8 @@ from metersift.sources.formats.grid import as_text
 from metersift.sources.values.dates import with_clock_times
 
 MINUTES_A_DAY = 1440
+# In UTC, at the earliest.
+_EUROPES_MIDNIGHT, _INDIAS_MIDNIGHT = 21 * 60, 18 * 60 + 30
 _TIME = (
     r"(?i)(?:^|[ T])(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?:(?P<half>[ap])\.? ?m\.?)? ?(?P<utc>Z|UTC|GMT)?"
@@ -36,6 +38,34 @@ class Times:
         """The day's last minute, or midnight further east, which may have lost its 'Z'."""
         is_late = np.isin(self.minutes, (22 * 60, 23 * 60)) & np.isnan(self.offsets)
         return is_late | (self.minutes >= MINUTES_A_DAY - 1) | self.is_midnight_further_east
+
+    @property
+    def _one_time_in_utc(self) -> float:
+        """The time that all the stamps share, but for summer time, as bare dates do. Else NaN."""
+        is_timed = ~np.isnan(self.minutes)
+        minutes, offsets = np.unique(self.minutes[is_timed]), self.offsets[is_timed]
+        is_one = len(minutes) and set(minutes - minutes[0]) <= {0, 60} and minutes[0] % 30 == 0
+        has_lost_its_zone = is_one and minutes[0] >= _EUROPES_MIDNIGHT and len(offsets) > 1
+        is_in_utc = (offsets == 0) | (np.isnan(offsets) & has_lost_its_zone)
+        return float(minutes[0]) if is_one and is_in_utc.all() else np.nan
+
+    @property
+    def are_midnights_further_east(self) -> bool:
+        """Whether these are dates, stamped with their local midnight in UTC on the day before."""
+        return (
+            self._one_time_in_utc >= _EUROPES_MIDNIGHT or self._one_time_in_utc == _INDIAS_MIDNIGHT
+        )
+
+    @property
+    def may_be_midnight_or_noon(self) -> bool:
+        """15:00 in UTC is both the next midnight in Tokyo and noon in Buenos Aires."""
+        return self._one_time_in_utc >= 13 * 60 and not self.are_midnights_further_east
+
+    @property
+    def may_be_of_another_day(self) -> bool:
+        """Whether some true times in UTC are so near its midnight that the local day may differ."""
+        is_near = (self.minutes >= _EUROPES_MIDNIGHT) | ((self.minutes > 0) & (self.minutes < 180))
+        return bool((is_near & (self.offsets == 0)).any()) and not self.are_midnights_further_east
 
 
 def times_of(column: pd.Series) -> Times | None:
