@@ -121,6 +121,51 @@ MISSING_ZONE = Kind(
     "Send that zone's bills together with these.",
 )
 
+_CHECK_THE_COLUMNS = (
+    "A constant factor is a misread column before it is a theft. Check which column is the energy "
+    "(--column kwh=NAME), the meter's ratios (--column multiplier=NAME) and the unit "
+    "(--option unit=NAME)."
+)
+SUPPLY_OVER_BILLS = Kind(
+    "supply_off_bills",
+    "critical",
+    "Assets that were supplied about {times:,.0f} times what their customers were billed.",
+    _CHECK_THE_COLUMNS,
+)
+SUPPLY_UNDER_BILLS = SUPPLY_OVER_BILLS.variant(
+    sentence="Assets whose customers were billed about {times:,.0f} times what was supplied."
+)
+SUPPLY_OVER_RATING = Kind(
+    "supply_over_rating",
+    "critical",
+    "Assets that were supplied about {times:,.0f} times what their rated_kva can carry.",
+    _CHECK_THE_COLUMNS,
+)
+FAR_COORDINATES = Kind(
+    "far_coordinates",
+    "warning",
+    "Rows that lie far from the rest of the territory.",
+    "Check their coordinates.",
+)
+MIRRORED_COORDINATES = FAR_COORDINATES.variant(
+    severity="critical",
+    sentence="Most rows lie far from the stored territory, and would fit it with another sign, or "
+    "with latitude and longitude exchanged.",
+    remedy="South and west are negative: write the sign, or head the column 'Latitude (S)' or "
+    "'Longitude (W)'. If the two are exchanged, exchange their headers.",
+)
+DATES_OUTSIDE_BILLS = Kind(
+    "dates_outside_bills",
+    "warning",
+    "Rows dated long before or after the bills, which run from {first} to {last}.",
+    "Check their dates, and the order of day and month.",
+)
+ALL_DATES_BEFORE_BILLS = DATES_OUTSIDE_BILLS.variant(
+    severity="critical",
+    sentence="Every row is dated over a year before the bills, which run from {first} to {last}.",
+    remedy="Check which column was read as the date, or send the bills of those years first.",
+)
+
 REPEATED_ASSET = Kind(
     "repeated_asset",
     "critical",
@@ -155,3 +200,12 @@ UNKNOWN_SUBJECT = UNKNOWN_ASSET.variant(sentence="Rows about assets that are not
 UNKNOWN_PARENT = Kind(
     "unknown_parent", "warning", "Assets fed from one that is not in the network.", _ADD_THE_ASSETS
 )
+
+# By code: while the first holds, the others are only its effects.
+_OF_STRANGE_IDS = ("missing_zone", "supply_off_bills")
+EFFECTS = {
+    "ids_lost_zeros": _OF_STRANGE_IDS,
+    "ids_unmatched": _OF_STRANGE_IDS,
+    "too_many_bad_rows": ("truncated_export", "missing_zone"),
+    "unit_shift": ("supply_off_bills", "supply_over_rating"),
+}

@@ -32,6 +32,9 @@ class _Level(NamedTuple):
     is_new: bool
     mean_log_use: float
 
+    def __str__(self) -> str:
+        return f"{self.month} as {'sent' if self.is_new else 'stored'}"
+
 
 def _levels(months: Months, is_new: bool) -> Iterator[_Level]:
     for month, summary in months.items():
@@ -48,10 +51,10 @@ def unit_shifts(delivered: Months, stored: Months) -> Iterator[Finding]:
             new_is_higher = (change > 0) == later.is_new
             is_within = earlier.is_new and later.is_new
             yield (kinds.UNIT_SHIFT_WITHIN_FILES if is_within else kinds.UNIT_SHIFT)(
-                month=later.month,
+                month=later,
                 ratio=math.exp(abs(change)),
                 higher_or_lower="higher" if change > 0 else "lower",
-                earlier_month=earlier.month,
+                earlier_month=earlier,
                 option=setting("unit", "Wh" if new_is_higher else "MWh"),
             )
             return

@@ -12,6 +12,7 @@ from metersift.common.months import Month
 from metersift.findings import Finding
 from metersift.pipelines.ingest.parts import zones_of
 from metersift.pipelines.ingest.review import Staged
+from metersift.pipelines.ingest.supply_checks import implausible_supply
 from metersift.pipelines.months import arrived_months
 from metersift.quality import months as checks
 from metersift.quality import network
@@ -55,6 +56,8 @@ class JointChecks:
             if declaration.is_metered and (deliveries := of_table(self.new, table)):
                 accounts = [each.energy for each in self.staged if each.delivery.table == table]
                 _record([*no_month_findings(accounts), *self._months(table)], deliveries)
+        for supply in of_table(self.new, "supply"):
+            _record(list(implausible_supply(supply, self._dataset, self.partition_rows)), [supply])
         self._check_the_network()
 
     def _months(self, table: Table) -> Iterator[Finding]:

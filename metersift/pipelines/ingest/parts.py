@@ -4,18 +4,20 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from metersift.common.arrays import texts
+from metersift.common.arrays import Array, texts
 from metersift.common.months import Month
 from metersift.consumption.periods import has_inclusive_ends
 from metersift.quality.bills import bill_evidence
 from metersift.quality.evidence import SHEET, Evidence
 from metersift.quality.ids import conflicting_customers, id_evidence, identifier_columns
 from metersift.quality.network import repeated_assets, unknown_subjects
+from metersift.quality.physics import COORDINATES, date_findings, points_of, territory_findings
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import CARRIED, Delivery, of_table, read_between
+from metersift.store.deliveries import CARRIED, Delivery, months_read, of_table, read_between
 from metersift.store.parts import Spool, as_arrow, as_frame, bucket_ranges, write_part
 from metersift.tables import DECLARATIONS, Declaration, Table
 from metersift.tables.records import records_in_force
@@ -83,6 +85,10 @@ class PartFinisher:
         may_name_assets = "asset_id" in self._table.subjects[1:] and "asset_id" in rows
         if may_name_assets and self.known.has("network") and rows["asset_id"].notna().any():
             evidence.findings += unknown_subjects(rows, self.known.rows("network")["asset_id"])
+        if "latitude" in rows:
+            evidence.findings += territory_findings(rows, self._territory())
+        if self._table.is_of_happenings and (billed := list(months_read(self.known.deliveries))):
+            evidence.findings += date_findings(rows, self._table.day_column, billed)
         if self._table.is_metered and len(rows):
             zones = zones_of(listed) if "zone" in listed else pd.Series(dtype="str")
             for own, earlier in self._with_earlier_rows(rows, buckets):
@@ -96,6 +102,15 @@ class PartFinisher:
         sample = as_frame(staged.slice(0, _SAMPLE_ROWS))
         is_inclusive = has_inclusive_ends(sample.assign(customer_id=sample[self._table.id_column]))
         return staged.append_column("is_end_inclusive", pa.repeat(is_inclusive, len(staged)))
+
+    def _territory(self) -> Array:
+        """A sample of the points in the largest delivery that has any: one of its parts."""
+        placed = [each for each in self.known.deliveries if "latitude" in each.columns]
+        if not placed:
+            return np.empty((0, 2))
+        largest = max(placed, key=lambda each: each.rows_stored)
+        sample = bucket_ranges(largest.parts)[0]
+        return points_of(Dataset([largest]).rows_as_stored(largest.table, sample, COORDINATES))
 
     def _listed(self, buckets: range) -> pd.DataFrame:
         register = register_of(self._table.name)

@@ -1,5 +1,6 @@
 """What came of checking files that arrived together, and the verdict on them."""
 
+import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -7,10 +8,12 @@ from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
 from metersift.findings import Finding
-from metersift.findings.deliveries import UNREADABLE_FILE
+from metersift.findings.deliveries import EFFECTS, UNREADABLE_FILE
 from metersift.findings.registry import OVERRIDABLE
+from metersift.pipelines.ingest.cures import settings_for
 from metersift.quality.energy import EnergyAccount
 from metersift.reports.pages import render
+from metersift.settings.sources import Source
 from metersift.sources.problems import UnreadableFileError
 from metersift.store.deliveries import Delivery, Note, staged_bad_rows
 from metersift.store.files import write_text
@@ -37,16 +40,46 @@ class Staged:
 class Unreadable:
     """A file whose rows could not be read at all."""
 
-    file_name: str
+    path: Path
     objections: list[Finding]
     header: list[str]
+
+    @property
+    def file_name(self) -> str:
+        return self.path.name
+
+    @property
+    def setup_command(self) -> str:
+        """For a file in the inbox that has something to settle; else empty."""
+        inbox = next((each for each in self.path.parents[:2] if each.name == "inbox"), None)
+        if not (inbox and self.header):
+            return ""
+        return shlex.join(["metersift", "--workspace", str(inbox.parent), "setup", str(self.path)])
 
     @classmethod
     def of(cls, path: Path, error: DataRefusedError) -> "Unreadable":
         if not isinstance(error, UnreadableFileError):
             cause = error.cause.removeprefix(f"{path.name}: ")
-            return cls(path.name, [UNREADABLE_FILE(cause=cause, remedy=error.remedy)], header=[])
-        return cls(path.name, [each.finding for each in error.problems], list(error.header))
+            return cls(path, [UNREADABLE_FILE(cause=cause, remedy=error.remedy)], header=[])
+        return cls(path, [each.finding for each in error.problems], list(error.header))
+
+
+@dataclass(frozen=True)
+class Cause:
+    """An objection to a file, with those that only follow from it.
+
+    Attributes:
+        settings: Each option that may settle it, with the same as lines for metersift.yaml.
+    """
+
+    file_name: str
+    finding: Finding
+    effects: list[Finding]
+    settings: list[tuple[str, str]]
+
+    def __str__(self) -> str:
+        codes = ", ".join(dict.fromkeys(each.code for each in self.effects))
+        return f"{self.file_name}: {self.finding}" + (f" It also causes {codes}." if codes else "")
 
 
 @dataclass
@@ -77,8 +110,22 @@ class Review:
         return [(name, finding) for name, findings in by_file for finding in findings]
 
     @property
+    def root_causes(self) -> list[Cause]:
+        """The objections, with each effect folded under the first that can have caused it."""
+        sources = {each.file_name: each.source for each in self.deliveries}
+        effects_of_any = {code for _, f in self.objections for code in EFFECTS.get(f.code, ())}
+        causes: list[Cause] = []
+        for name, finding in sorted(self.objections, key=lambda x: x[1].code in effects_of_any):
+            if parents := [c for c in causes if finding.code in EFFECTS.get(c.finding.code, ())]:
+                parents[0].effects.append(finding)
+            else:
+                settings = settings_for(finding, name, sources.get(name, Source()))
+                causes.append(Cause(name, finding, [], list(settings)))
+        return causes
+
+    @property
     def causes(self) -> str:
-        return " ".join(f"{name}: {finding}" for name, finding in self.objections)
+        return " ".join(map(str, self.root_causes))
 
     @property
     def override_options(self) -> str:

@@ -1,7 +1,5 @@
 """A first export, worked out: its table, its columns, and what is left to settle."""
 
-import glob
-import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,6 +8,7 @@ from pathlib import Path
 
 from metersift.common.errors import DataRefusedError
 from metersift.findings.deliveries import UNKNOWN_OUTCOME
+from metersift.pipelines.ingest.cures import name_and_pattern
 from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
@@ -20,7 +19,8 @@ from metersift.sources.guessing import Guess, guesses, samples_of
 from metersift.sources.preview import Preview
 from metersift.sources.problems import Problem as Problem
 from metersift.sources.problems import UnreadableFileError, quoted
-from metersift.sources.words import CHOICES, plain
+from metersift.sources.values.outcomes import outcome_words
+from metersift.sources.words import NO_VALUE, plain
 from metersift.store.settings_file import write_sources
 from metersift.tables import TABLES, Table
 
@@ -44,8 +44,9 @@ class Draft:
 def table_of(path: Path, source: Source, settings: Settings) -> Table:
     """By its name, as in the inbox; or else the table that its columns fit best."""
     require_file(path, settings.limits)
+    named = path if "inbox" in path.parts[-3:] else Path(path.name)
     with suppress(DataRefusedError):
-        return source.table or upload_for(Path(path.name), settings.sources).table
+        return source.table or upload_for(named, settings.sources).table
 
     def fit(table: Table) -> tuple[int, int]:
         preview = preview_of(path, table, source, settings.limits)
@@ -84,8 +85,8 @@ def with_options(source: Source, options: Mapping[str, object]) -> Source:
 
 
 def _unknown_outcomes(preview: Preview) -> Iterator[Problem]:
-    known = {"", *CHOICES["outcome"], *map(plain, preview.source.outcomes)}
     for column in samples_of(preview, preview.layout.positions("outcome")):
+        known = {*NO_VALUE, *outcome_words(column.texts.unique(), preview.source)}
         words = [each for each in column.texts.value_counts().index if plain(each) not in known]
         if words := words[:_MOST_OUTCOME_WORDS]:
             option = setting(f"outcomes.{words[0]}", "fraud")
@@ -98,9 +99,7 @@ def as_named_source(path: Path, draft: Draft, taken: Mapping[str, Source]) -> tu
 
     The name is that of the `taken` source which already has these files, or else a free one.
     """
-    name = "_".join(re.sub(r"\d+", " ", plain(path.name.partition(".")[0])).split())
-    digits = "*" if name else "[0-9]*"
-    pattern = digits.join(map(glob.escape, re.split(r"\d(?:[\d_. -]*\d)?", path.name)))
+    name, pattern = name_and_pattern(path.name)
     options = {"table": draft.table, "files": draft.source.files or pattern}
     source, name = with_options(draft.source, options), name or draft.table
     same_files = [each for each in taken if taken[each].files == source.files]

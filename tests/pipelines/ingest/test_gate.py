@@ -271,7 +271,8 @@ def test_a_row_with_no_outcome_is_never_dropped_in_silence(operator):
     lines = ["00001,2025-03-03,,900,,1,x", "00002,,,,dog,1,x", "00003,,,,,1,x", "00004,soon,,,,1,"]
     (delivery,) = operator.send("inspections", csv(header, *lines))
     (stored,) = Dataset([delivery]).rows("inspections").to_dict("records")
-    assert pd.isna(stored["outcome"]) and stored["recovered_kwh"] == 900
+    assert pd.isna(stored["outcome"])
+    assert stored["recovered_kwh"] == 900
     assert {each.code: each.lines for each in delivery.findings} == {
         "missing_outcome": (2,),
         "unfinished_row": (3, 5),
@@ -302,3 +303,54 @@ def test_equal_payments_and_reversals_are_kept_and_one_of_nothing_is_not(operato
     (delivery,) = operator.send("payments", csv("Cliente,Fecha de pago,Importe", *lines))
     assert Dataset([delivery]).rows("payments")["amount"].tolist() == [50] * 30 + [-50]
     assert finding(delivery, "missing_amount").lines == (33,)
+
+
+def supply(t1, t2):
+    return csv("asset_id,month,kwh", f"T1,2025-02,{t1}", f"T2,2025-02,{t2}")
+
+
+@pytest.fixture
+def wired(operator):
+    """Each transformer feeds 30 customers, who are billed 305 kWh a day together."""
+    operator.send("network", NETWORK.assign(rated_kva=[None, None, 500, 500]))
+    operator.send("customers", customers().assign(transformer=["T1", "T2"] * 30))
+    return operator
+
+
+def test_a_constant_factor_is_a_misread_column_before_it_is_a_theft(wired):
+    for misread, said in [
+        (supply(400_000, 10_000), "supplied about 47 times what their customers were billed"),
+        (supply(250, 250), "billed about 34 times what was supplied"),
+        (csv("asset_id,month,kwh", "F1,2025-02,1080000"), "supplied about 126 times"),
+        (supply(10**7, 10**7), "30 times what their rated_kva can carry"),
+    ]:
+        assert said in refusal(wired, "supply", misread)
+    (heavy_theft_and_a_dead_meter,) = wired.send("supply", supply(30_000, 20))
+    assert heavy_theft_and_a_dead_meter.findings == []
+
+
+def test_a_transformer_with_few_known_customers_is_only_named(wired):
+    wired.send("customers", customers().assign(transformer=["T2"] + ["T1"] * 59))
+    (delivery,) = wired.send("supply", supply(19_000, 9_000))
+    assert named(delivery, "supply_off_bills") == ["T2 (32 times)"]
+
+
+def test_coordinates_are_set_against_the_territory(operator):
+    placed = customers().assign(latitude=[-9999, 40.4] + [-31.4] * 58, longitude=-64.2)
+    (delivery,) = operator.send("customers", placed)
+    assert (delivery.rows_stored, finding(delivery, "bad_coordinates").lines) == (60, (2,))
+    assert finding(delivery, "far_coordinates").lines == (3,)
+    for latitude, longitude in [(31.4, 64.2), (-64.2, -31.4)]:
+        mirrored = NETWORK.assign(latitude=latitude, longitude=longitude)
+        assert "with another sign" in refusal(operator, "network", mirrored)
+    (new_region,) = operator.send("network", NETWORK.assign(latitude=-24.8, longitude=-65.4))
+    assert finding(new_region, "far_coordinates").severity == "warning"
+
+
+def test_dates_are_set_against_the_bills(operator):
+    visits = pd.DataFrame({"customer_id": IDS, "date": "1998-03-03", "outcome": "clean"})
+    assert "over a year before the bills" in refusal(operator, "inspections", visits)
+    (delivery,) = operator.send(
+        "inspections", visits.assign(date=["2025-12-03"] + ["2025-03-12"] * 59)
+    )
+    assert finding(delivery, "dates_outside_bills").lines == (2,)

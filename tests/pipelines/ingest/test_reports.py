@@ -1,6 +1,8 @@
 """What an operator is told: by `check`, and in the report of a refusal."""
 
+import html
 import re
+import shlex
 
 import pandas as pd
 import pytest
@@ -10,9 +12,13 @@ from hypothesis import strategies as st
 from metersift.common.errors import DataRefusedError
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
+from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.quality.bills import bill_evidence
 from metersift.quality.evidence import SHEET
+from metersift.settings import yaml_text
+from metersift.settings.sources import Source
+from metersift.store.dataset import Dataset
 from tests import helpers
 from tests.pipelines.ingest.files import IDS, month, write
 
@@ -107,3 +113,59 @@ def test_wrong_headers_get_a_report_for_every_file_at_once(newcomer):
 def test_check_writes_a_report_for_wrong_headers(check, tmp_path):
     check("readings", pd.DataFrame({"a": [1], "b": [2]}), "--report", tmp_path / "r.html", status=3)
     assert "It would be refused." in (tmp_path / "r.html").read_text()
+
+
+def refused_run(operator):
+    """What the terminal says, and the page."""
+    with pytest.raises(DataRefusedError) as refusal:
+        operator.run()
+    page = max(operator.job.workspace.root.glob("reports/*.html"), key=lambda p: p.stat().st_mtime)
+    return str(refusal.value), page.read_text()
+
+
+def blocks_to_paste(page):
+    return [html.unescape(each) for each in re.findall(r"<pre>(.*?)</pre>", page, re.DOTALL)]
+
+
+@pytest.mark.parametrize(
+    "bills",
+    [
+        month("2025-02", kwh=300_000),
+        month("2025-02").assign(Status=["Paid", "It's: odd"] * 30),
+    ],
+    ids=["in Wh", "with an unknown status"],
+)
+def test_the_lines_on_the_page_cure_a_file_in_the_inbox(operator, bills):
+    path = operator.drop("readings-2025-02", bills)
+    _, page = refused_run(operator)
+    sources = yaml_text.load(blocks_to_paste(page)[0])["sources"]
+    upload = upload_for(path, {name: Source(**each) for name, each in sources.items()})
+    (delivery,) = ingest_files(operator.job, [upload])
+    assert set(Dataset([delivery]).rows("readings")["kwh"]) == {300}
+
+
+def test_the_page_gives_the_setup_command_for_a_file_in_the_inbox(operator):
+    path = operator.drop("readings of March", month("2025-03").rename(columns={"kwh": "MENGE"}))
+    program, *arguments = shlex.split(blocks_to_paste(refused_run(operator)[1])[-1])
+    assert program == "metersift"
+    assert arguments == ["--workspace", str(operator.job.workspace.root), "setup", str(path)]
+
+
+def test_a_month_sent_again_in_another_unit_is_compared_with_the_stored_one(operator):
+    operator.drop("readings", month("2025-02", kwh=300_000))
+    said, _ = refused_run(operator)
+    assert "2025-02 as sent is 1,000 times higher than in 2025-02 as stored" in said
+
+
+def test_a_cause_comes_first_with_its_effects_under_it(operator):
+    operator.drop("readings", month("2025-03", [each.lstrip("0") for each in IDS]))
+    said, page = refused_run(operator)
+    assert said.startswith("readings.csv: [ids_lost_zeros]")
+    assert "It also causes missing_zone." in said
+    assert page.count("<li>") == 1
+    assert "2 more that follow from it" in page
+
+
+def test_an_empty_file_gets_a_page(operator):
+    (operator.job.workspace / "inbox" / "readings.csv").touch()
+    assert "The file is empty." in refused_run(operator)[1]
