@@ -179,5 +179,6 @@ def _fillable_columns(table: _Table, finder: HeaderFinder) -> list[int]:
     layout = layout_of(names, finder.table, finder.source)
     amounts = set(layout.months)
     for ours, column in layout.table.columns.items():
-        amounts.update(layout.columns.get(ours, ()) if column.quantity else ())
+        if column.quantity in ("energy", "money"):
+            amounts.update(layout.columns.get(ours, ()))
     return [column for at, column in enumerate(table.columns) if names[at] and at not in amounts]
