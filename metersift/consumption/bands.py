@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import NO_DAY, Array, continues, previous
+from metersift.common.arrays import NO_DAY, Array, continues, numbers, previous
 
 TOTAL = 0
 _FLAGS = ["is_estimated", "is_rollover", "is_backward", "is_bridge"]
 # Each band is rounded on its own.
 _ROUNDING_KWH, _ROUNDING_SHARE = 2, 0.01
+_BILLS_COMPARED = 7
 
 
 def with_bands_joined(bills: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
@@ -34,6 +35,21 @@ def with_bands_joined(bills: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Arra
     return joined.drop(columns=["band", "whole_meter", "whole_slot"]), set_aside
 
 
+def lacks_a_band(bills: pd.DataFrame) -> Array:
+    """Which bills add up fewer bands than most of their meter's bills around them.
+
+    A band that is always empty is not in the tariff, and a lasting change is a new tariff.
+    """
+    lacks = np.zeros(len(bills), bool)
+    if "bands_filled" in bills:
+        meter, filled = bills["meter"].to_numpy(), bills["bands_filled"].reset_index(drop=True)
+        filled = filled[filled.groupby(meter).transform("nunique") > 1]
+        around = filled.groupby(meter[filled.index]).rolling(_BILLS_COMPARED, 1, center=True)
+        usual = around.quantile(0.5, "higher").droplevel(0)
+        lacks[usual.index] = filled[usual.index] < usual
+    return lacks
+
+
 def _disagreeing_totals(bills: pd.DataFrame) -> Array:
     is_total = bills["band"] == TOTAL
     is_as_new = bills["version"] == bills.groupby("slot")["version"].transform("max")
@@ -46,6 +62,7 @@ def _disagreeing_totals(bills: pd.DataFrame) -> Array:
 def _added_up(bills: pd.DataFrame) -> pd.DataFrame:
     by_read = bills.groupby("slot")
     is_split = by_read["kwh"].transform("size") > 1
+    of_totals = numbers(bills, "bands_filled")
     joined = bills.assign(
         kwh=by_read["kwh"].transform("sum", skipna=False),
         start=by_read["start"].transform("max"),
@@ -53,6 +70,7 @@ def _added_up(bills: pd.DataFrame) -> pd.DataFrame:
         register_start=bills["register_start"].mask(is_split),
         register_end=bills["register_end"].mask(is_split),
         is_split=bills["is_split"] | is_split,
+        bands_filled=by_read["kwh"].transform("size").where(bills["band"] != TOTAL, of_totals),
         **{flag: by_read[flag].transform("any") for flag in _FLAGS},
     ).drop_duplicates("slot")
 

@@ -11,6 +11,7 @@ import pandas as pd
 
 from metersift.common.arrays import NO_DAY, Array, continues, days_of, flags, numbers, texts
 from metersift.consumption.bands import with_bands_joined
+from metersift.consumption.part_days import MINUTES, with_days_joined
 from metersift.consumption.registers import follow_chain
 from metersift.consumption.repeats import one_row_a_read
 
@@ -41,7 +42,9 @@ class Ledger:
 def ledger_of(readings: pd.DataFrame) -> Ledger:
     """Reconcile the readings into bills. The rows that lose are listed in `set_aside`."""
     rows, customer_ids, statuses, remarks = encoded_readings(readings)
+    rows, of_part_days = with_days_joined(rows) if "first_minute" in rows else (rows, {})
     rows, set_aside = one_row_a_read(rows)
+    set_aside |= of_part_days
     bills = follow_chain(rows)
     if "band" in bills:
         bills, beside_totals = with_bands_joined(bills)
@@ -85,6 +88,9 @@ def encoded_readings(readings: pd.DataFrame) -> tuple[pd.DataFrame, pd.Index, pd
     }
     columns |= {name: numbers(readings, name) for name in _NUMBERS if name in readings}
     columns |= {name: flags(readings, name) for name in _FLAGS if name in readings}
+    for name in (*MINUTES, "bands_filled"):
+        if name in readings and readings[name].notna().any():
+            columns[name] = numbers(readings, name)
     if len(bands):
         columns["band"] = band + 1
         columns["whole_meter"], columns["whole_slot"] = whole_meter, _slot(whole_meter, end)

@@ -30,7 +30,8 @@ def split_by_month(start: Array, end: Array) -> tuple[Array, Array, Array]:
 def spread(periods: pd.DataFrame) -> pd.DataFrame:
     """Pieces with `customer`, `month`, `kwh` and `days`, to be summed by customer and month.
 
-    Meters that run side by side add their energy, but not their days.
+    Meters that run side by side add their energy, but not their days. Of a day that was measured
+    in part, only that part counts.
     """
     periods = periods.iloc[np.lexsort((periods["start"], periods["customer"]))]
     customer, start, end = (periods[name].to_numpy() for name in ("customer", "start", "end"))
@@ -40,6 +41,9 @@ def spread(periods: pd.DataFrame) -> pd.DataFrame:
     if (covered_until > start).any():
         closes = np.minimum(end[period], first_day_of(month + 1))
         days = np.clip(closes - covered_until[period], 0, days)
+    if "measured_share" in periods:
+        share = periods["measured_share"].to_numpy()[period]
+        kwh, days = kwh * share, days * share
     pieces = {"customer": customer[period], "month": month, "kwh": kwh, "days": days}
     return pd.DataFrame(pieces, copy=False)
 
@@ -54,7 +58,7 @@ def monthly_series(ledger: Ledger) -> pd.DataFrame:
             "customer_id": ledger.customer_ids.take(totals["customer"]),
             "month": pd.Index(months.to_numpy("datetime64[M]").astype(str)).take(month),
             "kwh": totals["kwh"].round(6),
-            "days_covered": totals["days"],
+            "days_covered": totals["days"].round(6),
         }
     )
 

@@ -19,6 +19,7 @@ from metersift.common.arrays import (
     month_of,
     previous,
 )
+from metersift.consumption.bands import lacks_a_band
 from metersift.consumption.overlaps import without_overlaps
 
 LONGEST_PERIOD_DAYS = 1830
@@ -30,7 +31,11 @@ _COLUMNS = [
 
 @dataclass(frozen=True)
 class Periods:
-    """Imported energy in periods that do not overlap within a meter, and the lines changed."""
+    """Imported energy in periods that do not overlap within a meter, and the lines changed.
+
+    Where days were measured in part, `kwh` is what the whole day would have used at that rate,
+    and `measured_share` says how much of it was measured.
+    """
 
     rows: pd.DataFrame
     changed: dict[str, Array]
@@ -44,7 +49,14 @@ def periods_of(bills: pd.DataFrame) -> Periods:
     line = bills["line"].to_numpy()
     changed = {"first_bill": line[~is_dated & has_energy], "long_gap": line[is_too_long]}
 
+    is_short_of_a_band = is_usable & lacks_a_band(bills)
+    is_usable &= ~is_short_of_a_band
+    changed["empty_band"] = line[is_short_of_a_band]
+
     rows = bills.loc[is_usable, _COLUMNS]
+    if "measured_share" in bills:
+        rows["measured_share"] = bills["measured_share"].to_numpy()[is_usable]
+        rows["kwh"] /= rows["measured_share"]
     is_inclusive = _is_end_inclusive(rows, flags(bills, "is_end_inclusive")[is_usable])
     # A day summed from intervals is exact, even where the next day is missing.
     rows["end"] += is_inclusive & ~flags(bills, "is_whole_day")[is_usable]

@@ -21,7 +21,9 @@ def one_row_a_read(rows: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Array]]:
     competing = _without_plainly_superseded(rows[shared])
     is_undecided = competing["slot"].duplicated(keep=False) | competing["is_cancelled"]
     decided = [rows[~shared], competing[~is_undecided]]
-    competing = competing[is_undecided].sort_values(_SAME_BILL + _TIE_BREAKERS)
+    # Of duplicates, the first is kept, and that must be the newest.
+    competing = competing[is_undecided].sort_values("version", ascending=False)
+    competing = competing.sort_values(_SAME_BILL + _TIE_BREAKERS)
 
     set_aside = {}
     for code, rule in _RULES:

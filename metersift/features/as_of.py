@@ -4,7 +4,8 @@ After a visit, a utility reissues a thief's bills and amends the record. An exam
 would teach the model to find thieves who have already been caught.
 
 A row is known from its `known_on`, or else from its own date. One that corrects, cancels or
-replaces another and does not say when is known no earlier than its delivery.
+replaces another and does not say when is known no earlier than its delivery. So is a customer's
+record with no date at all, except that the first day's deliveries stand in for the past.
 """
 
 from collections.abc import Mapping
@@ -26,8 +27,10 @@ from metersift.common.arrays import (
     texts,
 )
 from metersift.consumption.bills import Ledger, ledger_of
+from metersift.consumption.part_days import MINUTES_A_DAY
 from metersift.features.partition import Partition
 from metersift.tables import BOOKKEEPING, LABELLED_OUTCOMES
+from metersift.tables.records import FILE_COLUMNS, IS_OF_FIRST_DAY, whole_records
 
 # The day that each delivery was stored, by its number.
 DeliveryDays = Mapping[int, int]
@@ -122,27 +125,32 @@ def _as_first_reported(
 
 def _records_as_known(rows: pd.DataFrame, delivered_on: DeliveryDays) -> pd.DataFrame:
     """Every version of each record, with `valid_from` moved to when it was known to hold."""
-    if rows["customer_id"].is_unique and "known_on" not in rows:
-        return rows
-    content = [name for name in rows.columns if name not in BOOKKEEPING]
+    rows = rows.reset_index(drop=True)
+    is_first = flags(rows, IS_OF_FIRST_DAY, default=True)
+    if rows["customer_id"].is_unique and "known_on" not in rows and is_first.all():
+        return rows.drop(columns=[FILE_COLUMNS, IS_OF_FIRST_DAY], errors="ignore")
+    content = [name for name in rows if name not in (*BOOKKEEPING, FILE_COLUMNS, IS_OF_FIRST_DAY)]
     versions = pd.DataFrame(
         {
             "customer": pd.factorize(rows["customer_id"])[0],
             "valid": _stated_days(rows, "valid_from"),
             "stated": _stated_days(rows),
             "delivery": numbers(rows, "delivery", 0),
+            "is_first": is_first,
             "content": pd.util.hash_pandas_object(rows[content], index=False).to_numpy(),
         }
     )
     versions["since"] = _held_since(versions, _day_after_delivery(rows, delivered_on))
+    rows = rows.assign(valid_from=dates_of(versions["since"].to_numpy()))
     versions = versions.sort_values(["customer", "since", "delivery", "valid", "content"])
 
-    # A version that is backdated to before one already known never comes into force.
-    is_undated = versions["valid"] == NO_DAY
-    since_undated = [versions["customer"], is_undated.cumsum()]
-    versions = versions[versions["valid"] == versions["valid"].groupby(since_undated).cummax()]
-    kept = rows.take(versions.index).reset_index(drop=True)
-    return kept.assign(valid_from=dates_of(versions["since"].to_numpy()))
+    def not_backdated(some: pd.DataFrame) -> pd.DataFrame:
+        """A version that is backdated to before one already known never comes into force."""
+        own = versions[versions.index.isin(some.index)]
+        since_undated = [own["customer"], (own["valid"] == NO_DAY).cumsum()]
+        return own[own["valid"] == own["valid"].groupby(since_undated).cummax()]
+
+    return whole_records(rows, "customer_id", not_backdated)
 
 
 def _held_since(versions: pd.DataFrame, after_delivery: Array) -> Array:
@@ -152,12 +160,12 @@ def _held_since(versions: pd.DataFrame, after_delivery: Array) -> Array:
     # An undated record replaces every earlier one; a dated one, that of the same date.
     is_undated = versions["valid"] == NO_DAY
     first_delivery = lowest("delivery").where(is_undated, lowest("delivery", "valid"))
-    is_replacement = versions["delivery"] > first_delivery
+    is_late = (versions["delivery"] > first_delivery) | (is_undated & ~versions["is_first"])
     is_dated_anew = (versions["stated"] != NO_DAY) & (
         versions["delivery"] == lowest("delivery", "valid", "stated")
     )
     known = np.where(is_dated_anew, versions["stated"] + 1, NO_DAY)
-    known = np.where(is_replacement & ~is_dated_anew, after_delivery, known)
+    known = np.where(is_late & ~is_dated_anew, after_delivery, known)
     return np.maximum(known, np.maximum(versions["valid"], versions["stated"]))
 
 
@@ -243,7 +251,11 @@ def _lowest_by(values: Array, *keys: Array) -> Array:
 def _overlaps_an_earlier_delivery(
     readings: pd.DataFrame, meter: Array, read: Array, delivery: Array
 ) -> Array:
-    opens, closes = meter * _DAYS_A_METER + start_days(readings), meter * _DAYS_A_METER + read
+    # In minutes, since the rest of a smart meter's day does not correct its start.
+    opens = (meter * _DAYS_A_METER + start_days(readings)) * MINUTES_A_DAY
+    opens += numbers(readings, "first_minute", 0).astype(np.int64)
+    closes = (meter * _DAYS_A_METER + read - 1) * MINUTES_A_DAY
+    closes += numbers(readings, "end_minute", MINUTES_A_DAY).astype(np.int64)
     order = np.argsort(opens, kind="stable")
     opens, closes, delivery = opens[order], closes[order], delivery[order]
 

@@ -208,11 +208,8 @@ INTERVAL_WITHOUT_ID = bad_row(rows.MISSING_ID.code, "the id is empty", rows.MISS
 CANCELLED_INTERVAL = left_out(LEFT_OUT.code, "the row is cancelled")
 REPEATED_INTERVAL = left_out("repeated_interval", "the same interval appears again")
 CONFLICTING_INTERVAL = bad_row("conflicting_interval", "rows for one meter and time disagree")
-INCOMPLETE_DAY = left_out(
-    "incomplete_day", "under {share:.0%} of the day was measured, so it stays missing"
-)
 INTERVAL_GAP = Kind(
-    "interval_gap", "info", "Days that lack some intervals; they count with the energy measured."
+    "interval_gap", "info", "Days that lack some intervals; they count for the time measured."
 )
 DAYS_IN_UTC = Kind(
     "days_in_utc",

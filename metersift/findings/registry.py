@@ -1,6 +1,16 @@
 """Every declaration, for the docs' table and for looking a code up."""
 
-from metersift.findings import Kind, bills, deliveries, field, queue, reading, rows, training
+from metersift.findings import (
+    Kind,
+    bills,
+    deliveries,
+    field,
+    queue,
+    reading,
+    rows,
+    training,
+    wholeness,
+)
 
 # In the order that the docs list them. A code that has several wordings comes several times.
 BY_SUBJECT: dict[str, list[Kind]] = {
@@ -11,6 +21,7 @@ BY_SUBJECT: dict[str, list[Kind]] = {
         "Bills": bills,
         "Deliveries": deliveries,
         "Field work": field,
+        "Parts and repeats": wholeness,
         "Training": training,
         "Queues": queue,
     }.items()
@@ -22,6 +33,6 @@ BY_CODE = {kind.code: kind for kind in reversed(DECLARATIONS)}
 _FINAL = {"unreadable_file", "unknown_outcome", "no_rows", "network_loop"}
 OVERRIDABLE = {
     kind.code
-    for kind in BY_SUBJECT["Rows"] + BY_SUBJECT["Deliveries"]
+    for kind in BY_SUBJECT["Rows"] + BY_SUBJECT["Deliveries"] + BY_SUBJECT["Parts and repeats"]
     if kind.severity == "critical"
 } - _FINAL

@@ -78,8 +78,9 @@ def bill_finding(code: str) -> Finding:
 
 def account_of(rows: pd.DataFrame, ledger: Ledger, periods: Periods) -> EnergyAccount:
     """The fate of new rows, whose `line` counts from 1. Earlier rows in the ledger have line 0."""
-    spread = periods.rows.loc[periods.rows["line"] > 0, ["line", "kwh"]]
-    account = EnergyAccount(float(spread["kwh"].sum()), len(spread))
+    spread = periods.rows[periods.rows["line"] > 0]
+    measured = spread["kwh"] * numbers(spread, "measured_share", 1)
+    account = EnergyAccount(float(measured.sum()), len(spread))
 
     def leave_out(cause: Finding, kwh: Array) -> None:
         if len(kwh):

@@ -20,7 +20,7 @@ from metersift.tables import Table
 # pandas and DuckDB pass over names that start with an underscore.
 MANIFEST = "_manifest.json"
 CARRIED = "_carried"
-# The column that says which sheet of a crews' workbook an outcome came from.
+UNCHANGED, REPEATS = "_unchanged", "_unchanged.json"
 # What ends the id of a delivery that no file brought: the ledger's copy of its outcomes.
 FROM_LEDGER = "ledger"
 
@@ -48,6 +48,15 @@ class MonthSummary(BaseModel):
         return MonthSummary(**{name: mine + getattr(other, name) for name, mine in self})
 
 
+class Repeats(BaseModel):
+    """A delivery's rows that earlier `deliveries` have too. They lie in the `UNCHANGED` files."""
+
+    deliveries: list[int]
+    rows: int
+    # The bills that each month had with this delivery; no withdrawal can make them more.
+    bills: dict[str, int]
+
+
 class Delivery(BaseModel):
     id: str
     table: Table
@@ -64,9 +73,13 @@ class Delivery(BaseModel):
     months: dict[str, MonthSummary] = {}
     findings: list[Finding] = []
     overrides: dict[str, Note] = {}
-    # Earlier deliveries whose rows still in force are copied beside this one's, in `CARRIED`.
+    # Earlier deliveries whose rows that still give any column a value are copied to `CARRIED`.
     carries: list[str] = []
+    # Without this, the copy lacks records that a file with fewer columns replaced, and is not read.
+    carries_every_column: bool = False
     rows_carried: int = 0
+    # For a file of plain text.
+    ends_with_line_break: bool | None = None
     # The short months that overriding `truncated_export` vouches for.
     short_months: list[str] = []
     fetch: Fetch | None = None
@@ -79,6 +92,11 @@ class Delivery(BaseModel):
     @property
     def fingerprint(self) -> str:
         return self.id.partition("-")[2]
+
+    @property
+    def repeats(self) -> Repeats | None:
+        path = self.folder / REPEATS
+        return read_record(path, Repeats) if path.exists() else None
 
     @property
     def is_from_ledger(self) -> bool:
@@ -150,12 +168,16 @@ def months_read(
     numbers = {str(delivery.number) for delivery in own}
     months: dict[Month, MonthSummary] = {}
     for delivery in own:
+        repeats = delivery.repeats
         for name, summary in delivery.months.items():
             month = Month.parse(name)
             total = months[month] = months.get(month, MonthSummary()) + summary
             for holders, bills in summary.again.items():
                 if numbers.isdisjoint(holders.split()):  # They were withdrawn.
                     total.bills += bills
+            if repeats:
+                # It was not compared with other deliveries' unchanged rows, and may count them too.
+                total.bills = min(total.bills, repeats.bills[name])
     return dict(sorted(months.items()))
 
 

@@ -92,10 +92,10 @@ class Spool:
         return table.take(np.argsort(table["bucket"].to_numpy(), kind="stable"))
 
 
-def write_part(folder: Path, part: int, table: pa.Table) -> None:
+def write_part(folder: Path, part: int, table: pa.Table, name: str = "part") -> None:
     folder.mkdir(exist_ok=True)
     pq.write_table(
-        table, _path(folder, part), row_group_size=_ROW_GROUP_ROWS, write_page_checksum=True
+        table, _path(folder, part, name), row_group_size=_ROW_GROUP_ROWS, write_page_checksum=True
     )
 
 
@@ -105,6 +105,7 @@ def read_parts(
     buckets: range,
     columns: list[str] | None = None,
     only: pa.Array | None = None,
+    name: str = "part",
 ) -> Iterator[pa.Table]:
     """`only` narrows the rows to those of some customers, and skips what cannot hold them."""
     wanted = np.arange(buckets.start, buckets.stop)
@@ -112,7 +113,7 @@ def read_parts(
         wanted = np.intersect1d(wanted, buckets_of(pd.Index(only, dtype="str")))
     for part, held in enumerate(bucket_ranges(parts)):
         if held.start < buckets.stop and buckets.start < held.stop:
-            with naming_damage(_path(folder, part)) as path:
+            with naming_damage(_path(folder, part, name)) as path:
                 table = _read_buckets(path, wanted, columns)
             yield table if only is None else table.filter(pc.is_in(table["customer_id"], only))
 
@@ -136,8 +137,8 @@ def _read_buckets(path: Path, wanted: Array, columns: list[str] | None) -> pa.Ta
     return table.slice(first, last - first)
 
 
-def _path(folder: Path, part: int) -> Path:
-    return folder / f"part-{part:04d}.parquet"
+def _path(folder: Path, part: int, name: str) -> Path:
+    return folder / f"{name}-{part:04d}.parquet"
 
 
 @contextmanager

@@ -89,7 +89,6 @@ FILES = {
     "CANCELLED_INTERVAL": hours("A,2025-01-07 01:00,1,yes").replace("kwh", "kwh,cancelled"),
     "REPEATED_INTERVAL": hours("A,2025-01-06 12:00,1"),
     "CONFLICTING_INTERVAL": hours("A,2025-01-06 12:00,2"),
-    "INCOMPLETE_DAY": hours(count=12),
     "INTERVAL_GAP": hours(count=22),
     "DAYS_IN_UTC": hours(zone="Z"),
 }

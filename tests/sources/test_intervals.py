@@ -1,8 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from metersift.common.errors import DataRefusedError
+from metersift.consumption.bills import ledger_of
+from metersift.consumption.monthly import daily_averages, monthly_series
+from metersift.consumption.periods import periods_of
 
 QUARTER = pd.Timedelta("15min")
 STARTS = pd.date_range("2025-01-30", "2025-02-03", freq=QUARTER, inclusive="left")
@@ -95,13 +100,60 @@ def test_a_small_gap_keeps_its_day_and_a_large_one_loses_it(months, verdicts):
     kept = np.r_[0:10, 20:96, 96:130, 192:384]
     content = csv(start=STARTS[kept], kwh=KWH[kept])
     assert months(content) == {"2025-01": 86, "2025-02": 384}
-    assert len(verdicts(content)["incomplete_day"]) == 34
+    assert not verdicts(content), "the rest of the day may still come"
 
 
 def test_a_repeated_interval_counts_once_and_a_contradicted_one_not_at_all(months, verdicts):
     content = csv(start=[*STARTS, STARTS[0], STARTS[50]], kwh=[*KWH, 1, 7])
     assert months(content) == {"2025-01": 191, "2025-02": 384}
     assert verdicts(content) == {"repeated_interval": [386], "conflicting_interval": [52, 387]}
+
+
+FEBRUARY = pd.date_range("2025-02-01", "2025-03-01", freq="h", inclusive="left")
+
+
+@pytest.mark.parametrize("hour", [1, 5, 12, 23])
+@pytest.mark.parametrize(("day", "overlap"), [(8, 0), (10, 0), (10, 3)])
+def test_a_day_cut_between_two_deliveries_keeps_all_its_energy(months, day, hour, overlap):
+    cut = 24 * (day - 1) + hour
+    parts = [csv(start=hours, kwh=1) for hours in (FEBRUARY[: cut + overlap], FEBRUARY[cut:])]
+    assert months(*parts) == months(*parts[::-1]) == months(*parts, *parts) == {"2025-02": 672}
+
+
+@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(cuts=st.lists(st.integers(1, 47), min_size=1, max_size=4, unique=True))
+def test_intervals_dealt_to_two_deliveries_add_up_exactly(months, cuts):
+    kwh = np.arange(len(STARTS)) % 37
+    is_late = np.searchsorted(sorted(cuts), np.arange(len(STARTS)) // 8, "right") % 2 == 1
+    parts = (csv(start=STARTS[rows], kwh=kwh[rows]) for rows in (~is_late, is_late))
+    assert months(*parts) == {"2025-01": kwh[:192].sum(), "2025-02": kwh[192:].sum()}
+
+
+def test_a_register_cut_in_the_day_keeps_its_midnight_reads(months):
+    reads = pd.DataFrame({"timestamp": STARTS, "reading": np.cumsum([5000, *KWH[:-1]])})
+    first, second = csv(**reads[:212]), csv(**reads[212:])
+    assert months(first, second)["2025-01"] == 192
+    assert months(csv(**reads[:145])) == {"2025-01": 96}
+
+
+@pytest.mark.parametrize("shape", ["a row an interval", "a row a day"])
+def test_a_day_with_gaps_counts_for_the_time_that_was_measured(opened, shape):
+    is_measured = (FEBRUARY.hour < 9) | (FEBRUARY.hour >= 15)
+    content = csv(start=FEBRUARY[is_measured], kwh=1)
+    if shape == "a row a day":
+        hours = np.where(is_measured, 1, np.nan).reshape(-1, 24)
+        names = FEBRUARY[:24].strftime("%H:%M")
+        content = csv(date=FEBRUARY[::24], **pd.DataFrame(hours, columns=names))
+    ledger = ledger_of(pd.concat(rows.typed[rows.verdicts.is_kept] for rows in opened(content)))
+    month = monthly_series(ledger).iloc[0]
+    assert (month["kwh"], month["days_covered"]) == (28 * 18, 21)
+    march = np.array(["2025-03"], "datetime64[M]").astype(int)
+    assert daily_averages(periods_of(ledger.bills).rows, march, 1).item() == pytest.approx(24)
+
+
+def test_a_whole_day_corrects_its_parts_and_a_part_does_not_shorten_it(months):
+    whole, part = csv(start=FEBRUARY[:48], kwh=2), csv(start=FEBRUARY[3:45], kwh=1)
+    assert months(part, whole) == months(whole, part) == {"2025-02": 96}
 
 
 def test_overlapping_deliveries_count_a_day_once(months):

@@ -153,7 +153,7 @@ def test_one_band_can_be_corrected_later(months):
     [
         ("Peak kWh,Off-peak kWh,Peak demand (kW),Peak cost", "10,300,4,9", "80,200,4,9"),
         ("kWh (Punta),kWh (Valle),Consumo total", "10,300,310", "80,200,"),
-        ("P1,P2,P3", "10,100,200", "80,200,"),
+        ("P1,P2,P3", "10,100,200", "80,200,0"),
         ("Import kWh,Export kWh", "310,5", "280,"),
         ("Day MWh,Night MWh", "0.01,0.3", "0.08,0.2"),
         (

@@ -7,12 +7,14 @@ from metersift.common.errors import DataRefusedError
 from metersift.common.parallel import read_ahead
 from metersift.findings import Finding
 from metersift.findings.deliveries import MISSING_COLUMNS
+from metersift.findings.wholeness import COLUMNS_KEPT, CUT_LAST_ROW
 from metersift.pipelines.ingest.erased_rows import ErasedRows, twin_in_force
 from metersift.pipelines.ingest.inbox import still_being_written
 from metersift.pipelines.ingest.joint_checks import JointChecks
 from metersift.pipelines.ingest.parts import PartFinisher, part_count, register_of
 from metersift.pipelines.ingest.resends import fingerprint
 from metersift.pipelines.ingest.review import Review, Staged, Unreadable
+from metersift.pipelines.ingest.unchanged import put_unchanged_rows_aside
 from metersift.pipelines.job import Job, log
 from metersift.quality.bills import misdated_findings
 from metersift.quality.energy import loss_findings
@@ -21,6 +23,7 @@ from metersift.quality.ids import id_findings
 from metersift.quality.rows import RowAccount
 from metersift.settings.sources import Upload, require_file
 from metersift.sources.export import Export
+from metersift.sources.formats.delimited import ends_with_line_break
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import (
     Delivery,
@@ -131,12 +134,14 @@ class _Staging:
             rows_stored=account.stored,
             rows_quarantined=account.quarantined,
             rows_filtered=account.filtered,
+            ends_with_line_break=ends_with_line_break(upload.path),
             fetch=upload.fetch,
             folder=folder,
         )
         self._finish_parts(delivery, spool, account)
         erased.keep_beside(delivery)
         delivery.findings += export.findings
+        put_unchanged_rows_aside(self._job, delivery, self.known)
         return Staged(delivery, export.summary, account.energy)
 
     def _finish_parts(self, delivery: Delivery, spool: Spool, account: RowAccount) -> None:
@@ -150,8 +155,10 @@ class _Staging:
         delivery.months = dict(sorted(evidence.months.items()))
         if delivery.table == "customers":
             delivery.carries = [each.id for each in of_table(self.known, "customers")]
+            delivery.carries_every_column = True
             delivery.rows_carried = evidence.counts["carried"]
         delivery.findings = [
+            *_cut_last_row(delivery, self.known),
             *account.objections(limits.max_bad_share),
             *id_findings(evidence.counts, delivery.table, register_of(delivery.table)),
             *misdated_findings(evidence.counts),
@@ -167,4 +174,19 @@ def _missing_columns(delivery: Delivery, stored: Sequence[Delivery]) -> Iterator
     # Reports of a visit merge by field, so each sender gives only the columns that it knows.
     for last in of_table(stored, delivery.table)[-1:] if delivery.table != "inspections" else ():
         if lost := [name for name in last.columns if name not in delivery.columns]:
-            yield MISSING_COLUMNS(columns=", ".join(lost))
+            has_records = register_of(delivery.table) == delivery.table
+            yield (COLUMNS_KEPT if has_records else MISSING_COLUMNS)(columns=", ".join(lost))
+
+
+def _cut_last_row(delivery: Delivery, stored: Sequence[Delivery]) -> Iterator[Finding]:
+    """A number that lost its last digits is still a number, and shows only by the line break."""
+    if delivery.ends_with_line_break is not False or _may_have_no_news(delivery.table):
+        return
+    alike = [
+        each
+        for each in of_table(stored, delivery.table)
+        if (each.source, each.columns) == (delivery.source, delivery.columns)
+        and each.ends_with_line_break is not None
+    ]
+    if alike and alike[-1].ends_with_line_break:
+        yield CUT_LAST_ROW(earlier=alike[-1].file_name)

@@ -20,7 +20,6 @@ from metersift.store.dataset import Dataset
 from metersift.store.deliveries import CARRIED, Delivery, months_read, of_table, read_between
 from metersift.store.parts import Spool, as_arrow, as_frame, bucket_ranges, write_part
 from metersift.tables import DECLARATIONS, Declaration, Table
-from metersift.tables.records import records_in_force
 
 # A new read may continue a register that was last read this long ago.
 _CHAIN_MONTHS = 13
@@ -76,7 +75,7 @@ class PartFinisher:
         listed = self._listed(buckets)
         evidence = self._ids(rows, listed, buckets)
         if self._table.name == "customers":
-            evidence.counts["carried"] = self._carry(rows, listed, part)
+            evidence.counts["carried"] = self._carry(rows, part)
             evidence.findings += conflicting_customers(rows)
             if part == 0:  # A part is a random sample of the customers.
                 evidence.findings += identifier_columns(rows)
@@ -134,13 +133,13 @@ class PartFinisher:
             evidence.counts["unknown"] = 0
         return evidence
 
-    def _carry(self, rows: pd.DataFrame, customers: pd.DataFrame, part: int) -> int:
+    def _carry(self, rows: pd.DataFrame, part: int) -> int:
         """Copy the earlier records still in force, so that readers need not go further back."""
         if not self.known.has("customers"):
             return 0
-        both = pd.concat([customers, rows.drop(columns=SHEET)], ignore_index=True)
-        in_force = records_in_force(both)
-        carried = in_force.loc[in_force["delivery"] < self.delivery.number, customers.columns]
+        carried = self.known.rows_to_carry(
+            self.delivery, rows.drop(columns=SHEET), self.spool.ranges[part]
+        )
         write_part(self.delivery.folder / CARRIED, part, as_arrow(carried.sort_values("bucket")))
         return len(carried)
 

@@ -47,8 +47,7 @@ class BillSource:
         return replace(self, dataset=self.dataset.of_customers(ids))
 
     def bucket_ranges(self, partition_rows: int) -> list[range]:
-        rows = sum(each.rows_stored for each in of_table(self._since.deliveries, "readings"))
-        rows += self.cache.rows if self.cache else 0
+        rows = self._since.row_count("readings") + (self.cache.rows if self.cache else 0)
         return bucket_ranges(math.ceil(rows / partition_rows))
 
     def partition(self, buckets: range) -> Partition:
@@ -69,7 +68,8 @@ class BillSource:
     def _since(self) -> Dataset:
         taken_in = set(self.cache.deliveries if self.cache else ())
         later = [each for each in self.dataset.deliveries if each.id not in taken_in]
-        return replace(self.dataset, deliveries=later)
+        in_hand = frozenset(each.number for each in self.dataset.deliveries)
+        return replace(self.dataset, deliveries=later, in_hand=in_hand)
 
 
 def bill_source(job: Job, dataset: Dataset, spec: InputSpec, month: Month) -> BillSource:

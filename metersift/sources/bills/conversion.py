@@ -11,10 +11,10 @@ from metersift.sources.bills.row_kinds import RowKinds
 from metersift.sources.bills.words import is_total
 from metersift.sources.formats.grid import as_text, map_texts, replace_texts
 from metersift.sources.headers.wide import intervals_a_day
-from metersift.sources.intervals.days import LEAST_SHARE_OF_A_DAY
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import TypedColumns, as_frame, typed_columns
 from metersift.sources.values.dates import january_of, month_number, with_day_and_month_swapped
+from metersift.sources.values.times import MINUTES_A_DAY
 from metersift.sources.words import plain, unit_named
 
 _PERIOD = ("period_start", "period_end")
@@ -100,16 +100,30 @@ def _month(cells: Cells) -> Array:
 def _from_parts(cells: Cells, columns: TypedColumns) -> TypedColumns:
     """What the columns of a day's intervals, or of a total's bands, say about `kwh`."""
     layout = cells.layout
+    parts = "kwh_of_bands" if layout.has("kwh_of_bands") else "kwh"
+    if len(layout.columns.get(parts, ())) < 2:
+        # The import beside this export may have bands, and a file's rows need the same columns.
+        unknown = np.full(len(cells.batch.lines), np.nan)
+        return {"bands_filled": unknown} if "direction" in layout.fixed else {}
+    is_filled = ~np.isnan(cells.numbers(parts))
+    filled = is_filled.sum(axis=0, dtype=float)
     if layout.is_interval_columns:
-        measured = np.sum(~np.isnan(cells.numbers("kwh")), axis=0)
-        is_short = measured < LEAST_SHARE_OF_A_DAY * intervals_a_day(layout.columns["kwh"])
-        cells.verdicts.set_aside(is_short, reading.INCOMPLETE_DAY(share=LEAST_SHARE_OF_A_DAY))
-    if not layout.has("kwh_of_bands"):
-        return {}
+        step = MINUTES_A_DAY / intervals_a_day(layout.columns["kwh"])
+        # The gaps are taken as one, after the intervals that were measured.
+        first = np.where(filled * step < MINUTES_A_DAY, is_filled.argmax(axis=0) * step, np.nan)
+        return {
+            "first_minute": first,
+            "end_minute": np.minimum(first + filled * step, MINUTES_A_DAY),
+        }
+    if parts == "kwh":
+        return {"bands_filled": filled}
     total, of_bands, title = columns["kwh"], cells.number("kwh_of_bands"), layout.title("kwh")
     is_no_total = np.abs(of_bands) > 1.01 * np.abs(total) + 2
     cells.verdicts.set_aside(is_no_total, reading.BANDS_EXCEED_TOTAL(column=title), title)
-    return {"kwh": np.where(np.isnan(total), of_bands, total)}
+    return {
+        "kwh": np.where(np.isnan(total), of_bands, total),
+        "bands_filled": np.where(np.isnan(total), filled, len(is_filled)),
+    }
 
 
 def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float, but: Iterable[str]) -> TypedColumns:

@@ -157,7 +157,10 @@ def _refuse_unclosed_quote(path: Path, encoding: str, separator: str) -> None:
             opened_on = reader.line_num + 1
 
 
-def ends_with_line_break(path: Path) -> bool:
+def ends_with_line_break(path: Path) -> bool | None:
+    """None for a file that is not plain text. The other formats show a cut by themselves."""
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".dat", ""):
+        return None
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 8, 0))
         # UTF-16 pads its characters with zeros, and DOS marks the end of a file.

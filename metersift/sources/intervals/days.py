@@ -1,7 +1,7 @@
 """A meter's intervals to its days.
 
-No energy is made up for a gap. A day counts, with the energy measured, if three quarters of it
-were measured; otherwise it is missing, as a month without a bill is.
+No energy is made up for a gap. A day that has one becomes a row for each unbroken stretch, so that
+a later delivery can bring the rest: see `consumption/part_days.py`.
 """
 
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import Array, continues, month_of, previous, run_numbers
+from metersift.common.arrays import Array, continues, following, month_of, previous, run_numbers
 from metersift.findings import reading
 from metersift.sources.intervals.timestamps import Timestamps
 from metersift.sources.rows import Verdicts
 from metersift.sources.values.times import MINUTES_A_DAY
 
-LEAST_SHARE_OF_A_DAY = 0.75
+_NEAR_MINUTES = 180
 NO_OFFSET = np.iinfo(np.int16).min
 _MONTHS_THAT_CLOCKS_CHANGE = (2, 3, 4, 9, 10, 11)
 
@@ -46,18 +46,34 @@ def energy_by_day(
         is_extra = is_repeat & ~_is_repeated_hour(records, is_repeat, day_of_series, step, zone)
         _judge_repeats(records, is_extra, run_numbers(instant), verdicts)
     measured = np.bincount(day_of_series, step * (verdicts.is_kept & ~is_repeat))
-    is_short = measured < LEAST_SHARE_OF_A_DAY * MINUTES_A_DAY
-    verdicts.set_aside(is_short[day_of_series], reading.INCOMPLETE_DAY(share=LEAST_SHARE_OF_A_DAY))
+    records["first_minute"] = (records["minute"] - timestamps.marks_end) % MINUTES_A_DAY
+    records["first_minute"] -= records["first_minute"] % step
+    records["end_minute"] = np.minimum(records["first_minute"] + step, MINUTES_A_DAY)
 
-    sums = records[~continues(day_of_series)].copy()
+    # A day on which the clocks go forward is whole with an hour less.
+    lacking = MINUTES_A_DAY - measured
+    is_an_hour_short = lacking == 60
+    days = day[~continues(day_of_series)][is_an_hour_short]
+    lacking[is_an_hour_short] -= 60 * _clocks_may_change(days, zone, -1)
+    kept = verdicts.is_kept
+    sums = _sums(records[kept], day_of_series[kept], (lacking <= 0)[day_of_series[kept]])
+    with_gaps = sums[sums["first_minute"].notna()].drop_duplicates(["series", "day"])
+    return Days(records, verdicts, sums, with_gaps["line"].to_numpy())
+
+
+def _sums(records: pd.DataFrame, day: Array, has_all_intervals: Array) -> pd.DataFrame:
+    """A row for each whole day, with no minutes, and for each unbroken stretch of the others."""
+    first, end = records["first_minute"].to_numpy(), records["end_minute"].to_numpy()
+    opens = ~continues(day) | ((first > previous(end)) & ~has_all_intervals)
+    firsts = np.flatnonzero(opens)
+    sums = records[opens].copy()
     for name in records.columns.intersection(["kwh", "unmetered_kwh"]):
-        counted = np.where(verdicts.is_kept, np.nan_to_num(records[name]), 0)
-        sums[name] = np.bincount(day_of_series, counted)
-    has_gaps = ~is_short & (measured < MINUTES_A_DAY)
-    if has_gaps.any():
-        is_an_hour_short = measured == MINUTES_A_DAY - 60
-        has_gaps &= ~(is_an_hour_short & _clocks_may_change(sums["day"].to_numpy(), zone, -1))
-    return Days(records, verdicts, sums[~is_short], sums["line"].to_numpy()[has_gaps])
+        sums[name] = np.add.reduceat(np.nan_to_num(records[name]), firsts)
+    first, end = np.minimum.reduceat(first, firsts), np.maximum.reduceat(end, firsts)
+    is_whole = end - first == MINUTES_A_DAY
+    return sums.assign(
+        first_minute=np.where(is_whole, np.nan, first), end_minute=np.where(is_whole, np.nan, end)
+    )
 
 
 def register_by_day(records: pd.DataFrame) -> Days:
@@ -65,7 +81,10 @@ def register_by_day(records: pd.DataFrame) -> Days:
     records, _ = _in_order(records)
     records["day"] = (records["minute"] + MINUTES_A_DAY // 2) // MINUTES_A_DAY
     from_midnight = (records["minute"] - records["day"] * MINUTES_A_DAY).abs()
-    nearest = from_midnight.groupby([records["series"], records["day"]]).idxmin()
+    nearest = from_midnight.groupby([records["series"], records["day"]]).idxmin().to_numpy()
+    # Where a file is cut in the day, the read for that midnight is in the file before or after.
+    follows = continues(records["series"].to_numpy()[nearest])
+    nearest = nearest[(follows & following(follows)) | (from_midnight[nearest] <= _NEAR_MINUTES)]
     return Days(records, Verdicts(len(records)), records.loc[nearest], np.array([], int))
 
 

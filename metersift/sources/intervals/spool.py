@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from metersift.common.arrays import Array, flags
+from metersift.consumption.part_days import MINUTES
 from metersift.findings import EXAMPLE_LINES, Finding, reading
 from metersift.sources.formats.grid import Batch, categorical
 from metersift.sources.headers.layout import Layout
@@ -133,6 +134,8 @@ class IntervalSpool:
         columns = self._layout.columns
         cells = pd.DataFrame({columns[name][0]: shown[name] for name in shown if name in columns})
         cells = cells.reindex(columns=range(len(self._layout.header)))
+        if self._is_energy:
+            typed[MINUTES] = records[MINUTES].to_numpy(float)
         dated = self._dated(typed, records["day"].to_numpy("datetime64[D]"))
         return Rows(dated, Batch(cells, typed["line"].to_numpy()), verdicts, self._layout, 0)
 
