@@ -13,12 +13,14 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from metersift.pipelines.export import monthly_series_in_parts
+from metersift.pipelines.ingest.withdrawal import withdraw_delivery
 from metersift.pipelines.job import reading, writing
 from metersift.pipelines.monthly import months_due
-from metersift.store.deliveries import months_read, withdraw
+from metersift.store.deliveries import months_read
 from metersift.store.inbox import waiting_files
 from metersift.store.workspace import Workspace
-from tests.pipelines.ingest.files import AT_ONCE, Operator, crashing_at, crew_sheet
+from tests.crashes import crashing_at
+from tests.pipelines.ingest.files import AT_ONCE, Operator, crew_sheet
 
 SHEETS = {"North": ["A", "B"], "South": ["C", "D"]}
 EVERYONE = ["A", "B", "C", "D"]
@@ -31,10 +33,6 @@ class File:
     table: str
     facts: dict
     sheets: tuple = ()
-
-    @property
-    def filled_sheets(self):
-        return {sheet_of(key[0]) for key in self.facts}
 
     @property
     def rows(self):
@@ -52,15 +50,17 @@ def sheet_of(customer):
 
 
 def in_force(files):
-    """The model. Later facts win, and a workbook's new version voids the sheets that it holds."""
+    """The model. Later facts win, but two outcomes of one visit leave it unsettled."""
     facts = {}
-    for at, file in enumerate(files):
-        versions = [f for f in files[at + 1 :] if f.sheets and f.filled_sheets & file.filled_sheets]
-        void = {sheet for version in versions for sheet in version.sheets} & set(file.sheets)
+    for file in files:
         for key, value in file.facts.items():
-            if sheet_of(key[0]) not in void:
-                facts[file.table, *key] = value
+            is_disputed = file.sheets and facts.get((file.table, *key), value) != value
+            facts[file.table, *key] = "unsettled" if is_disputed else value
     return facts
+
+
+def delivered(job):
+    return [each for each in job.dataset.deliveries if not each.is_from_ledger]
 
 
 def stored_facts(job):
@@ -85,10 +85,9 @@ def files(draw):
     if table == "customers":
         zone = draw(st.sampled_from(["Hills", "Town"]))
         return File(table, {(each,): zone for each in whom})
-    day = draw(st.sampled_from(["2025-03-03", "2025-03-09"]))
     outcome = draw(st.sampled_from(["fraud", "clean"]))
     sheets = SHEETS if draw(st.booleans()) else sorted(set(map(sheet_of, whom)))
-    return File(table, {(each, day): outcome for each in whom}, tuple(sheets))
+    return File(table, {(each, "2025-03-03"): outcome for each in whom}, tuple(sheets))
 
 
 class Deliveries(RuleBasedStateMachine):
@@ -128,20 +127,19 @@ class Deliveries(RuleBasedStateMachine):
     @precondition(lambda self: self.in_use)
     @rule(data=st.data())
     def withdraw_one(self, data):
+        name = list(self.in_use)[data.draw(st.integers(0, len(self.in_use) - 1))]
         with self.operator() as operator:
-            deliveries = operator.job.dataset.deliveries
-            delivery = deliveries[data.draw(st.integers(0, len(deliveries) - 1))]
-            withdraw(operator.job.workspace, delivery, "wrong")
-        del self.in_use[delivery.id]
+            withdraw_delivery(operator.job, name, "wrong")
+        del self.in_use[name]
 
     @precondition(lambda self: waiting_files(Workspace(self.root)))
     @rule(crash_step=st.integers(0, 9))
     def run(self, crash_step):
         waiting = [self.by_name[path.name] for path in waiting_files(Workspace(self.root))]
         expected = in_force([*self.in_use.values(), *waiting])
-        with self.operator() as operator, crashing_at(crash_step):
+        with crashing_at(crash_step), self.operator() as operator:
             operator.run({"ids_unmatched": "Their records come later"})
-        deliveries = reading(self.root).dataset.deliveries
+        deliveries = delivered(reading(self.root))
         new = {d.id: self.by_name[d.file_name] for d in deliveries if d.id not in self.in_use}
         self.in_use |= new
         if new or crash_step is None:
@@ -152,7 +150,7 @@ class Deliveries(RuleBasedStateMachine):
     @invariant()
     def the_store_agrees_with_the_model(self):
         job, expected = reading(self.root), in_force(list(self.in_use.values()))
-        assert [delivery.id for delivery in job.dataset.deliveries] == list(self.in_use)
+        assert [delivery.id for delivery in delivered(job)] == list(self.in_use)
         assert stored_facts(job) == expected
         bills = Counter(key[2] for key in expected if key[0] == "readings")
         counted = months_read(job.dataset.deliveries)
