@@ -1,9 +1,9 @@
-"""The energy and money that a found fraud left unbilled.
+"""The energy and money that a found fraud or fault left unbilled.
 
 Every figure is rounded before it is used, so that a reader with a calculator gets the same.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -12,8 +12,10 @@ import pandas as pd
 
 from metersift.cases.billed_days import BilledDays, month_of_fall
 from metersift.cases.references import METHODS, Evidence, Reference
+from metersift.cases.stored import Rows
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
+from metersift.fieldwork.visits import OVERTURNED
 from metersift.settings.sections import CaseSettings, Method, Price
 from metersift.tables import LABELLED_OUTCOMES
 
@@ -43,7 +45,7 @@ class Claim:
     """
 
     reference: Reference
-    lines: pd.DataFrame
+    lines: Rows
 
     @property
     def unbilled_kwh(self) -> float:
@@ -64,7 +66,7 @@ class BackBilling:
     start: date
     start_reason: StartReason
     days_without_bill: int
-    claims: Mapping[Method, Claim | None]
+    claims: dict[Method, Claim | None]
 
 
 def months_searched(settings: CaseSettings) -> int:
@@ -80,15 +82,16 @@ def back_billing(
 ) -> BackBilling:
     if start_by_hand and start_by_hand >= visited_on:
         raise UsageError(
-            f"The theft cannot start on {start_by_hand}: it was found on {visited_on}.",
+            f"The claim cannot start on {start_by_hand}: the visit was on {visited_on}.",
             "Give an earlier --start.",
         )
-    repaired_on = _last_visit(account.visits, ("fraud", "fault"), visited_on)
+    # What an appeal overturned must not be billed again by a later case.
+    repaired_on = _last_visit(account.visits, ("fraud", "fault", OVERTURNED), visited_on)
     began = start_by_hand or _fall(account, repaired_on, visited_on, settings)
     # Whoever gives the start by hand may know that a crew missed the theft.
     seen_on = repaired_on
     if not start_by_hand:
-        seen_on = _last_visit(account.visits, LABELLED_OUTCOMES, visited_on)
+        seen_on = _last_visit(account.visits, (*LABELLED_OUTCOMES, OVERTURNED), visited_on)
     limit = pd.Timestamp(visited_on) - pd.DateOffset(months=settings.look_back_months)
     billed = account.days.rows.index
     bounds: dict[StartReason, date] = {

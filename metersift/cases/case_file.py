@@ -1,34 +1,34 @@
-"""All that a case file holds of one customer."""
+"""All that a case file holds of one customer, and the form in which a notice freezes it.
 
-from collections.abc import Mapping
+The fields of `CaseFile`, and of all that it holds, are a stored format: a notified case must print
+in every later release. A new field needs a default, and any other change a new `_VERSION`.
+"""
+
+import json
 from dataclasses import dataclass
+from datetime import date
 
 import pandas as pd
+from pydantic import TypeAdapter
 
 from metersift.cases.back_billing import BackBilling, Claim
-from metersift.cases.billed_days import BilledDays
-from metersift.cases.references import Similar
+from metersift.cases.references import FEWEST_DAYS, FEWEST_SIMILAR, Similar
+from metersift.cases.stored import ByMonth, Rows
 from metersift.common.arrays import dates_of, texts
-from metersift.common.months import Month
+from metersift.common.errors import MetersiftError
 from metersift.consumption.bills import ledger_of
-from metersift.settings.sections import CaseSettings
+from metersift.settings.sections import CaseSettings, Method
 
+_VERSION = 1
 _SAME_READING = ["period_end", "kwh", "register_end", "direction"]
 
 
 @dataclass(frozen=True)
-class Choice:
-    """An entry in a published queue, and what made that queue."""
+class Entry:
+    """A customer's entry in a published queue, and what made that queue."""
 
-    month: Month
-    campaign: str | None
-    revision: int
-    selected_as: str
-    source: str
-    pilot_arm: str | None
     rank: int
-    probability: float
-    reasons: str
+    reasons: str | None
     recipe: str
     model_version: int | None
     code_version: str
@@ -36,29 +36,114 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class CaseFile:
-    """`bills` stood at the visit, or were first issued after it. `reissued` replaced some later.
+class Choice:
+    """An order, with its entry in the revision that placed it. The office's has neither."""
 
-    `billing` is None unless a fraud was found. `deliveries` numbers those that hold these rows.
+    month: int
+    campaign: str | None
+    revision: int | None
+    selected_as: str
+    source: str
+    pilot_arm: str | None
+    probability: float | None
+    state: str
+    note: str | None
+    entry: Entry | None
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The settings and limits that a claim was worked out by. Its prices are in its lines."""
+
+    method: Method
+    look_back_months: int
+    months_before: int
+    highest_months: int
+    months_after: int
+    currency: str
+    fewest_days: int
+    fewest_similar: int
+
+    @classmethod
+    def of(cls, settings: CaseSettings) -> "Rule":
+        chosen = settings.model_dump(include=set(cls.__annotations__))
+        return cls(**chosen, fewest_days=FEWEST_DAYS, fewest_similar=FEWEST_SIMILAR)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The fraud or fault that opened a case, with the case's id in the ledger."""
+
+    case_id: int
+    outcome: str
+    is_confirmed: bool | None
+
+
+@dataclass(frozen=True)
+class Notice:
+    """What the customer was told. `paid` had been collected before that."""
+
+    on: date
+    amount: float
+    is_by_hand: bool
+    due_on: date
+    paid: float
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    delivery: int
+    name: str
+    stored_on: date
+    sha256: str
+
+
+@dataclass(frozen=True)
+class CaseFile:
+    """Everything that the file and the notice print. `finding` and `billing` need a case.
+
+    Attributes:
+        bills: As they stood at the visit, or were first issued after it.
+        reissued: Those that replaced some of them later.
+        language: The office's. The notice is in `customer_language`.
     """
 
     customer_id: str
-    record: Mapping[str, str]
-    bills: pd.DataFrame
-    reissued: pd.DataFrame
-    days: BilledDays
+    record: dict[str, str]
+    bills: Rows
+    reissued: Rows
+    billed_kwh_a_day: ByMonth
     similar: Similar
-    events: pd.DataFrame
-    visits: pd.DataFrame
+    events: Rows
+    visits: Rows
     choices: list[Choice]
+    finding: Finding | None
     billing: BackBilling | None
-    settings: CaseSettings
-    deliveries: set[int]
+    rule: Rule
+    files: list[SourceFile]
+    language: str
+    customer_language: str
+    prepared_on: date
+    code_version: str
+    notice: Notice | None = None
 
     @property
     def claim(self) -> Claim | None:
-        """By the method in the settings."""
-        return self.billing.claims[self.settings.method] if self.billing else None
+        """By the rule's method."""
+        return self.billing.claims[self.rule.method] if self.billing else None
+
+
+def frozen(file: CaseFile) -> str:
+    """As JSON, for the ledger."""
+    data = json.loads(TypeAdapter(CaseFile).dump_json(file))
+    return json.dumps({"version": _VERSION, "file": data}, ensure_ascii=False)
+
+
+def thawed(claim: str) -> CaseFile:
+    stored = json.loads(claim)
+    if stored["version"] > _VERSION:
+        raise MetersiftError("This case was notified with a later metersift.", "Upgrade this one.")
+    return TypeAdapter(CaseFile).validate_python(stored["file"])
 
 
 def bills_in(readings: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """A case's life: draft, notice, appeal, decision, and the payments until it is settled."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date, timedelta
 
 from metersift.common.errors import UsageError
@@ -42,6 +43,24 @@ def visit_of(history: History, case: Case) -> Visit:
     return next(visit for visit in history.all(Visit) if visit.id == case.visit_id)
 
 
+def cases_by_day(history: History) -> dict[date, Case]:
+    """By the day of the visit, oldest first, without the drafts whose finding is gone."""
+    cases = (case for case in history.all(Case) if case.dropped_by != "visit")
+    by_day = {visit_of(history, case).inspected_on: case for case in cases}
+    return {day: by_day[day] for day in sorted(by_day)}
+
+
+def case_of(history: History, visited_on: date | None) -> Case | None:
+    """That of the visit made on this day. Without a day, the latest, if there is any."""
+    cases = cases_by_day(history)
+    if visited_on and visited_on not in cases:
+        raise UsageError(
+            f"No fraud or fault was found on {visited_on}.",
+            f"This customer's cases: {', '.join(map(str, cases)) or 'none'}.",
+        )
+    return cases[visited_on or max(cases)] if cases else None
+
+
 def payments_of(history: History, case: Case) -> list[Payment]:
     return [p for p in history.all(Payment) if p.case_id == case.id and not p.is_withdrawn]
 
@@ -70,6 +89,32 @@ def overdue(owed: float, left: float, due_on: date, instalments: int, today: dat
     fallen_due = Month.of(today) - Month.of(due_on) + (today.day > due_on.day)
     not_yet_due = owed * (1 - min(max(fallen_due, 0), instalments) / instalments)
     return round(max(left - not_yet_due, 0), 2)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A case as it stands on a day. A negative `balance` is to be given back."""
+
+    on: date
+    case: Case
+    visit: Visit
+    payments: list[Payment]
+    balance: float
+    overdue: float
+
+
+def standing_of(history: History, case_id: int, today: date) -> Standing:
+    case = next(each for each in history.all(Case) if each.id == case_id)
+    left, late = balance(history, case), 0.0
+    if case.state == "dropped":
+        left = min(left, 0)
+    elif case.state == "notified" and case.owed_amount and case.due_on:
+        late = overdue(case.owed_amount, left, case.due_on, case.instalments, today)
+    return Standing(today, case, visit_of(history, case), payments_of(history, case), left, late)
+
+
+def due_after(day: date, days_to_pay: int) -> date:
+    return day + timedelta(days_to_pay)
 
 
 def _case_paid_by(history: History, payment: Payment) -> int | None:
@@ -137,9 +182,14 @@ def notify(
             "The finding is unconfirmed, so the customer cannot be notified.",
             "Once it is confirmed, say so with 'metersift visit ID --confirmed'.",
         )
+    if amount <= 0:
+        raise UsageError(
+            "The method gives no amount to claim, so the customer cannot be notified.",
+            "Choose another --method or --start, set the --amount by hand, or --record drop.",
+        )
     case.state, case.claim, case.notified_on = "notified", claim, on
     case.notified_amount = case.owed_amount = round(amount, 2)
-    case.due_on = on + timedelta(days_to_pay)
+    case.due_on = due_after(on, days_to_pay)
     follow(history)
 
 
@@ -156,26 +206,28 @@ def decide(history: History, case: Case, on: date, amount: float | None, days_to
         raise UsageError(
             f"A decision can leave from 0 to the {case.notified_amount:,.2f} notified."
         )
-    case.decided_on, case.due_on = on, on + timedelta(days_to_pay)
+    case.decided_on, case.due_on = on, due_after(on, days_to_pay)
     case.owed_amount = case.owed_amount if amount is None else round(amount, 2)
     case.state, case.dropped_by = ("dropped", "decision") if amount == 0 else ("notified", None)
     visits.merge(history)
     follow(history)
 
 
-def agree_instalments(case: Case, first_on: date, instalments: int) -> None:
-    """The amount owed falls due in equal monthly parts."""
-    _require(case, "paid in instalments", ("notified",), first_on, case.notified_on)
-    case.due_on, case.instalments = first_on, instalments
+def agree_instalments(case: Case, first_on: date | None, instalments: int) -> None:
+    """The amount owed falls due in equal monthly parts, by default from the day it was due."""
+    _require(case, "paid in instalments", ("notified",), first_on or date.max, case.notified_on)
+    case.due_on, case.instalments = first_on or case.due_on, instalments
 
 
 def pay(history: History, case: Case, on: date, amount: float, through: str) -> None:
     """A negative amount reverses a payment, or gives it back."""
     if -amount > (case.paid or 0):
         raise UsageError(f"Only {case.paid or 0:,.2f} was collected, so no more can be reversed.")
+    found_on = visit_of(history, case).inspected_on
     if amount > 0:
-        payable: tuple[CaseState, ...] = ("draft", "notified", "appealed", "settled")
-        _require(case, "paid", payable, on, visit_of(history, case).inspected_on)
+        _require(case, "paid", ("draft", "notified", "appealed", "settled"), on, found_on)
+    else:
+        _require(case, "repaid", (case.state,), on, found_on)
     history.add(Payment(paid_on=on, amount=round(amount, 2), through=through, case_id=case.id))
     follow(history)
 

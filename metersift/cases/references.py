@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.cases.billed_days import FEWEST_MONTHS_BEFORE, BilledDays
+from metersift.cases.stored import ByMonth, Rows
 from metersift.common.months import Month
 from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import daily_averages
@@ -43,8 +44,8 @@ class Evidence:
 class Reference:
     """One rate in kWh a day, with the `months` that it is the mean of; or a rate for each month."""
 
-    kwh_a_day: float | pd.Series
-    months: pd.DataFrame | None = None
+    kwh_a_day: float | ByMonth
+    months: Rows | None = None
 
     def in_months(self, months: pd.Series) -> pd.Series:
         if isinstance(self.kwh_a_day, pd.Series):
@@ -98,7 +99,7 @@ def _mean_of(months: pd.DataFrame, fewest: int) -> Reference | None:
     if len(months) < fewest:
         return None
     months = months.assign(kwh=months["kwh"].round(1))
-    return Reference(round(months["kwh"].sum() / months["days"].sum(), 3), months)
+    return Reference(float(round(months["kwh"].sum() / months["days"].sum(), 3)), months)
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class Similar:
 
     shared: tuple[str, ...]
     customers: int
-    kwh_a_day: pd.Series
+    kwh_a_day: ByMonth
 
 
 def most_alike(record: pd.DataFrame, others: pd.DataFrame) -> tuple[pd.Series, tuple[str, ...]]:

@@ -1,6 +1,7 @@
-"""Commands that show losses, cases and the return. They change no data, and start no server."""
+"""Commands that show losses, cases and the return, and move a case. They start no server."""
 
 from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,9 +9,12 @@ import typer
 
 from metersift.cli.invocation import BilledMonth, FirstMonth, Folder, LastMonth
 from metersift.cli.terminal import progress, say, show_table
+from metersift.common.errors import UsageError
 from metersift.common.loading import loading_libraries
 
 _AREAS_SHOWN = 10
+_MOVES = ("notice", "appeal", "decision", "instalments", "payment", "reversal", "write-off", "drop")
+MoveKind = StrEnum("MoveKind", _MOVES)
 
 commands = typer.Typer()
 
@@ -70,28 +74,64 @@ def case(
     start: Annotated[
         datetime | None,
         typer.Option(
-            formats=["%Y-%m-%d", "%Y-%m"], help="When the theft began. [default: from the bills]"
+            formats=["%Y-%m-%d", "%Y-%m"], help="When the loss began. [default: from the bills]"
         ),
     ] = None,
     visit: Annotated[
         datetime | None,
-        typer.Option(formats=["%Y-%m-%d"], help="The fraud to bill. [default: the latest]"),
+        typer.Option(formats=["%Y-%m-%d"], help="Which of several cases. [default: the latest]"),
+    ] = None,
+    record: Annotated[MoveKind | None, typer.Option(help="Move the case first.")] = None,
+    on: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            help="The day of the move [default: today], or of the first instalment.",
+        ),
+    ] = None,
+    amount: Annotated[
+        float | None,
+        typer.Option(
+            help="What is paid, reversed or written off; what a decision leaves owed, where 0 "
+            "overturns the finding; or a notice's amount, set by hand."
+        ),
+    ] = None,
+    instalments: Annotated[
+        int | None, typer.Option(min=1, max=600, help="How many, a month apart.")
     ] = None,
 ) -> None:
-    """Write a customer's file, with the back-billing of a found fraud."""
-    from metersift.pipelines.results.case import gather_case, write_case
-    from metersift.reports.case import case_in_words
+    """Write a customer's file, with the back-billing of a fraud or fault, or move their case."""
+    from metersift.pipelines.field.cases import Move, is_notified, record_move
+    from metersift.pipelines.results.case import gather_case, notice_beside, standing_of, write_case
+    from metersift.reports.case import case_in_words, reissues_in_words, state_in_words, sums_of
 
+    if not record and (on, amount, instalments) != (None, None, None):
+        raise UsageError("--on, --amount and --instalments need --record.")
     job = context.obj.setting("case.method", method).reading()
+    customer_id, language = customer_id.strip(), job.language
+    began, visited_on = start and start.date(), visit and visit.date()
     with progress("Looking the customer up"):
-        found = gather_case(
-            job, customer_id.strip(), start and start.date(), visit and visit.date()
-        )
-        path = write_case(job, found, out)
-    say(case_in_words(found, job.language))
-    if found.billing and not found.claim:
+        if (start or method) and is_notified(job, customer_id, visited_on):
+            raise UsageError(
+                "The notice froze this claim, so --method and --start cannot change it."
+            )
+        if record:
+            move = Move(record.value, on and on.date(), amount, instalments)
+            record_move(job, customer_id, move, began, visited_on)
+            say(f"Recorded: {record.value}.")
+        file = gather_case(job, customer_id, began, visited_on)
+        path = write_case(job, file, out)
+    if not file.notice or record == "notice":
+        say(f"{case_in_words(file, language)} {reissues_in_words(file, language)}".strip())
+    if file.billing and not (file.claim or file.notice):
         say("Choose another --method, or give the --start. The file shows what each method gives.")
+    if standing := standing_of(job, file):
+        say(state_in_words(file, standing, language))
+        for name, value in sums_of(standing, file.rule.currency, language):
+            say(f"{name}: {value}")
     say(f"Case file: {path}")
+    if file.notice:
+        say(f"Notice: {notice_beside(path)}")
 
 
 @commands.command()
@@ -114,7 +154,7 @@ def results(
     with progress("Gathering the visits"):
         found = gather_results(job, first, last, by or [])
         folder = write_results(job, found, out)
-    say(" ".join(summary_in_words(found, job.language, job.settings.case.currency)))
+    say("\n".join(summary_in_words(found, job.language, job.settings.case.currency)))
     if found.pilot:
         say(verdict_in_words(found.pilot, job.language))
     say(f"Report: {folder / 'report.html'}")

@@ -12,6 +12,10 @@ from metersift.ledger.database import Ledger
 from metersift.ledger.schema import CASES, EVENTS, ORDERS, PAYMENTS, REPORTS, VISITS
 
 _SUBJECTS = {"customer_id": "customer", "asset_id": "asset", "place": "place"}
+_OF_CASE = (
+    *("notified_amount", "owed_amount", "due_on", "instalments"),
+    *("paid", "written_off", "dropped_by"),
+)
 _DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 
 
@@ -21,15 +25,14 @@ def orders(ledger: Ledger, first_month: int = 0) -> pd.DataFrame:
     return _frame(ledger, query.order_by(ORDERS.c.id))
 
 
-def visits(ledger: Ledger, since: date = date.min) -> pd.DataFrame:
-    """Those that stand, oldest first, each with its order and its case.
+def visits(ledger: Ledger, since: date = date.min, is_withdrawn: bool = False) -> pd.DataFrame:
+    """Those that stand, or else the withdrawn: oldest first, each with its order and its case.
 
     The order's month is in `queue`, and its crew in `planned_crew`. The case's columns are
     `case_state`, and those of `Case` that say what is owed and paid.
     """
     order, case = ORDERS.c, CASES.c
     of_order = ("campaign", "selected_as", "source", "pilot_arm", "probability", "expected_kwh")
-    of_case = ("notified_amount", "owed_amount", "due_on", "instalments", "paid", "written_off")
     query = (
         sql.select(
             *_columns(VISITS, "visit_id", but=("is_withdrawn",)),
@@ -38,12 +41,12 @@ def visits(ledger: Ledger, since: date = date.min) -> pd.DataFrame:
             order.crew.label("planned_crew"),
             *(order[name] for name in of_order),
             case.state.label("case_state"),
-            *(case[name] for name in of_case),
+            *(case[name] for name in _OF_CASE),
         )
         .select_from(VISITS)
         .outerjoin(ORDERS, order.id == VISITS.c.order_id)
         .outerjoin(CASES, case.visit_id == VISITS.c.id)
-        .where(~VISITS.c.is_withdrawn, VISITS.c.inspected_on >= since)
+        .where(VISITS.c.is_withdrawn == is_withdrawn, VISITS.c.inspected_on >= since)
         .order_by(VISITS.c.inspected_on, VISITS.c.subject, VISITS.c.id)
     )
     return _frame(ledger, query)

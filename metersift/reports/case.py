@@ -1,22 +1,34 @@
-"""A customer's case as one printable page."""
+"""A customer's case as one printable page, and the notice as a letter."""
 
-from collections.abc import Sequence
 from datetime import date
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from metersift.cases.case_file import CaseFile, Choice
-from metersift.cases.references import FEWEST_DAYS, FEWEST_SIMILAR
+from metersift.cases.life import Standing
 from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
+from metersift.reports.outcomes import TITLES, shown_outcome, with_shown_outcomes
 from metersift.reports.pages import render
-from metersift.reports.vocabulary import OUTCOMES
-from metersift.store.deliveries import Delivery
-from metersift.store.files import code_version
 
+_FOUND = {
+    "fraud": message("Fraud was found on {day}."),
+    "fault": message("A meter fault was found on {day}."),
+    "unconfirmed fraud": message("Unconfirmed: the visit of {day} reported a suspected fraud."),
+    "unconfirmed fault": message("Unconfirmed: the visit of {day} reported a suspected fault."),
+}
+_STATES = {
+    "draft": message("The case is a draft: the customer has not been notified."),
+    "notified": message("The customer has been notified."),
+    "appealed": message("The case is under appeal, and nothing falls due until it is decided."),
+    "settled": message("The case is settled."),
+    "dropped": message("The case was dropped, and nothing more is claimed."),
+    "overturned": message("The finding was overturned on appeal, and nothing is owed."),
+}
 _METHODS = {
     "mean_before": message("The mean before the fall"),
     "highest_before": message("The highest months before the fall"),
@@ -24,7 +36,7 @@ _METHODS = {
     "similar_customers": message("Similar customers"),
 }
 _NO_REFERENCE = message(
-    "It needs a start of the theft, and enough months of real readings before it."
+    "It needs a start of the loss, and enough months of real readings before it."
 )
 _WHY_NOT = {
     "mean_before": _NO_REFERENCE,
@@ -55,61 +67,145 @@ _CHOSEN_BY = {
     "list": message("Named by the utility's own list, in a pilot."),
     "both": message("Named by both the model and the utility's own list, in a pilot."),
     "reserve": message("On the reserve list."),
-    "desk_review": message("For review at a desk, with no visit."),
+    "sweep": message("Part of a sweep of one transformer."),
+    "office": message("Ordered by the office."),
 }
 
 
-def case_report(case: CaseFile, deliveries: Sequence[Delivery], language: Language) -> str:
-    """The case as HTML. `deliveries` are those that its rows came from."""
-    start = _STARTS[case.billing.start_reason] if case.billing else ""
+def case_report(case: CaseFile, standing: Standing | None) -> str:
+    """The case as HTML. Only the section on its `standing` changes once it is notified."""
+    language = Language(case.language)
     return render(
         "case.html",
         language,
-        case=case,
-        billing=case.billing,
-        claim=case.claim,
+        **_calculation(case, language),
         conclusion=case_in_words(case, language),
+        warning=reissues_in_words(case, language),
+        standing=standing,
+        state=standing and state_in_words(case, standing, language),
+        sums=standing and sums_of(standing, case.rule.currency, language),
         record=[(language.say(_RECORD[name]), text) for name, text in case.record.items()],
-        likeness=[language.say(_RECORD[name]).lower() for name in case.similar.shared],
-        why_start=start and language.say(start, months=case.settings.look_back_months),
-        methods={name: language.say(title) for name, title in _METHODS.items()},
-        why_not={name: language.say(why, fewest=FEWEST_SIMILAR) for name, why in _WHY_NOT.items()},
-        fewest_days=FEWEST_DAYS,
-        price_decimals=_price_decimals(case),
-        outcomes=OUTCOMES,
+        visits=with_shown_outcomes(case.visits),
+        outcomes=TITLES,
         chosen_by=lambda choice: _chosen_by(choice, language),
-        chart=None if case.days.rows.empty else _chart(case, language),
-        deliveries=deliveries,
-        code_version=code_version(),
-        today=date.today(),
+        chart=None if case.billed_kwh_a_day.empty else _chart(case, language),
         is_known=pd.notna,
     )
 
 
+def notice_letter(case: CaseFile) -> str:
+    """A notified case as a letter to the customer. It says nothing of why they were visited."""
+    language = Language(case.customer_language)
+    return render("notice.html", language, **_calculation(case, language), disclaimer="")
+
+
+def _calculation(case: CaseFile, language: Language) -> dict[str, Any]:
+    """What back_billing.html needs, in both pages."""
+    start, rule = _STARTS[case.billing.start_reason] if case.billing else "", case.rule
+    fewest = rule.fewest_similar
+    return {
+        "case": case,
+        "billing": case.billing,
+        "claim": case.claim,
+        "likeness": [language.say(_RECORD[name]).lower() for name in case.similar.shared],
+        "why_start": start and language.say(start, months=rule.look_back_months),
+        "methods": {name: language.say(title) for name, title in _METHODS.items()},
+        "why_not": {name: language.say(why, fewest=fewest) for name, why in _WHY_NOT.items()},
+        "price_decimals": _price_decimals(case),
+        "in_money": partial(_money, currency=rule.currency, language=language),
+        "version": case.code_version,
+    }
+
+
+def _money(amount: float, currency: str, language: Language) -> str:
+    return f"{language.number(amount, 2)} {currency}".strip()
+
+
+def state_in_words(case: CaseFile, standing: Standing, language: Language) -> str:
+    """The case's state, and what has become of its visit if that is not what the file says."""
+    visit, finding = standing.visit, case.finding
+    if visit.outcome == "overturned":
+        return language.say(_STATES["overturned"])
+    state = language.say(_STATES[standing.case.state])
+    outcome = shown_outcome(str(visit.outcome), visit.is_confirmed)
+    change = ""
+    if visit.is_withdrawn:
+        change = language.say("The report of the visit has since been withdrawn.")
+    elif finding and outcome != shown_outcome(finding.outcome, finding.is_confirmed):
+        title = language.say(TITLES[outcome]).lower()
+        change = language.say("The visit now stands as: {outcome}.", outcome=title)
+    return f"{state} {change}".strip()
+
+
+def sums_of(standing: Standing, currency: str, language: Language) -> list[tuple[str, str]]:
+    """Each amount or date that applies to the case, after its name."""
+    case, say = standing.case, language.say
+    is_notified = case.notified_amount is not None
+    amounts = [
+        (say("Notified"), case.notified_amount),
+        (say("Owed after the decision"), case.owed_amount if case.decided_on else None),
+        (say("Collected"), case.paid),
+        (say("Written off"), case.written_off or None),
+        (say("Left to pay"), max(standing.balance, 0) if is_notified else None),
+        (say("To give back"), -standing.balance if is_notified and standing.balance < 0 else None),
+        (say("Overdue"), standing.overdue or None),
+    ]
+    sums = [(name, _money(each, currency, language)) for name, each in amounts if each is not None]
+    if case.state == "notified" and case.due_on:
+        due = language.day(case.due_on)
+        if case.instalments > 1:
+            due = say("in {n} monthly instalments from {day}", n=case.instalments, day=due)
+        sums.append((say("Due"), due))
+    return sums
+
+
+def reissues_in_words(case: CaseFile, language: Language) -> str:
+    """A warning, or nothing."""
+    if case.reissued.empty:
+        return ""
+    return language.say_count(
+        "{count} bill has since been reissued. The estimate leaves it out: "
+        "do not charge the same energy twice.",
+        "{count} bills have since been reissued. The estimate leaves them out: "
+        "do not charge the same energy twice.",
+        len(case.reissued),
+    )
+
+
 def case_in_words(case: CaseFile, language: Language) -> str:
-    """What was found and what there is to bill, in a sentence or two."""
-    if case.billing is None:
-        return language.say("No visit has found fraud here, so there is nothing to bill.")
-    method = language.say(_METHODS[case.settings.method]).lower()
-    found = language.say("Fraud was found on {day}.", day=language.day(case.billing.visited_on))
+    """What was found and what there is to bill, in a few sentences."""
+    if case.billing is None or case.finding is None:
+        return language.say("No visit has found a fraud or a fault, so there is nothing to bill.")
+    found = _FOUND[shown_outcome(case.finding.outcome, case.finding.is_confirmed)]
+    sentences = [
+        language.say(found, day=language.day(case.billing.visited_on)),
+        _estimate_in_words(case, language),
+    ]
+    if case.notice and case.notice.is_by_hand:
+        amount = _money(case.notice.amount, case.rule.currency, language)
+        sentences.append(
+            language.say("The amount notified, {amount}, was set by hand.", amount=amount)
+        )
+    return " ".join(sentences)
+
+
+def _estimate_in_words(case: CaseFile, language: Language) -> str:
+    method = language.say(_METHODS[case.rule.method]).lower()
     if case.claim is None:
-        why = language.say(_WHY_NOT[case.settings.method], fewest=FEWEST_SIMILAR)
+        why = language.say(_WHY_NOT[case.rule.method], fewest=case.rule.fewest_similar)
         refusal = language.say("The chosen method ({method}) cannot be applied.", method=method)
-        return f"{found} {refusal} {why}"
+        return f"{refusal} {why}"
     if not case.claim.unbilled_kwh:
-        nothing = language.say("The chosen method ({method}) finds nothing to bill.", method=method)
-        return f"{found} {nothing}"
-    amount = f"{language.number(case.claim.amount, 2)} {case.settings.currency}".strip()
-    claim = language.say(
+        return language.say("The chosen method ({method}) finds nothing to bill.", method=method)
+    return language.say(
         "From {first} to {last}, an estimated {kwh} kWh went unbilled, worth {amount} "
         "(method: {method}).",
         first=language.day(case.claim.lines["first_day"].min()),
         last=language.day(case.claim.lines["last_day"].max()),
         kwh=language.number(case.claim.unbilled_kwh, 1),
-        amount=amount,
+        amount=_money(case.claim.amount, case.rule.currency, language),
         method=method,
     )
-    return f"{found} {claim}"
 
 
 def _price_decimals(case: CaseFile) -> int:
@@ -128,7 +224,7 @@ def _chosen_by(choice: Choice, language: Language) -> str:
 def _chart(case: CaseFile, language: Language) -> LineChart:
     similar = case.similar.kwh_a_day
     months = similar.index
-    lines = [Line(language.say("Billed"), case.days.by_month()["kwh_a_day"].reindex(months))]
+    lines = [Line(language.say("Billed"), case.billed_kwh_a_day.reindex(months))]
     if similar.notna().any():
         lines.append(Line(language.say("Similar customers"), similar, "grey dashed"))
     if case.claim and len(claimed := case.claim.lines):
@@ -143,6 +239,6 @@ def _chart(case: CaseFile, language: Language) -> LineChart:
     marks = {}
     if case.billing:
         marks[position(case.billing.start)] = language.say("Start")
-        marks[position(case.billing.visited_on)] = language.say("Fraud found")
+        marks[position(case.billing.visited_on)] = language.say("Inspection")
     kwh = partial(language.number, decimals=1)
     return line_chart(months, language.short_month, lines, kwh, marks, least_step=0.1)

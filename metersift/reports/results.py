@@ -1,6 +1,9 @@
 """The director's page, and the tables behind it."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,9 +12,10 @@ from metersift.common.months import Month
 from metersift.language import Language, message
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.losses import trend_chart
+from metersift.reports.outcomes import TITLES, with_shown_outcomes
 from metersift.reports.pages import render
-from metersift.reports.vocabulary import OUTCOMES
-from metersift.results.period import MONTHLY, NONE, OUTSIDE, Results, use_by_outcome
+from metersift.results.past_queues import Returns, rate_in_words, unconfirmed_in_words
+from metersift.results.period import MONTHLY, NONE, OFFICE, OUTSIDE, Results, use_by_outcome
 from metersift.results.pilot import verdict_in_words
 from metersift.store.files import write_text
 from metersift.store.spreadsheet_text import write_csv
@@ -22,13 +26,31 @@ _SOURCES = {
     "random": message("Random visits"),
     "relapse": message("Relapses"),
     "pilot": message("The pilot"),
+    "sweep": message("Sweeps"),
+    "office": message("The office"),
 }
 _OUR_GROUPS = {
     NONE: message("Not recorded"),
     MONTHLY: message("The monthly queue"),
+    OFFICE: message("Single orders, outside the queues"),
     OUTSIDE: message("Outside any queue"),
 }
+_OF_CASES = {
+    "notified_amount": message("Notified"),
+    "under_appeal_amount": message("Under appeal"),
+    "overdue_amount": message("Overdue"),
+    "written_off_amount": message("Written off"),
+}
+_COUNTED_APART = {
+    "unsettled": message("Unsettled visits, which count in no rate: {n}."),
+    "overturned": message("Findings overturned on appeal, which count as nothing found: {n}."),
+    "area_visits": message("Visits to an asset or a place, which count in no rate: {n}."),
+    "connections_removed": message("Illegal connections removed: {n}."),
+    "accounts_opened": message("Accounts opened: {n}."),
+}
 _MOST_ROWS_SHOWN = 30
+
+Money = Callable[[float], str]
 
 
 def write_results_files(results: Results, folder: Path, language: Language, currency: str) -> None:
@@ -40,29 +62,70 @@ def write_results_files(results: Results, folder: Path, language: Language, curr
 
 
 def summary_in_words(results: Results, language: Language, currency: str) -> list[str]:
-    """Two sentences: what the visits found, and what they cost and brought in."""
+    """Three paragraphs: what the visits found, the money, and what the rate leaves out."""
     total = results.total
-    sentences = [
-        language.say(
-            "Visits: {visits}. Frauds found: {frauds}, a hit rate of {rate}.",
-            visits=language.number(total["visits"]),
+
+    def money(amount: float) -> str:
+        return f"{language.number(amount)} {currency}".strip()
+
+    paragraphs = (
+        _findings_in_words(total, money, language),
+        _money_in_words(results, money, language),
+        _others_in_words(total, language),
+    )
+    return [" ".join(sentences) for sentences in map(list, paragraphs) if sentences]
+
+
+def _returns_in_words(row: Any, language: Language) -> str:
+    """Of a row of the tallies. Empty for a group with no orders."""
+    return (
+        "" if pd.isna(row.ordered) else Returns(row.ordered, row.back, row.open).in_words(language)
+    )
+
+
+def _findings_in_words(total: pd.Series, money: Money, language: Language) -> Iterator[str]:
+    if returns := _returns_in_words(total, language):
+        yield language.say("Orders: {returns}.", returns=returns)
+    yield language.say("Visits: {visits}.", visits=language.number(total["visits"]))
+    if total["reached"]:
+        yield language.say(
+            "Frauds found: {frauds} at the {reached} meters reached, a hit rate of {rate}.",
             frauds=language.number(total["frauds"]),
-            rate=language.percent(total["hit_rate"], 1),
+            reached=language.number(total["reached"]),
+            rate=rate_in_words(total["frauds"], total["reached"], language, decimals=1),
         )
-    ]
-    spent = f"{language.number(total['cost'])} {currency}".strip()
-    if np.isnan(total["collected_amount"]):
-        sentences.append(language.say("They cost {spent}; no collection is recorded.", spent=spent))
+    if total["unconfirmed_frauds"]:
+        yield unconfirmed_in_words(total["unconfirmed_frauds"], language)
+    if billed := total["unconfirmed_billed_amount"]:
+        yield language.say("Billed without confirmation: {amount}.", amount=money(billed))
+
+
+def _money_in_words(results: Results, money: Money, language: Language) -> Iterator[str]:
+    total = results.total
+    spent, collected = money(total["cost"]), total["collected_amount"]
+    if np.isnan(collected):
+        yield language.say("The visits cost {spent}; no collection is recorded.", spent=spent)
     else:
-        collected = f"{language.number(total['collected_amount'])} {currency}".strip()
-        sentences.append(
-            language.say(
-                "They cost {spent}, and {collected} has been collected.",
-                spent=spent,
-                collected=collected,
-            )
+        yield language.say(
+            "The visits cost {spent}, and {collected} has been collected.",
+            spent=spent,
+            collected=money(collected),
         )
-    return sentences
+    if total["notified_amount"]:
+        yield " ".join(
+            f"{language.say(name)}: {money(total[of])}." for of, name in _OF_CASES.items()
+        )
+    if results.paid_without_case:
+        yield language.say(
+            "Left out: {amount} in payments that belong to no case.",
+            amount=money(results.paid_without_case),
+        )
+
+
+def _others_in_words(total: pd.Series, language: Language) -> Iterator[str]:
+    for column, sentence in _COUNTED_APART.items():
+        if total[column]:
+            yield language.say(sentence, n=language.number(total[column]))
 
 
 def _page(results: Results, language: Language, currency: str) -> str:
@@ -84,13 +147,16 @@ def _page(results: Results, language: Language, currency: str) -> str:
         summary=summary_in_words(results, language, currency),
         pilot=results.pilot and verdict_in_words(results.pilot, language),
         title_of=title,
-        outcomes={name: language.say(text) for name, text in OUTCOMES.items()},
+        outcomes={name: language.say(text) for name, text in TITLES.items()},
+        of_cases={column: language.say(name) for column, name in _OF_CASES.items()},
+        returns=partial(_returns_in_words, language=language),
         breakdowns=dict(iter(results.tallies.groupby("by"))),
         largest=_largest,
         most_rows=_MOST_ROWS_SHOWN,
         charts=_monthly_charts(results, language),
         losses=trend_chart(results.loss_trend, language),
-        use=use_by_outcome(results.use_after),
+        use=use_by_outcome(with_shown_outcomes(results.use_after)),
+        relapses=with_shown_outcomes(results.open_relapses),
         courses=frauds["course"].value_counts().to_dict(),
         fairness=dict(iter(results.fairness.groupby("by"))),
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from metersift.common.arrays import texts
+from metersift.fieldwork.visits import OVERTURNED
 from metersift.results.period import NONE, one_spelling, rate_columns
 
 # A group is noted when it takes at least this many times the others' visits for each finding.
@@ -24,7 +25,7 @@ def group_counts(customers: pd.DataFrame, visits: pd.DataFrame, by: Sequence[str
             "customers": 1,
             "visited": number_of(visits).clip(upper=1),
             "reached": number_of(visits[visits["is_reached"]]),
-            "found_nothing": number_of(visits[visits["outcome"] == "clean"]),
+            "found_nothing": number_of(visits[visits["outcome"].isin(["clean", OVERTURNED])]),
         }
     )
     tagged = [counts.assign(by=name, group=texts(customers, name).fillna(NONE)) for name in by]

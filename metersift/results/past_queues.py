@@ -1,6 +1,7 @@
 """What past queues really found, against what they promised and against their random share."""
 
 from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -9,15 +10,52 @@ from metersift.common.arrays import Array, flags, numbers
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
 from metersift.fieldwork.orders import VISITED
+from metersift.fieldwork.visits import OVERTURNED
 from metersift.language import Language
 
 # An interval whose ends are further apart than this factor tells a reader nothing.
 _WIDEST_LIFT_INTERVAL = 8
 
 
+class Returns(NamedTuple):
+    """How many visits were ordered, how many are back, and how many are still awaited."""
+
+    ordered: int = 0
+    back: int = 0
+    open: int = 0
+
+    @classmethod
+    def of(cls, orders: pd.DataFrame) -> Self:
+        return cls(*map(int, order_counts(orders)[list(cls._fields)].sum()))
+
+    def in_words(self, language: Language) -> str:
+        """As in '12 of 100 back, 88 open'. Empty where nothing is known to have been ordered."""
+        counts = {name: language.number(count) for name, count in self._asdict().items()}
+        words = language.say("{back} of {ordered} back, {open} open", **counts)
+        if lapsed := self.ordered - self.back - self.open:
+            words += ", " + language.say("{n} lapsed", n=language.number(lapsed))
+        return words if self.ordered else ""
+
+
+def order_counts(orders: pd.DataFrame) -> pd.DataFrame:
+    """A row for each order that is neither cancelled nor a reserve, with what it adds to each."""
+    state = orders.query("selected_as != 'reserve' and state != 'cancelled'")["state"]
+    counts = {"back": state.isin(VISITED), "open": state == "open", "lapsed": state == "lapsed"}
+    return pd.DataFrame({"ordered": 1, **counts}, state.index).astype(int)
+
+
+def recovered_kwh(visits: pd.DataFrame) -> Array:
+    """An overturned finding recovers nothing, whatever its report said."""
+    return np.where(visits["outcome"] == OVERTURNED, 0, numbers(visits, "recovered_kwh"))
+
+
+def is_unconfirmed_fraud(visits: pd.DataFrame) -> pd.Series:
+    return (visits["outcome"] == "fraud") & ~flags(visits, "is_confirmed", default=True)
+
+
 def queue_results(orders: pd.DataFrame, visits: pd.DataFrame) -> list[QueueResult]:
     """A result for each month's queue that has visits back, then one for all of them together."""
-    orders, visits = orders[orders["selected_as"] != "reserve"], visits[visits["is_answer"]]
+    visits = visits[visits["is_answer"]]
     results = [
         _result(str(Month(month)), orders[orders["month"] == month], rows)
         for month, rows in visits.groupby("queue")
@@ -36,7 +74,7 @@ def _result(name: str, orders: pd.DataFrame, visits: pd.DataFrame) -> QueueResul
     base_rate = random_frauds / random if random else None
     lift_bounds = _lift_bounds(frauds, ranked, random_frauds, random)
 
-    kwh = numbers(reached, "recovered_kwh")
+    kwh = recovered_kwh(reached)
     is_left_blank = np.isnan(kwh).all() and (reached["outcome"] != "clean").any()
     probability = numbers(reached, "probability")[~is_random]
     has_promise = ranked > 0 and not np.isnan(probability).any()
@@ -56,10 +94,8 @@ def _result(name: str, orders: pd.DataFrame, visits: pd.DataFrame) -> QueueResul
         lift_interval=lift_bounds if lift_bounds and _is_narrow(*lift_bounds) else None,
         promised_frauds=float(probability.sum()) if has_promise else None,
         promised_interval=promised_interval(probability) if has_promise else None,
-        ordered=int((orders["state"] != "cancelled").sum()),
-        back=int(orders["state"].isin(VISITED).sum()),
-        open=int((orders["state"] == "open").sum()),
-        unconfirmed_frauds=int((is_fraud & ~flags(reached, "is_confirmed", True)).sum()),
+        **Returns.of(orders)._asdict(),
+        unconfirmed_frauds=int(is_unconfirmed_fraud(reached).sum()),
         frauds_without_kwh=int((is_fraud & np.isnan(kwh)).sum()),
     )
 
@@ -100,14 +136,43 @@ def _is_narrow(low: float, high: float) -> bool:
 
 def result_in_words(result: QueueResult, language: Language) -> str:
     """All that a reader should be told of a past queue, in a few sentences."""
+    returns = returns_of(result).in_words(language)
     found = language.say(
-        "Ranked visits found fraud in {frauds} of {visits}.",
+        "Ranked visits found fraud in {frauds} of {visits}, a hit rate of {rate}.",
         frauds=language.number(result.frauds),
         visits=language.number(result.visits),
+        rate=rate_in_words(result.frauds, result.visits, language),
     )
-    parts = (promise_in_words, lift_in_words, recovery_in_words)
-    sentences = [found, *(part(result, language) for part in parts)]
+    sentences = [
+        returns and f"{returns}.",
+        found if result.visits else language.say("No ranked visit has reached a meter yet."),
+        promise_in_words(result, language),
+        lift_in_words(result, language),
+        unconfirmed_in_words(result.unconfirmed_frauds, language),
+        recovery_in_words(result, language),
+    ]
     return " ".join(filter(None, sentences))
+
+
+def returns_of(result: QueueResult) -> Returns:
+    return Returns(result.ordered, result.back, result.open)
+
+
+def rate_in_words(hits: int, visits: int, language: Language, decimals: int = 0) -> str:
+    """As in '40 % (17 % to 69 %)', or a dash without visits."""
+    if not visits:
+        return language.percent(None)
+    low, high = (language.percent(end, decimals) for end in wilson_interval(hits, visits))
+    interval = language.say("{low} to {high}", low=low, high=high)
+    return f"{language.percent(hits / visits, decimals)} ({interval})"
+
+
+def unconfirmed_in_words(frauds: int, language: Language) -> str:
+    """Empty if there are none."""
+    words = language.say_count(
+        "{count} of the frauds is unconfirmed.", "{count} of the frauds are unconfirmed.", frauds
+    )
+    return words if frauds else ""
 
 
 def promise_in_words(result: QueueResult, language: Language) -> str:

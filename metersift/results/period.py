@@ -8,10 +8,19 @@ import pandas as pd
 from metersift.common.arrays import Array, numbers, ratio, texts
 from metersift.common.months import Month
 from metersift.fieldwork.relapses import RELAPSES, use_around_visits
-from metersift.results.past_queues import wilson_interval
+from metersift.fieldwork.visits import OVERTURNED, UNSETTLED
+from metersift.results.past_queues import (
+    is_unconfirmed_fraud,
+    order_counts,
+    recovered_kwh,
+    wilson_interval,
+)
 from metersift.results.pilot import Verdict
 
-NONE, MONTHLY, OUTSIDE = "(none)", "(monthly)", "(outside)"
+NONE, MONTHLY, OFFICE, OUTSIDE = "(none)", "(monthly)", "(office)", "(outside)"
+# The outcome of a visit that is no longer on record, while its case's money is.
+WITHDRAWN = "withdrawn"
+_OF_CASES = ["notified_amount", "under_appeal_amount", "overdue_amount", "written_off_amount"]
 _PROCEEDS = ["recovered_kwh", "found_kwh", "billed_amount", "collected_amount"]
 _LEVELS = ["before_kwh", "after_kwh", "recent_kwh", "peers_before_kwh", "peers_after_kwh"]
 
@@ -22,6 +31,7 @@ class Results:
 
     The three tables come from the functions of their names. `visit_cost` is what a visit with no
     recorded cost is taken to cost. `loss_trend` needs a balance of the network.
+    `paid_without_case` was paid in these months by customers who have no case.
     """
 
     first: Month
@@ -30,6 +40,7 @@ class Results:
     use_after: pd.DataFrame
     fairness: pd.DataFrame
     visit_cost: float
+    paid_without_case: float
     pilot: Verdict | None
     loss_trend: pd.DataFrame | None
 
@@ -65,24 +76,21 @@ def rate_columns(name: str, hits: pd.Series, totals: pd.Series) -> dict[str, pd.
     return {key: pd.Series(values, hits.index).round(4) for key, values in rates.items()}
 
 
-def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
-    """A row for all the traced visits, then one for each `group` of each breakdown, named in `by`.
+def tallies(visits: pd.DataFrame, orders: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
+    """A row for all the visits, then one for each `group` of each breakdown, named in `by`.
 
+    The `orders` are those to be worked in the same months, which their `month` gives.
     Where something was found and no visit has a figure for it, a sum is missing and not 0.
     """
-    counted = _counted(visits, visit_cost)
-    is_outside = visits["queue"].isna()
-    groups = {
-        "all": pd.Series("all", visits.index),
-        "month": visits["month"].map(lambda month: str(Month(month))),
+    groups = _groups(visits) | {
         "zone": one_spelling(texts(visits, "zone")),
-        "crew": one_spelling(texts(visits, "crew").fillna(texts(visits, "planned_crew"))),
-        "campaign": texts(visits, "campaign").fillna(MONTHLY).mask(is_outside, OUTSIDE),
-        "source": texts(visits, "source").mask(is_outside, OUTSIDE),
+        "crew": one_spelling(texts(visits, "crew")),
     }
-    sums = {by: counted.groupby(group).sum(min_count=1) for by, group in groups.items()}
-    rows = pd.concat(sums, names=["by", "group"]).round(2).reset_index()
-    found_nothing = rows["frauds"] + rows["faults"] == 0
+    order = ("all", "month", "zone", "crew", "campaign", "source")
+    rows = _sums(_counted(visits, visit_cost), {by: groups[by] for by in order})
+    returns = _sums(order_counts(orders), _groups(orders))
+    rows = rows.join(returns.astype("Int64")).reset_index()
+    found_nothing = rows["frauds"] + rows["faults"] + rows["area_findings"] == 0
     for name in _PROCEEDS:
         rows[name] = rows[name].mask(found_nothing & rows[name].isna(), 0)
     for name, values in reversed(rate_columns("hit_rate", rows["frauds"], rows["reached"]).items()):
@@ -90,29 +98,57 @@ def tallies(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
     return rows
 
 
+def _groups(rows: pd.DataFrame) -> dict[str, pd.Series]:
+    """The breakdowns that orders and visits have in common."""
+    is_outside = rows["order_id"].isna()
+    campaign = rows["campaign"].fillna(MONTHLY).mask(rows["revision"].isna(), OFFICE)
+    return {
+        "all": pd.Series("all", rows.index, "str"),
+        "month": rows["month"].map(lambda month: str(Month(month))).astype("str"),
+        "campaign": campaign.mask(is_outside, OUTSIDE),
+        "source": rows["source"].mask(is_outside, OUTSIDE),
+    }
+
+
+def _sums(counts: pd.DataFrame, groups: dict[str, pd.Series]) -> pd.DataFrame:
+    sums = {by: counts.groupby(group).sum(min_count=1) for by, group in groups.items()}
+    return pd.concat(sums, names=["by", "group"]).round(2)
+
+
 def _counted(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
-    """What each visit adds to each column."""
-    is_fraud = visits["outcome"] == "fraud"
-    kwh, cost = numbers(visits, "recovered_kwh"), numbers(visits, "cost")
+    """What each visit adds to each column. Outcomes and rates are of visits to customers alone."""
+    is_made = visits["outcome"] != WITHDRAWN
+    is_of_area = is_made & (visits["asset_id"].notna() | visits["place"].notna())
+    outcome, is_reached = visits["outcome"].mask(is_of_area), visits["is_reached"] & ~is_of_area
+    is_fraud, is_unconfirmed = outcome == "fraud", is_unconfirmed_fraud(visits) & ~is_of_area
+    kwh, cost = recovered_kwh(visits), numbers(visits, "cost")
     # A promise is judged on the visits that it was made for, and only once a meter was reached.
-    has_promise = visits["is_answer"] & visits["is_reached"] & visits["probability"].notna()
+    has_promise = visits["is_answer"] & is_reached & visits["probability"].notna()
     has_kwh_promise = has_promise & visits["expected_kwh"].notna()
     columns = {
-        "visits": 1,
-        "reached": visits["is_reached"].astype(int),
-        "frauds": is_fraud.astype(int),
-        "faults": (visits["outcome"] == "fault").astype(int),
-        "no_access": (~visits["is_reached"]).astype(int),
+        "visits": is_made,
+        "reached": is_reached,
+        "frauds": is_fraud,
+        "faults": outcome == "fault",
+        "no_access": outcome == "no_access",
         "recovered_kwh": kwh,
-        "billed_amount": numbers(visits, "billed_amount"),
-        "collected_amount": numbers(visits, "collected_amount"),
+        "billed_amount": visits["billed_amount"],
+        "collected_amount": visits["collected_amount"],
         "cost": np.where(np.isnan(cost), visit_cost, cost),
         "promised_frauds": visits["probability"].where(has_promise),
         "found_frauds": is_fraud.astype(float).where(has_promise),
         "promised_kwh": visits["expected_kwh"].where(has_kwh_promise),
         "found_kwh": np.where(has_kwh_promise, kwh, np.nan),
-        "frauds_without_kwh": (is_fraud & np.isnan(kwh)).astype(int),
-        "visits_without_cost": np.isnan(cost).astype(int),
+        "frauds_without_kwh": is_fraud & np.isnan(kwh),
+        "visits_without_cost": np.isnan(cost),
+        "unconfirmed_frauds": is_unconfirmed,
+        "unconfirmed_billed_amount": visits["billed_amount"].where(is_unconfirmed, 0).fillna(0),
+        "unsettled": outcome == UNSETTLED,
+        "overturned": outcome == OVERTURNED,
+        **visits[_OF_CASES],
+        "area_visits": is_of_area,
+        "area_findings": is_of_area & visits["outcome"].isin(["fraud", "fault"]),
+        **visits[["connections_removed", "accounts_opened"]].fillna(0).astype(int),
     }
     return pd.DataFrame(columns, visits.index)
 
@@ -128,7 +164,11 @@ def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -
     own = ratio(found["after_kwh"], found["before_kwh"])
     peers = ratio(found["peers_after_kwh"], found["peers_before_kwh"])
     found = found.assign(change=(ratio(own, peers) - 1).round(3)).round(dict.fromkeys(_LEVELS, 1))
-    return visits[["customer_id", "inspected_on", "outcome", "is_latest"]].join(found)
+    return (
+        visits[["customer_id", "inspected_on", "outcome", "is_latest"]]
+        .join(found)
+        .join(visits["is_confirmed"])
+    )
 
 
 def use_by_outcome(visits: pd.DataFrame) -> pd.DataFrame:

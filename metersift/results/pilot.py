@@ -8,7 +8,7 @@ that with Robbins's normal-mixture boundary, which chance ever crosses at most 5
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Literal
 
@@ -18,6 +18,12 @@ import pandas as pd
 from metersift.common.arrays import Array
 from metersift.language import Language
 from metersift.ranking.pilot import ARMS
+from metersift.results.past_queues import (
+    Returns,
+    is_unconfirmed_fraud,
+    rate_in_words,
+    unconfirmed_in_words,
+)
 
 ERROR_RATE = 0.05
 POWER = 0.8
@@ -56,6 +62,8 @@ class Verdict:
     lift: float
     lead: float = math.nan
     more_visits: int | None = None
+    returns: Returns = field(default_factory=Returns)
+    unconfirmed_frauds: int = 0
 
 
 def visits_needed(hit_rate: float, lift: float) -> int:
@@ -74,14 +82,18 @@ def visits_needed(hit_rate: float, lift: float) -> int:
     return _fewest(is_enough)
 
 
-def verdict_of(visits: pd.DataFrame, lift: float) -> Verdict:
-    """From the visits that reached the meter, with their `queue`, `pilot_arm` and `outcome`."""
+def verdict_of(orders: pd.DataFrame, visits: pd.DataFrame, lift: float) -> Verdict:
+    """From the pilot's orders, and those of their visits that reached the meter."""
     month, months = pd.factorize(visits["queue"])
     arm = pd.Index(ARMS).get_indexer(visits["pilot_arm"])
     made, frauds = np.zeros((2, len(months), len(ARMS)))
     np.add.at(made, (month, arm), 1)
     np.add.at(frauds, (month, arm), visits["outcome"] == "fraud")
-    return verdict_from_counts(made, frauds, lift)
+    return replace(
+        verdict_from_counts(made, frauds, lift),
+        returns=Returns.of(orders),
+        unconfirmed_frauds=int(is_unconfirmed_fraud(visits).sum()),
+    )
 
 
 def verdict_from_counts(visits: Array, frauds: Array, lift: float) -> Verdict:
@@ -161,18 +173,25 @@ def size_in_words(hit_rate: float, lift: float, visits_a_month: int, language: L
 
 
 def verdict_in_words(verdict: Verdict, language: Language) -> str:
-    """One sentence that decides, and one with the counts behind it."""
+    """One sentence that decides, then how much is back and the counts behind it."""
     counts = language.say(
-        "The model found fraud in {model_frauds} of {model_visits} visits ({model_rate}), "
-        "and your list in {list_frauds} of {list_visits} ({list_rate}).",
+        "The model found fraud in {model_frauds} of {model_visits} visits, {model_rate}, "
+        "and your list in {list_frauds} of {list_visits}, {list_rate}.",
         model_frauds=language.number(verdict.model.frauds),
         model_visits=language.number(verdict.model.visits),
-        model_rate=language.percent(verdict.model.hit_rate),
+        model_rate=rate_in_words(verdict.model.frauds, verdict.model.visits, language),
         list_frauds=language.number(verdict.own_list.frauds),
         list_visits=language.number(verdict.own_list.visits),
-        list_rate=language.percent(verdict.own_list.hit_rate),
+        list_rate=rate_in_words(verdict.own_list.frauds, verdict.own_list.visits, language),
     )
-    return f"{_decision(verdict, language)} {counts}"
+    returns = verdict.returns.in_words(language)
+    sentences = [
+        _decision(verdict, language),
+        returns and f"{returns}.",
+        counts if verdict.model.visits or verdict.own_list.visits else "",
+        unconfirmed_in_words(verdict.unconfirmed_frauds, language),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _decision(verdict: Verdict, language: Language) -> str:

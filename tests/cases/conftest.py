@@ -1,3 +1,3 @@
-from tests.results.conftest import street
+from tests.results.conftest import office, street
 
-__all__ = ["street"]
+__all__ = ["office", "street"]

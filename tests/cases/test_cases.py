@@ -63,6 +63,12 @@ def test_the_highest_months_are_taken_from_the_year_before_the_fall():
         ([], {"start": date(2024, 6, 15)}, "2024-06-15", "by_hand"),
         ([], {"start": date(2023, 6, 1)}, "2023-10-01", "look_back"),
         ([("2024-07-09", "clean")], {}, "2024-07-09", "earlier_visit"),
+        (
+            [("2024-07-09", "overturned")],
+            {"start": date(2024, 4, 1)},
+            "2024-07-09",
+            "earlier_visit",
+        ),
         ([("2024-07-09", "no_access")], {}, "2024-04-01", "fall"),
         ([("2024-07-09", "clean")], {"start": date(2024, 4, 1)}, "2024-04-01", "by_hand"),
         ([("2024-07-09", "fraud")], {"start": date(2024, 4, 1)}, "2024-07-09", "earlier_visit"),
@@ -149,8 +155,8 @@ def test_a_customer_without_fraud_has_a_file_and_no_bill(street, tmp_path):
     ("arguments", "complaint"),
     [
         (["7"], "There is no customer '7'"),
-        ([THIEF, "--start", "2024-11"], "cannot start on 2024-11-01"),
-        ([THIEF, "--visit", "2024-01-01"], "frauds: 2024-10-01"),
+        ([THIEF, "--start", "2024-11"], "claim cannot start on 2024-11-01"),
+        ([THIEF, "--visit", "2024-01-01"], "cases: 2024-10-01"),
         ([THIEF, "--method", "guess"], "after_repair"),
         (["home 0", "--start", "2024-01"], "nothing to bill"),
     ],

@@ -1,8 +1,10 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from metersift.pipelines.job import writing
+from metersift.pipelines.job import reading, writing
 from metersift.store.workspace import Workspace
 from tests import helpers
 
@@ -45,3 +47,39 @@ def street(tmp_path_factory):
         }
         helpers.ingest(job, tables)
     return root
+
+
+class Office:
+    """Runs commands and ingests rows in one workspace."""
+
+    def __init__(self, root, capsys):
+        self.root, self._capsys = root, capsys
+
+    def __call__(self, *arguments, status=0):
+        self._capsys.readouterr()
+        ended = helpers.invoke("--workspace", self.root, *arguments)
+        output = " ".join("".join(self._capsys.readouterr()).split())
+        assert ended == status, output
+        return output
+
+    def record(self, move, *options, customer=THIEF, status=0):
+        return self("case", customer, "--record", move, *options, status=status)
+
+    def ingest(self, **tables):
+        with writing(self.root) as job:
+            return helpers.ingest(job, tables)
+
+    def withdraw_the_first_visits(self):
+        first = next(each for each in self.job.dataset.deliveries if each.table == "inspections")
+        self("withdraw", first.id, "--reason", "The wrong file")
+
+    @property
+    def job(self):
+        return reading(self.root)
+
+
+@pytest.fixture
+def office(street, tmp_path, capsys):
+    """On a copy of the street, whose thief owes 164.70."""
+    copy = shutil.copytree(street, tmp_path / "street", ignore=shutil.ignore_patterns("cases"))
+    return Office(copy, capsys)

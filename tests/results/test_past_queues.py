@@ -8,25 +8,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metersift.language import Language
-from metersift.results.past_queues import (
-    queue_results,
-    result_in_words,
-    traced_to_entries,
-    wilson_interval,
-)
+from metersift.results.past_queues import queue_results, result_in_words, wilson_interval
 from tests.helpers import MONTH
-from tests.results.conftest import visits_of
 
 
-def result_of(frauds, visits, random_frauds=0, random_visits=0, probability=np.nan, kwh=np.nan):
+def result_from(outcomes, selected_as="ranked", unvisited=(), **columns):
+    """Each outcome answers an order. `unvisited` gives the states of some more orders."""
+    visits = pd.DataFrame({"outcome": outcomes, "selected_as": selected_as, **columns}).assign(
+        queue=int(MONTH),
+        is_answer=True,
+        is_reached=lambda rows: ~rows["outcome"].isin(["no_access", "unsettled"]),
+    )
+    others = pd.DataFrame({"state": list(unvisited), "selected_as": "ranked"})
+    orders = pd.concat([visits[["selected_as"]].assign(state="done"), others], ignore_index=True)
+    (result,) = queue_results(orders.assign(month=int(MONTH)), visits)
+    return result
+
+
+def result_of(frauds, visits, random_frauds=0, random_visits=0, probability=np.nan):
     outcomes = ["fraud"] * frauds + ["clean"] * (visits - frauds)
     outcomes += ["fraud"] * random_frauds + ["clean"] * (random_visits - random_frauds)
-    made = visits_of(*((str(at), "2025-06-10", each) for at, each in enumerate(outcomes)))
-    entries = made[["customer_id"]].assign(
-        selected_as=["ranked"] * visits + ["random"] * random_visits, probability=probability
-    )
-    (result,) = queue_results({MONTH: entries}, made.assign(recovered_kwh=kwh))
-    return result
+    selected_as = ["ranked"] * visits + ["random"] * random_visits
+    return result_from(outcomes, selected_as, probability=probability)
 
 
 def words(result):
@@ -34,31 +37,33 @@ def words(result):
 
 
 def test_frauds_are_counted_against_the_random_share():
-    entries = pd.DataFrame(
-        {"customer_id": list("abcdefgh"), "selected_as": ["ranked"] * 5 + ["random"] * 3}
-    )
     outcomes = ["fraud", "fraud", "fault", "clean", "no_access", "fraud", "clean", "clean"]
-    rows = [(name, "2025-06-10", each) for name, each in zip("abcdefgh", outcomes, strict=True)]
-    visits = visits_of(*rows, ("d", "2025-05-10", "fraud"), ("z", "2025-06-10", "fraud"))
-    (result,) = queue_results(
-        {MONTH: entries}, visits.assign(recovered_kwh=[100, 50, 5] + [None] * 7)
-    )
+    kwh = [100, 50, 5] + [None] * 5
+    result = result_from(outcomes, ["ranked"] * 5 + ["random"] * 3, recovered_kwh=kwh)
     assert (result.visits, result.frauds, result.faults, result.no_access) == (4, 2, 1, 1)
     assert (result.hit_rate, result.lift, result.recovered_kwh) == (0.5, 1.5, 155)
     assert "155 kWh recovered; 1 fraud has no figure." in words(result)
 
 
-def test_an_entry_sends_visits_until_one_reaches_the_meter_and_for_a_year_at_most():
-    entries = pd.DataFrame({"customer_id": ["a", "b"], "selected_as": "ranked", "queue": MONTH})
-    visits = visits_of(
-        ("a", "2025-06-03", "no_access"),
-        ("a", "2025-06-20", "fraud"),
-        ("a", "2025-09-01", "clean"),
-        ("b", "2026-08-01", "fraud"),
+def test_a_rate_comes_after_what_is_back_and_with_its_interval():
+    outcomes = ["fraud"] * 4 + ["clean"] * 6 + ["no_access", "unsettled"]
+    result = result_from(outcomes, unvisited=["open"] * 88 + ["cancelled"] * 5)
+    assert words(result).startswith(
+        "12 of 100 back, 88 open. Ranked visits found fraud in 4 of 10, "
+        "a hit rate of 40\xa0% (17\xa0% to 69\xa0%)."
     )
-    traced = traced_to_entries(visits, entries)
-    assert traced["queue"].notna().tolist() == [True, True, False, False]
-    assert traced["is_answer"].tolist() == [False, True, False, False]
+    late = result_from(outcomes, unvisited=["open"] * 3 + ["lapsed"] * 85)
+    assert words(late).startswith("12 of 100 back, 3 open, 85 lapsed. ")
+    from_an_old_manifest = replace(result, ordered=0, back=0, open=0)
+    assert words(from_an_old_manifest).startswith("Ranked visits")
+    assert "No ranked visit has reached a meter" in words(result_from(["no_access"]))
+
+
+def test_an_unconfirmed_fraud_is_named_and_an_overturned_one_is_none():
+    outcomes, is_confirmed = ["fraud", "fraud", "overturned"], pd.array([False, None, True])
+    result = result_from(outcomes, is_confirmed=is_confirmed, recovered_kwh=[1, 2, 400])
+    assert (result.frauds, result.visits, result.recovered_kwh) == (2, 3, 3)
+    assert "1 of the frauds is unconfirmed." in words(result)
 
 
 def test_a_blank_energy_column_is_not_reported_as_zero():

@@ -77,14 +77,19 @@ def test_results_do_not_depend_on_the_partitions(piloted):
 def test_the_pilot_is_sized_before_it_and_judged_after(piloted, original):
     assert "a pilot needs about" in pilot_in_words(reading(original))[0]
     (verdict,) = pilot_in_words(piloted[0])
-    assert verdict.startswith("The model beats your list")
+    ordered = piloted[1]["pilot_arm"].count()
+    assert verdict.startswith(
+        f"The model beats your list, beyond chance. {ordered} of {ordered} back, 0 open. "
+    )
+    assert "100\xa0% (" in verdict
 
 
 def test_a_case_says_which_side_of_the_pilot_chose_the_customer(piloted):
     job, sent = piloted
     entry = sent[sent["pilot_arm"] == "list"].iloc[0]
-    (choice,) = gather_case(job, entry["customer_id"]).choices
-    assert (choice.pilot_arm, choice.rank, choice.model_version) == ("list", entry["rank"], 1)
+    choice = gather_case(job, entry["customer_id"]).choices[-1]
+    assert (choice.pilot_arm, choice.revision, choice.state) == ("list", 2, "done")
+    assert (choice.entry.rank, choice.entry.model_version) == (entry["rank"], 1)
 
 
 def test_use_before_a_visit_is_what_was_first_billed(street):

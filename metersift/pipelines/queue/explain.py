@@ -8,13 +8,13 @@ import pandas as pd
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.fieldwork.eligibility import EXCLUSIONS
+from metersift.fieldwork.records import Subject, Visit
 from metersift.language import Language, message
 from metersift.pipelines.job import Job
+from metersift.reports.outcomes import shown_outcome
 from metersift.reports.pages import DISCLAIMER
-from metersift.store.dataset import Dataset
-from metersift.store.parts import buckets_of, naming_damage
+from metersift.store.parts import naming_damage
 from metersift.store.queues import SCORES, entries_in, published_months, revision_folder
-from metersift.tables import LABELLED_OUTCOMES
 
 _PLACES = {
     "ranked": message("is in the queue, at rank {rank}"),
@@ -25,6 +25,10 @@ _FOUND = {
     "fraud": message("The visit of {day} found fraud."),
     "fault": message("The visit of {day} found a faulty meter."),
     "clean": message("The visit of {day} found nothing wrong."),
+    "unconfirmed fraud": message("Unconfirmed: the visit of {day} reported a suspected fraud."),
+    "unconfirmed fault": message("Unconfirmed: the visit of {day} reported a suspected fault."),
+    "unsettled": message("The reports of the visit of {day} disagree, and it is not yet settled."),
+    "overturned": message("What the visit of {day} found was overturned on appeal."),
 }
 _INNOCENT = {
     "solar": message("It may be innocent: solar."),
@@ -51,7 +55,7 @@ def explanation(
     # What a crew has found since, or just before, takes the place of what was expected.
     was_just_visited = row.get("excluded_because") == "recent_visit"
     months_back = job.settings.queue.revisit_after_months if was_just_visited else 0
-    visit = _latest_visit(job.dataset, customer_id, month.shifted(1 - months_back))
+    visit = _latest_visit(job, customer_id, month.shifted(1 - months_back))
     if visit is not None:
         return [heading, *_findings(visit, language), *_reasons_given(folder, customer_id)]
 
@@ -101,18 +105,17 @@ def _estimate(row: pd.Series, language: Language) -> list[str]:
     return []
 
 
-def _latest_visit(dataset: Dataset, customer_id: str, since: Month) -> pd.Series | None:
-    (bucket,) = buckets_of(pd.Index([customer_id], dtype="str"))
-    visits = dataset.of_customers([customer_id]).inspections(range(bucket, bucket + 1))
-    is_reached = visits["outcome"].isin(LABELLED_OUTCOMES)
-    visits = visits[is_reached & (visits["inspected_on"] >= pd.Timestamp(since.first_day))]
-    return visits.iloc[-1].dropna() if len(visits) else None
+def _latest_visit(job: Job, customer_id: str, since: Month) -> Visit | None:
+    visits = job.ledger.history(Subject.of(customer_id)).visits
+    reached = [v for v in visits if v.outcome != "no_access" and v.inspected_on >= since.first_day]
+    return reached[-1] if reached else None
 
 
-def _findings(visit: pd.Series, language: Language) -> list[str]:
-    lines = [language.say(_FOUND[visit["outcome"]], day=language.day(visit["inspected_on"]))]
-    if "recovered_kwh" in visit:
-        kwh = language.number(visit["recovered_kwh"])
+def _findings(visit: Visit, language: Language) -> list[str]:
+    found = _FOUND[shown_outcome(str(visit.outcome), visit.is_confirmed)]
+    lines = [language.say(found, day=language.day(visit.inspected_on))]
+    if visit.recovered_kwh is not None and visit.outcome != "overturned":
+        kwh = language.number(visit.recovered_kwh)
         lines.append(language.say("{kwh} kWh were recorded as recovered.", kwh=kwh))
     return lines
 

@@ -1,52 +1,88 @@
-"""One customer's file, with the back-billing of a found fraud."""
+"""One customer's file, with the back-billing of a found fraud or fault, and the notice."""
 
 import math
-from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from metersift.cases import life
 from metersift.cases.back_billing import Account, back_billing, months_searched
 from metersift.cases.billed_days import BilledDays
-from metersift.cases.case_file import CaseFile, Choice, bills_in, reissued_since
+from metersift.cases.case_file import (
+    CaseFile,
+    Choice,
+    Entry,
+    Finding,
+    Rule,
+    SourceFile,
+    bills_in,
+    reissued_since,
+    thawed,
+)
 from metersift.cases.references import Similar, most_alike, similar_use
-from metersift.common.arrays import day_number, days_of, first_day_of, texts
+from metersift.common.arrays import as_records, day_number, days_of, first_day_of, texts
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.periods import periods_of
 from metersift.features.as_of import as_first_issued, is_first_issue, known_days
 from metersift.features.customers import CustomerRecords
+from metersift.fieldwork.records import Case, History, Order, Subject
+from metersift.fieldwork.visits import reports_of
+from metersift.ledger import frames
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of, past_partition_of
-from metersift.reports.case import case_report
+from metersift.reports.case import case_report, notice_letter
+from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
-from metersift.store.files import digest_of, write_text
+from metersift.store.files import code_version, digest_of, write_text
 from metersift.store.parts import BUCKETS, buckets_of
-from metersift.store.queues import published_queues
+from metersift.store.queues import entries_in, manifest_in, revision_folder
 
 # Similar customers are sought among about this many, chosen by the hash of their ids.
 _MOST_CUSTOMERS_SEARCHED = 20_000
 _SHOWN_OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
+_LANGUAGE_NAMES = {
+    "en": ("en", "eng", "english", "ingles"),
+    "es": ("es", "esp", "spa", "espanol", "castellano", "spanish", "espanhol"),
+    "pt": ("pt", "ptbr", "por", "portugues", "portuguese"),
+}
 
 
 def gather_case(
     job: Job, customer_id: str, start: date | None = None, visit: date | None = None
 ) -> CaseFile:
-    """Bills the fraud found on the day `visit`, or else the latest one."""
+    """Of the case opened on the day `visit`, or else the latest. A notified one is as frozen."""
+    history = job.ledger.history(Subject.of(customer_id))
+    case = life.case_of(history, visit)
+    if case and case.claim:
+        return thawed(case.claim)
+    if start and not case:
+        raise UsageError(
+            "No visit has found a fraud or a fault here, so there is nothing to bill.",
+            "Ingest the visit's outcome, or leave out --start.",
+        )
+    return _file_now(job, customer_id, history, case, start)
+
+
+def _file_now(
+    job: Job, customer_id: str, history: History, case: Case | None, start: date | None
+) -> CaseFile:
     settings, dataset = job.settings, job.dataset.of_customers([customer_id])
     (bucket,) = buckets_of(pd.Index([customer_id], dtype="str"))
     buckets = range(bucket, bucket + 1)
     now, past = partition_of(dataset, buckets), past_partition_of(dataset, buckets)
-    tables = (now.readings, now.customers, now.inspections, now.events)
-    if all(rows.empty for rows in tables):
+    reported = dataset.rows("inspections", buckets)
+    tables = (now.readings, now.customers, past.customers, now.events, reported)
+    if all(rows.empty for rows in tables) and not history.records:
         raise UsageError(
             f"There is no customer '{customer_id}'.", "Ids are text: check for leading zeros."
         )
-    found_on = _fraud_found_on(now.inspections, visit, start)
+    found = life.visit_of(history, case) if case else None
+    found_on = found.inspected_on if found else None
     readings = _readings_at_visit(dataset, now.readings, found_on) if found_on else now.readings
     days = BilledDays.of(periods_of(ledger_of(readings).bills).rows)
 
@@ -58,54 +94,99 @@ def gather_case(
     record = record_on(pd.DatetimeIndex([found_on or date.today()]))
     log.debug("Reading similar customers' bills")
     similar = _similar(job.dataset, customer_id, record, _months_shown(job, days, found_on))
+    visits = _visits(job, history, reported)
     account = Account(
         days,
-        now.inspections,
+        visits,
         similar.kwh_a_day,
         lambda day: texts(record_on(day), "tariff").fillna("").tolist(),
     )
     price = settings.queue.price_per_kwh
+    used = {int(number) for rows in tables for number in rows.get("delivery", ())}
+    events = now.events.sort_values("occurred_on", ignore_index=True)
     return CaseFile(
         customer_id=customer_id,
         record={name: text for name in _SHOWN_OF_RECORD for text in texts(record, name).dropna()},
         bills=bills_in(readings),
         reissued=reissued_since(readings, now.readings),
-        days=days,
+        billed_kwh_a_day=days.by_month()["kwh_a_day"],
         similar=similar,
-        events=now.events.sort_values("occurred_on"),
-        visits=now.inspections,
-        choices=list(_choices(job, customer_id)),
+        events=events.reindex(columns=["occurred_on", "kind", "note", "delivery", "line"]),
+        visits=visits,
+        choices=[_choice(job, customer_id, order) for order in history.all(Order)],
+        finding=Finding(case.id, str(found.outcome), found.is_confirmed)
+        if case and found
+        else None,
         billing=back_billing(account, found_on, settings.case, price, start) if found_on else None,
-        settings=settings.case,
-        deliveries={int(n) for rows in (*tables, past.customers) for n in rows.get("delivery", ())},
+        rule=Rule.of(settings.case),
+        files=[
+            SourceFile(each.number, each.file_name, each.stored_at.date(), each.sha256)
+            for each in dataset.deliveries
+            if each.number in used and not each.is_from_ledger
+        ],
+        language=settings.language,
+        customer_language=_language(record_on(pd.DatetimeIndex([date.today()])), settings.language),
+        prepared_on=date.today(),
+        code_version=code_version(),
     )
 
 
-def write_case(job: Job, case: CaseFile, out: Path | None = None) -> Path:
-    deliveries = [each for each in job.dataset.deliveries if each.number in case.deliveries]
+def standing_of(job: Job, file: CaseFile) -> life.Standing | None:
+    """Where the file's case stands today, if it has one."""
+    history = job.ledger.history(Subject.of(file.customer_id))
+    return life.standing_of(history, file.finding.case_id, date.today()) if file.finding else None
+
+
+def write_case(job: Job, file: CaseFile, out: Path | None = None) -> Path:
+    """Writes the file, and beside it the notice if there is one. Gives the file's path."""
     # An id is the utility's text, and may not be safe as a file's name.
-    is_safe = case.customer_id.replace("-", "").isalnum()
-    name = case.customer_id if is_safe else digest_of(case.customer_id)
-    path = out or job.workspace / "reports" / "cases" / f"{name}.html"
+    is_safe = file.customer_id.replace("-", "").isalnum()
+    name = file.customer_id if is_safe else digest_of(file.customer_id)
+    day = f".{file.billing.visited_on}" if file.billing else ""
+    path = out or job.workspace / "reports" / "cases" / f"{name}{day}.html"
     if path.is_dir():
         raise UsageError(f"{path} is a folder.", "Name a file, such as --out case.html.")
-    write_text(path, case_report(case, deliveries, job.language))
+    write_text(path, case_report(file, standing_of(job, file)))
+    if file.notice:
+        write_text(notice_beside(path), notice_letter(file))
     return path
 
 
-def _fraud_found_on(visits: pd.DataFrame, asked: date | None, start: date | None) -> date | None:
-    days = sorted(visits.loc[visits["outcome"] == "fraud", "inspected_on"].dt.date)
-    if asked and asked not in days:
-        raise UsageError(
-            f"No fraud was found on {asked}.",
-            f"This customer's frauds: {', '.join(map(str, days)) or 'none'}.",
+def notice_beside(case_file: Path) -> Path:
+    return case_file.with_suffix(".notice.html")
+
+
+def _language(record: pd.DataFrame, usual: str) -> str:
+    """The code of the language that a customer's record names, as in 'Español' or 'pt-BR'."""
+    for written in texts(record, "language").fillna(texts(record, "idioma")).dropna():
+        for code, names in _LANGUAGE_NAMES.items():
+            if plain(written).partition(" ")[0] in names:
+                return code
+        log.warning("The customer's language is not en, es or pt, so a notice is in '%s'.", usual)
+    return usual
+
+
+def _visits(job: Job, history: History, reported: pd.DataFrame) -> pd.DataFrame:
+    """Oldest first. `origins` names the delivery and line of each report that came in a file."""
+    number_of = {each.id: each.number for each in job.dataset.deliveries}
+    rows = as_records(reported)
+
+    def origins(senders: set[tuple[int | None, date]]) -> str:
+        own = (row for row in rows if (row["delivery"], row["inspected_on"]) in senders)
+        return " ".join(f"{row['delivery']}:{row['line']}" for row in own)
+
+    by_day = {
+        pd.Timestamp(visit.inspected_on): origins(
+            {
+                (number_of.get(each.through), each.inspected_on)
+                for each in reports_of(history, visit)
+            }
         )
-    if start and not days:
-        raise UsageError(
-            "No visit has found fraud here, so there is nothing to bill.",
-            "Ingest the visit's outcome, or leave out --start.",
-        )
-    return asked or max(days, default=None)
+        for visit in history.visits
+    }
+    visits = frames.outcomes(job.ledger, [history.subject.name])
+    visits = visits.sort_values("inspected_on", ignore_index=True)
+    return visits.assign(origins=[by_day.get(day, "") for day in visits["inspected_on"]])
 
 
 def _readings_at_visit(dataset: Dataset, readings: pd.DataFrame, visit: date) -> pd.DataFrame:
@@ -140,22 +221,19 @@ def _similar(
     return similar_use(ledger_of(as_first_issued(readings)), shared, months)
 
 
-def _choices(job: Job, customer_id: str) -> Iterator[Choice]:
-    for queue in published_queues(job.workspace):
-        for entry in queue.entries[queue.entries["customer_id"] == customer_id].itertuples():
-            manifest = queue.manifest
-            yield Choice(
-                month=queue.month,
-                campaign=queue.campaign,
-                revision=manifest.revision,
-                selected_as=entry.selected_as,
-                source=entry.source,
-                pilot_arm=entry.pilot_arm if pd.notna(entry.pilot_arm) else None,
-                rank=entry.rank,
-                probability=entry.probability,
-                reasons=entry.reasons if pd.notna(entry.reasons) else "",
-                recipe=manifest.recipe,
-                model_version=manifest.model_version,
-                code_version=manifest.code_version,
-                deliveries=[int(each.partition("-")[0]) for each in manifest.deliveries],
-            )
+def _choice(job: Job, customer_id: str, order: Order) -> Choice:
+    of_order = {name: getattr(order, name) for name in Choice.__annotations__ if name != "entry"}
+    return Choice(**of_order, entry=_entry(job, customer_id, order) if order.revision else None)
+
+
+def _entry(job: Job, customer_id: str, order: Order) -> Entry | None:
+    """None if the revision's files are gone, which must not stop a case."""
+    try:
+        folder = revision_folder(job.workspace, Month(order.month), order.revision, order.campaign)
+    except UsageError:
+        return None
+    manifest, entries = manifest_in(folder), entries_in(folder)
+    deliveries = [int(each.partition("-")[0]) for each in manifest.deliveries]
+    made_by = manifest.recipe, manifest.model_version, manifest.code_version, deliveries
+    own = as_records(entries[entries["customer_id"] == customer_id])
+    return next((Entry(row["rank"], row["reasons"], *made_by) for row in own), None)

@@ -58,18 +58,21 @@ def pilot_months(orders: pd.DataFrame) -> list[Month]:
     return sorted(takewhile(piloted.__contains__, since_it_ended))
 
 
-def pilot_verdict(job: Job, visits: pd.DataFrame, months: list[Month]) -> Verdict:
-    """From the `visits_made` of these queue months."""
+def pilot_verdict(
+    job: Job, orders: pd.DataFrame, visits: pd.DataFrame, months: list[Month]
+) -> Verdict:
+    """From the orders and the `visits_made` of these queue months."""
     is_in_pilot = visits["queue"].isin(months) & visits["pilot_arm"].notna()
     counted = visits[is_in_pilot & visits["is_answer"] & visits["is_reached"]]
-    return verdict_of(counted, job.settings.pilot.lift)
+    ordered = orders[orders["month"].isin(months) & orders["pilot_arm"].notna()]
+    return verdict_of(ordered, counted, job.settings.pilot.lift)
 
 
 def pilot_in_words(job: Job) -> list[str]:
     """The latest pilot's verdict; until its outcomes say anything, the size that one needs."""
-    sentences, language = [], job.language
-    if months := pilot_months(frames.orders(job.ledger)):
-        verdict = pilot_verdict(job, visits_made(job), months)
+    sentences, language, orders = [], job.language, frames.orders(job.ledger)
+    if months := pilot_months(orders):
+        verdict = pilot_verdict(job, orders, visits_made(job), months)
         sentences.append(verdict_in_words(verdict, language))
         if verdict.winner != "undecided" or verdict.more_visits:
             return sentences

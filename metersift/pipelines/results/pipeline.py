@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import Array, days_of, texts
+from metersift.cases.money import with_money
+from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.months import Month
 from metersift.features import columns
@@ -25,7 +27,7 @@ from metersift.pipelines.partitions import past_partition_of, within_reach
 from metersift.pipelines.results.pilot import pilot_months, pilot_verdict
 from metersift.reports.results import write_results_files
 from metersift.results.fairness import fairness, group_counts
-from metersift.results.period import Results, tallies, use_after
+from metersift.results.period import WITHDRAWN, Results, tallies, use_after
 from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
@@ -42,24 +44,31 @@ def gather_results(
     """By default, of the last twelve months with visits."""
     dataset, orders = job.dataset, frames.orders(job.ledger)
     by = _fairness_columns(dataset, job.settings.results.fairness_by, fairness_by)
-    every_visit = visits_made(job).dropna(subset="customer_id")
+    every_visit = pd.concat([visits_made(job), _withdrawn_with_money(job)], ignore_index=True)
     first, last = _period(every_visit, first, last)
     reached = every_visit[every_visit["is_reached"]]
     is_latest = every_visit.index.isin(reached.drop_duplicates("customer_id", keep="last").index)
     visits = every_visit.assign(is_latest=is_latest)[every_visit["month"].between(first, last)]
+    is_of_customer = visits["customer_id"].notna() & (visits["outcome"] != WITHDRAWN)
 
     # Use is followed up to the latest bills, however long ago the period ended.
     latest = max([last, *arrived_months(dataset.deliveries)])
     months = range(first - _MONTHS_BEFORE_VISITS, latest + 1)
     spec = InputSpec(len(months), len(months))
     dataset = within_reach(dataset, spec, range(months.stop, months.stop + 1))
-    survey = partial(_survey, dataset, visits, months, by)
+    survey = partial(_survey, dataset, visits[is_of_customer], months, by)
     partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
     surveys = []
     for number, each in enumerate(job.run("follow use", survey, partitions), 1):
         log.debug("Reading bills: %d of %d", number, len(partitions))
         surveys.append(each)
-    visits = pd.concat(each.visits for each in surveys)
+    surveyed = pd.concat(each.visits for each in surveys)
+    visits = with_money(visits.join(surveyed["zone"]), date.today())
+    # A queue is worked in the month after its own.
+    worked = orders.assign(month=orders["month"] + 1)
+    worked = worked[worked["month"].between(first, last)]
+    unplaced = frames.payments(job.ledger).query("case_id.isna()")
+    is_in_period = pd.Series(month_of(days_of(unplaced["paid_on"]))).between(first, last)
 
     pilot = pilot_months(orders[orders["month"] < last])
     has_pilot = bool(visits["queue"].isin(pilot).any())
@@ -67,11 +76,12 @@ def gather_results(
     return Results(
         first=first,
         last=last,
-        tallies=tallies(visits, job.settings.queue.visit_cost),
-        use_after=_use_after(visits, surveys, months),
+        tallies=tallies(visits, worked, job.settings.queue.visit_cost),
+        use_after=_use_after(surveyed, surveys, months),
         fairness=fairness(pd.concat((each.groups for each in surveys), ignore_index=True)),
         visit_cost=job.settings.queue.visit_cost,
-        pilot=pilot_verdict(job, until_last, pilot) if has_pilot else None,
+        paid_without_case=unplaced.loc[is_in_period.to_numpy(), "amount"].sum(),
+        pilot=pilot_verdict(job, orders, until_last, pilot) if has_pilot else None,
         loss_trend=loss_trend(job, last),
     )
 
@@ -81,6 +91,16 @@ def write_results(job: Job, results: Results, out: Path | None = None) -> Path:
     language = job.language
     write_results_files(results, folder, language, job.settings.case.currency)
     return folder
+
+
+def _withdrawn_with_money(job: Job) -> pd.DataFrame:
+    """Withdrawing a visit's report undoes no notice, so such a case still counts, as no visit."""
+    rows = frames.visits(job.ledger, is_withdrawn=True).dropna(subset="notified_amount")
+    nothing = dict.fromkeys(
+        ["cost", "recovered_kwh", "connections_removed", "accounts_opened"], 0.0
+    )
+    month = month_of(days_of(rows["inspected_on"]))
+    return rows.assign(outcome=WITHDRAWN, is_reached=False, month=month, **nothing)
 
 
 def _period(visits: pd.DataFrame, first: Month | None, last: Month | None) -> tuple[Month, Month]:

@@ -1,6 +1,6 @@
 """The month's report: one file that works offline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from metersift.features import columns
 from metersift.fieldwork.eligibility import EXCLUSIONS
 from metersift.language import Language
 from metersift.reports.drawing import Line, LineChart, MapFrame, line_chart, round_below
+from metersift.reports.outcomes import with_shown_outcomes
 from metersift.reports.pages import render
 from metersift.reports.queue.contents import QueueContents, zone_labels
 from metersift.reports.queue.days import ALL_DAYS, day_km, page_name
@@ -58,14 +59,14 @@ def report_page(contents: QueueContents) -> str:
         all_days=ALL_DAYS,
         outlook=_outlook(contents),
         past=past,
-        last=[(name, each) for name, each in past if each.queue != _POOLED][-1:],
+        latest=[(name, each) for name, each in past if each.queue != _POOLED][-1:],
         past_queues=past_queues,
         in_words=in_words,
         exclusions={code: language.translate(text) for code, text in EXCLUSIONS.items()},
         desk_review=contents.plan.desk_review.fillna({"name": ""}).to_dict("records"),
         thresholds={"far": FAR, "shifted": SHIFTED},
         entries=entries(contents, charts.join(dots.filter(["x", "y"]))),
-        histories=histories(contents),
+        histories=histories(replace(contents, visits=with_shown_outcomes(contents.visits))),
     )
 
 

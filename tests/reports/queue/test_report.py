@@ -1,6 +1,8 @@
 import re
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from metersift.common.measurements import QueueResult
@@ -207,10 +209,29 @@ def test_a_negative_value_is_explained_only_where_it_shows(page):
 
 
 def test_last_months_result_is_on_the_first_screen_with_no_empty_figure(page):
-    assert "April 2025 had a hit rate of 21\xa0%" in page.inner_text("#last-queue")
+    headline = page.inner_text("#last-queue")
+    assert headline.startswith("The queue of April 2025: Ranked visits found fraud in 12 of 57,")
+    assert "a hit rate of 21\xa0% (12\xa0% to 33\xa0%)" in headline
     assert page.locator("#last-queue").bounding_box()["y"] < 300
     assert page.inner_text("#past td[data-label='kWh recovered']") == "–"
     assert not any(text in page.inner_text("main") for text in ("0 kWh recovered", "1,702"))
+
+
+def test_a_past_queue_says_how_much_is_back_and_what_is_unconfirmed(open_page, tmp_path):
+    april = replace(APRIL, ordered=100, back=64, open=30, unconfirmed_frauds=2)
+    contents = contents_of(plan_of(10), past_queues=[april])
+    visits = pd.concat([contents.visits] * 4).assign(
+        inspected_on=pd.date_range("2024-09-01", periods=4)[::-1],
+        outcome=["fraud", "fraud", "unsettled", "overturned"],
+        is_confirmed=pd.array([False, None, None, False], "boolean"),
+    )
+    contents = replace(contents, visits=visits.reset_index(drop=True))
+    page = open_page(written(contents, tmp_path) / "report.html")
+    assert "2025: 64 of 100 back, 30 open, 6 lapsed. Ranked" in page.inner_text("#last-queue")
+    assert all(text in page.inner_text("#past") for text in ("64 of 100 back", "2 unconfirmed"))
+    page.click(f"{ROWS} >> nth=0")
+    shown = page.locator("#visits tbody td:nth-child(2)").all_inner_texts()
+    assert shown == ["unconfirmed fraud", "fraud", "unsettled", "overturned"]
 
 
 def test_users_text_stays_text(page):
