@@ -22,6 +22,8 @@ os.environ.update(
     PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT="false",
 )
 
+os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
+
 
 def open(path: str | os.PathLike[str] = "workspace") -> "Site":
     """Open a workspace for reading, as from a notebook. No server is started."""

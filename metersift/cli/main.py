@@ -54,7 +54,7 @@ def options(
         list[str] | None,
         typer.Option("--set", metavar="SECTION.KEY=VALUE", help="Change a setting."),
     ] = None,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Show the whole log.")] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help="Show every step as it goes.")] = False,
     _: Annotated[
         bool,
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
@@ -72,7 +72,6 @@ def main() -> None:
     # Work is spread over tasks, one a core, so the numeric libraries must not spread it again.
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         os.environ.setdefault(name, "1")
-    os.environ.setdefault("MLFLOW_LOGGING_LEVEL", "ERROR")
     logging.getLogger("great_expectations").setLevel(logging.ERROR)
     # A full disk is for the run to report, not for the log file.
     logging.raiseExceptions = False

@@ -48,6 +48,7 @@ class _Reporter(logging.Handler):
         console = self._status.console
         is_overdue = time.monotonic() - self._last_shown > _PLAIN_PROGRESS_SECONDS
         is_sign_of_life = is_overdue and record.levelno == logging.DEBUG and not console.is_terminal
+        is_sign_of_life &= self.printed_from <= logging.INFO
         if record.levelno >= self.printed_from or is_sign_of_life:
             console.print(text)
             self._last_shown = time.monotonic()

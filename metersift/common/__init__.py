@@ -1,1 +1,1 @@
-"""What every package shares: errors, findings, months, arrays and the mapper."""
+"""What every package shares: errors, months, arrays and the mapper."""

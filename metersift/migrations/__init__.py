@@ -25,7 +25,7 @@ def upgraded(root: Path) -> Workspace:
     if workspace.format_version < FORMAT_VERSION:
         with workspace.locked(_WAIT_SECONDS):
             if workspace.format_version < FORMAT_VERSION:
-                log.info("Converting the workspace to format %d.", FORMAT_VERSION)
+                log.warning("Converting the workspace to format %d, once.", FORMAT_VERSION)
                 _convert(workspace, with_models=True)
     return workspace
 

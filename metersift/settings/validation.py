@@ -60,7 +60,9 @@ def validated(model: type[Model], values: Mapping[str, Any], noun: str) -> Model
         error = invalid.errors()[0]
     name = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
-        known = _keys_beside(model, error["loc"])
+        # A key may have been put in a section that it does not belong to.
+        at_the_top = [key for key in model.model_fields if key == error["loc"][-1]]
+        known = at_the_top or _keys_beside(model, error["loc"])
         raise UsageError(f"There is no {noun} '{name}'.", did_you_mean(name, known))
     complaint = error["msg"].removeprefix("Value error, ")
     if not name:
