@@ -45,7 +45,7 @@ def erase_reports(job: Job, customer: Customer) -> int:
     """Deletes those that name the customer. A command makes each of them again."""
     reports = job.workspace / "reports"
     names = (customer.id, digest_of(customer.id))
-    files = [path for path in reports.glob("cases/*") if path.stem in names]
+    files = [path for path in reports.glob("cases/*") if path.name.partition(".")[0] in names]
     for page in reports.glob("ingest-*.html"):
         # The page goes last, so that a repeat still finds its bad rows.
         together = [*reports.glob(f"{page.stem}-bad-rows-*.csv"), page]

@@ -38,11 +38,15 @@ def erased_use(deliveries: Sequence[Delivery]) -> Dataset:
 
 
 def keep_use(workspace: Workspace, delivery: Delivery, rows: pd.DataFrame) -> None:
-    """Keeps what the balance needs of a delivery's rows of erased customers. Safe to repeat."""
+    """Keeps what the balance needs of a delivery's rows of erased customers.
+
+    What is kept already stands: after a crash, some of its rows may have left the delivery.
+    """
     rows = _nameless(rows, delivery, Erased.of(workspace))
     kept = erased_use([delivery]).rows(delivery.table).drop(columns="delivery")
-    if len(others := kept[~kept["customer_id"].isin(rows["customer_id"])]):
-        rows = pd.concat([others, rows], ignore_index=True)
+    if len(kept):
+        new = rows[~rows["customer_id"].isin(kept["customer_id"])]
+        rows = pd.concat([kept, new], ignore_index=True)
     rows["bucket"] = buckets_of(pd.Index(rows["customer_id"]))
     with workspace.staging() as scratch:
         write_part(scratch, 0, as_arrow(rows.sort_values("bucket", kind="stable")))
