@@ -1,6 +1,5 @@
 """How a file is read, worked out from its header and first rows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -22,12 +21,12 @@ from metersift.sources.bills.reshaping import batch_with_ends, layout_with_ends,
 from metersift.sources.bills.row_kinds import RowKindColumns
 from metersift.sources.doubts import doubts_about
 from metersift.sources.formats.delimited import open_delimited
-from metersift.sources.formats.grid import Batch, Grid, batch_of_rows, replace_texts
+from metersift.sources.formats.grid import Batch, Grid, batch_of_rows
 from metersift.sources.formats.parquet import open_parquet
 from metersift.sources.formats.workbook import open_workbook
 from metersift.sources.headers.channels import MEASURES
 from metersift.sources.headers.finder import HeaderFinder
-from metersift.sources.headers.layout import Layout, layout_of
+from metersift.sources.headers.layout import layout_of
 from metersift.sources.headers.problems import layout_problems
 from metersift.sources.headers.wide import intervals_a_day
 from metersift.sources.intervals.timestamps import TIME_COLUMNS, Timestamps, find_timestamps
@@ -35,9 +34,9 @@ from metersift.sources.problems import Problem
 from metersift.sources.row_states import leave_out_void_rows
 from metersift.sources.rows import Verdicts
 from metersift.sources.values.cells import Cells, Notation
-from metersift.sources.values.coordinates import LARGEST_DEGREES, degrees_of, holds_pairs
+from metersift.sources.values.coordinates import with_unnamed_coordinates
 from metersift.sources.values.dates import BILL_SPACING, DAY_SPACING
-from metersift.sources.values.filters import filter_rows
+from metersift.sources.values.filters import filter_rows, without_guards
 from metersift.sources.values.notation import (
     energy_columns,
     is_units_row,
@@ -45,7 +44,6 @@ from metersift.sources.values.notation import (
     settle_notation,
     stated_unit,
 )
-from metersift.sources.words import plain
 from metersift.tables import Table
 
 _OPENERS = {
@@ -54,7 +52,6 @@ _OPENERS = {
 }
 _HEAD_CELLS = 2_000_000
 _FIRST_ROWS = 20_000
-_AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?([xy])(?: ?coord\w*)?")
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 # What a bill says of itself, and a day of intervals cannot.
 _OF_A_BILL = ("band", "is_estimated", "meter_status", "reader_remark", "payment_rating", "known_on")
@@ -77,7 +74,7 @@ class Preview:
         self.source, self._file_name = source, path.name
         self.grid = _open_grid(path, HeaderFinder(table, source, limits))
         self.layout = layout_of(self.grid.header, table, source)
-        rest: Iterator[Batch] = map(_without_guards, self.grid.batches)
+        rest: Iterator[Batch] = map(without_guards, self.grid.batches)
         self.head = _head(rest, len(self.grid.header), allow_empty)
         if (at := span_column(self.layout, self.head[0])) is not None:
             self.layout = layout_with_ends(self.layout, at)
@@ -95,7 +92,7 @@ class Preview:
             unused = _OF_A_BILL if self.timestamps else TIME_COLUMNS
             self.layout = self.layout.without("timestamp", *unused)
         else:
-            self.layout = _with_unnamed_coordinates(self.layout, self.head[0])
+            self.layout = with_unnamed_coordinates(self.layout, self.head[0])
         hours, units = self._interval_hours(), own_units(self.head[0], self.layout)
         self.notation = replace(self.notation, own_units=units, interval_hours=hours)
         unit = stated_unit(self.head[0], self.layout, self.grid.titles, may_be_power=hours > 0)
@@ -178,33 +175,6 @@ class Preview:
 
 def _usual_gap(minutes: pd.Series) -> float:
     return float(minutes.diff().median())
-
-
-def _with_unnamed_coordinates(layout: Layout, first: Batch) -> Layout:
-    """A column that holds both, or an X and a Y that hold degrees."""
-    if not (layout.is_open("latitude") and layout.is_open("longitude")):
-        return layout
-    axes = {}
-    for at in layout.unaccounted:
-        column, name = first.cells[at], layout.header[at]
-        if holds_pairs(column):
-            return layout.with_columns(latitude=(at,), longitude=(at,))
-        if axis := _AXIS.fullmatch(plain(name)):
-            ours = "longitude" if axis[1] == "x" else "latitude"
-            degrees = pd.Series(degrees_of(column, ours, name)).abs()
-            if degrees.median() <= LARGEST_DEGREES[ours] and (degrees % 1 > 0).any():
-                axes[ours] = (at,)
-    return layout.with_columns(**axes) if len(axes) == 2 else layout
-
-
-def _without_guards(batch: Batch) -> Batch:
-    """Without the marks that keep a spreadsheet from altering a cell: '0731 and ="0731"."""
-    cells = batch.cells.copy(deep=False)
-    for at in cells.select_dtypes("category"):
-        if (texts := cells[at].cat.categories).str.startswith(("'", "=")).any():
-            bare = texts.str.replace(r"^'([-+=@\d].*|\w*\d\w*)$|^=\"(.*)\"$", r"\1\2", regex=True)
-            cells[at] = replace_texts(cells[at], bare)
-    return replace(batch, cells=cells)
 
 
 def _open_grid(path: Path, finder: HeaderFinder) -> Grid:

@@ -32,7 +32,7 @@ def recognised(header: Sequence[str], table: Table) -> dict[str, list[int]]:
     found = {}
     for ours, column in declaration.readable.items():
         for synonym in HEADERS[table][ours]:
-            offered = whole.get(synonym) or in_a_group.get(synonym, ())
+            offered = whole.get(synonym) or in_a_group.get(synonym, [])
             if fitting := [at for at in offered if _may_hold(header[at], column.quantity)]:
                 found[ours] = fitting
                 break

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
-from metersift.sources.formats.grid import as_text, map_texts
+from metersift.sources.formats.grid import Batch, as_text, map_texts
+from metersift.sources.headers.layout import Layout
 from metersift.sources.values.numbers import parse_numbers
 from metersift.sources.words import NO_VALUE, any_of, plain
 
@@ -16,6 +17,7 @@ _SAYS_NEGATIVE = {
     "latitude": any_of(r"(?<!\bn )s, south, sur, sul"),
     "longitude": any_of(r"(?<!\be )[wo], west, oeste"),
 }
+_AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?([xy])(?: ?coord\w*)?")
 _PART = r"(\d+(?:[.,]\d+)?)"
 _APART = r"""[\s°º˚:'’′´"”″]"""
 _DEGREES = re.compile(
@@ -29,7 +31,24 @@ _PAIR = re.compile(
 )
 
 
-def holds_pairs(column: pd.Series) -> bool:
+def with_unnamed_coordinates(layout: Layout, first: Batch) -> Layout:
+    """A column that holds both, or an X and a Y that hold degrees."""
+    if not (layout.is_open("latitude") and layout.is_open("longitude")):
+        return layout
+    axes = {}
+    for at in layout.unaccounted:
+        column, name = first.cells[at], layout.header[at]
+        if _holds_pairs(column):
+            return layout.with_columns(latitude=(at,), longitude=(at,))
+        if axis := _AXIS.fullmatch(plain(name)):
+            ours = "longitude" if axis[1] == "x" else "latitude"
+            degrees = pd.Series(degrees_of(column, ours, name)).abs()
+            if degrees.median() <= LARGEST_DEGREES[ours] and (degrees % 1 > 0).any():
+                axes[ours] = (at,)
+    return layout.with_columns(**axes) if len(axes) == 2 else layout
+
+
+def _holds_pairs(column: pd.Series) -> bool:
     """Whether most of a column's first texts give both coordinates."""
     texts = column.cat.categories[:100] if column.dtype == "category" else ()
     return 2 * sum(bool(_PAIR.fullmatch(text)) for text in texts) > len(texts)

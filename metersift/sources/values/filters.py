@@ -1,7 +1,8 @@
-"""Leaves out the rows that are not the table's data: blanks, totals, notes, and `--where`."""
+"""Leaves out what is not the table's data: blanks, totals, notes, `--where`, cells' guards."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ import pandas as pd
 from metersift.common.arrays import Array
 from metersift.common.errors import UsageError
 from metersift.findings import reading
-from metersift.sources.formats.grid import as_text, map_texts
+from metersift.sources.formats.grid import Batch, as_text, map_texts, replace_texts
 from metersift.sources.headers.matching import position_of
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.words import TOTALS, plain
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)")
+_GUARDED = r"^'([-+=@\d].*|\w*\d\w*)$"
 _NOTE = r"^(?:```|#|\*)|\w[ :]+\w"
 
 
@@ -44,6 +46,15 @@ def filter_rows(cells: Cells) -> None:
     verdicts.set_aside(cells.batch.is_overlong, reading.TOO_MANY_CELLS())
     for condition in cells.layout.source.where:
         verdicts.set_aside(~_meets(cells, condition), reading.WHERE(condition=condition))
+
+
+def without_guards(batch: Batch) -> Batch:
+    """Without the apostrophe that keeps a spreadsheet from altering a cell, as in '0731."""
+    cells = batch.cells.copy(deep=False)
+    for at in cells.select_dtypes("category"):
+        if (texts := cells[at].cat.categories).str.startswith("'").any():
+            cells[at] = replace_texts(cells[at], texts.str.replace(_GUARDED, r"\1", regex=True))
+    return replace(batch, cells=cells)
 
 
 def columns_in(where: Sequence[str]) -> set[str]:

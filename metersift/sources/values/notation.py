@@ -54,10 +54,10 @@ def is_units_row(first: Batch, layout: Layout) -> bool:
 
 def own_units(first: Batch, layout: Layout) -> dict[str, str]:
     """For the nameplate and unmetered use: the unit in an option, under the header, or in it."""
-    found = {}
+    found, options = {}, {str(ours): unit for ours, unit in layout.source.units.items()}
     for ours in filter(layout.has, _WITH_OWN_UNITS):
         scales = SCALES[str(layout.table.columns[ours].quantity)]
-        if plain(stated := layout.source.units.get(ours, "")) not in ("", *scales):
+        if plain(stated := options.get(ours, "")) not in ("", *scales):
             raise UsageError(f"'{stated}' is not a unit of {ours}.", f"Use {', '.join(scales)}.")
         has_row = is_units_row(first, layout)
         under = [str(first.cells[at].iloc[0]) for at in layout.positions(ours) if has_row]
