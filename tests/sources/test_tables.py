@@ -50,7 +50,7 @@ def test_an_unknown_outcome_is_named_and_shown(opened):
     assert rows.values(verdict, [1]) == ["Dog"]
 
 
-@pytest.mark.parametrize("units", [",,kVA,", ",,(amps),°", "-,,kW,m2"])
+@pytest.mark.parametrize("units", [",,kVA,", ",,(amps),°", "-,,kW,m2", ",,$,", ",,-,-"])
 def test_a_units_row_among_customers_is_not_a_bad_row(verdicts, units):
     content = f"id,zone,load,latitude\n{units}\nA,N,5,40.1"
     assert verdicts(content, table="customers") == {"units_row": [2]}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from metersift.common.arrays import days_of, month_of, numbers, texts
+from metersift.common.arrays import days_of, month_of, numbers, ratio, texts
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
 from metersift.consumption.monthly import monthly_series
@@ -32,9 +32,8 @@ def implausible_supply(new: Delivery, dataset: Dataset, partition_rows: int) -> 
         <= rows["customer_id"].map(own.groupby("customer_id")["period_end"].max())
     ]
     supplied = _daily_use(monthly_series(ledger_of(rows)).groupby("customer_id").tail(1))
-    unmetered_share = pd.Series(
-        numbers(own, "unmetered_kwh") / numbers(own, "kwh"), own["customer_id"]
-    )
+    share = ratio(numbers(own, "unmetered_kwh"), numbers(own, "kwh"))
+    unmetered_share = pd.Series(share, own["customer_id"])
     lights = supplied * unmetered_share.groupby(level=0).last().reindex(supplied.index).fillna(0)
 
     assets = (

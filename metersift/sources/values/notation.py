@@ -18,7 +18,9 @@ from metersift.sources.values.numbers import decimal_mark, without_currency, wit
 from metersift.sources.values.quantities import SCALES, split_units
 from metersift.sources.words import KW_A_UNIT, KWH_A_UNIT, plain, unit_named, with_plain_units
 
-_OTHER_UNIT = re.compile(r"(?i)[(\[].*[)\]]|[kmµ°]?(v|a|w|va|m2?|c|%|°)|deg(rees)?|grados|graus")
+_OTHER_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|[kmµ°]?(v|a|w|va|m2?|c|%|°)|deg(rees)?|grados|graus|[-$€£]"
+)
 
 _WITH_OWN_UNITS = ("rated_kva", "no_load_loss_w", "load_loss_w", "unmetered_kwh")
 # In a header of energy, these change its figures in a way that `unit_named` does not know.
