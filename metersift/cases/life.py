@@ -78,6 +78,12 @@ def _paid(history: History, case: Case) -> float | None:
     return round(max(visit.collected_amount, before) + since, 2)
 
 
+def paid_by(history: History, case: Case, day: date) -> float:
+    """What had been collected on that day."""
+    later = (p for p in payments_of(history, case) if p.paid_on > day and not p.is_write_off)
+    return round((case.paid or 0) - sum(each.amount for each in later), 2)
+
+
 def balance(history: History, case: Case) -> float:
     """What is still to pay. Before a notice, it goes by the inspections' `billed_amount`."""
     billed = visit_of(history, case).billed_amount if case.owed_amount is None else case.owed_amount

@@ -12,11 +12,11 @@ def with_money(visits: pd.DataFrame, today: date) -> pd.DataFrame:
     """The ledger's visits, with each `..._amount` that results add up.
 
     A notice takes the place of an imported `billed_amount`, and a decision that of the notice.
-    A case that the office dropped has billed no more than was collected.
+    A notified case that the office dropped has billed no more than was collected.
     """
     owed, paid = visits["owed_amount"], visits["paid"].fillna(0)
     billed = owed.fillna(visits["billed_amount"])
-    is_given_up = visits["dropped_by"] == "office"
+    is_given_up = owed.notna() & (visits["dropped_by"] == "office")
     collected = visits["paid"].fillna(visits["collected_amount"])
 
     late = pd.Series(0.0, visits.index)

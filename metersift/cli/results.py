@@ -13,8 +13,7 @@ from metersift.common.errors import UsageError
 from metersift.common.loading import loading_libraries
 
 _AREAS_SHOWN = 10
-_MOVES = ("notice", "appeal", "decision", "instalments", "payment", "reversal", "write-off", "drop")
-MoveKind = StrEnum("MoveKind", _MOVES)
+MoveKind = StrEnum("MoveKind", "notice appeal decision instalments payment reversal write-off drop")
 
 commands = typer.Typer()
 

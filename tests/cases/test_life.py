@@ -138,6 +138,7 @@ def test_the_notice_gives_the_sum_and_the_right_to_appeal_and_no_source(office):
     office.ingest(events=pd.DataFrame({"customer_id": [THIEF], **tip}))
     office("visit", THIEF, "--note", "A neighbour pointed")
     office.record("payment", "--amount", 64.7, "--on", "2024-10-05")
+    office.record("payment", "--amount", 5, "--on", "2024-11-02")
     office.record("notice", "--on", "2024-11-01")
     page, letter = pages(office)
     assert (

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from metersift.common.months import Month
-from metersift.ledger.schema import TABLE_OF
 from metersift.pipelines.queue.explain import explanation
 from metersift.pipelines.results.pipeline import gather_results
 from tests import helpers
@@ -82,9 +81,16 @@ def test_unconfirmed_unsettled_and_overturned_are_told_apart(office):
     for move in (["notice"], ["appeal"], ["decision", "--amount", 0]):
         office.record(*move)
     expected = {
-        "visits": 4, "reached": 3, "no_access": 0, "unsettled": 1, "overturned": 1,
-        "frauds": 1, "unconfirmed_frauds": 1, "unconfirmed_billed_amount": 70,
-        "billed_amount": 70, "recovered_kwh": 0,
+        "visits": 4,
+        "reached": 3,
+        "no_access": 0,
+        "unsettled": 1,
+        "overturned": 1,
+        "frauds": 1,
+        "unconfirmed_frauds": 1,
+        "unconfirmed_billed_amount": 70,
+        "billed_amount": 70,
+        "recovered_kwh": 0,
     }
     assert total(office)[list(expected)].to_dict() == expected
     said = office("results")
@@ -118,12 +124,11 @@ def test_the_offices_orders_are_a_group_and_say_how_many_are_back(office):
 
 
 def test_an_erased_customers_visit_and_money_still_count(office):
+    office.ingest(inspections=visits_of((THIEF, "2024-10-01", "fraud")).assign(billed_amount=500.0))
     office.record("payment", "--amount", 60)
-    with office.job.ledger.changing() as changes:
-        for table in TABLE_OF.values():
-            erased = table.update().values(subject_kind="erased", subject="1")
-            changes.connection.execute(erased.filter_by(subject=THIEF))
-    assert total(office)[["visits", "frauds", "collected_amount"]].tolist() == [2, 1, 60]
+    office("erase", THIEF, "--yes", "--reason", "They asked")
+    figures = ["visits", "frauds", "billed_amount", "collected_amount"]
+    assert total(office)[figures].tolist() == [2, 1, 500, 60]
 
 
 @pytest.mark.parametrize(

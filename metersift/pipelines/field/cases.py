@@ -62,7 +62,8 @@ def record_move(
 
     def notify(history: History, case: Case) -> None:
         claimed = amount or (file.claim.amount if file.claim else 0)
-        notice = Notice(on, claimed, amount is not None, life.due_after(on, days), case.paid or 0)
+        due_on, paid = life.due_after(on, days), life.paid_by(history, case, on)
+        notice = Notice(on, claimed, amount is not None, due_on, paid)
         life.notify(history, case, on, frozen(replace(file, notice=notice)), claimed, days)
 
     moves: dict[str, Callable[[History, Case], None]] = {
