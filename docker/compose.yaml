@@ -1,7 +1,7 @@
 # Set POSTGRES_PASSWORD and PREFECT_PASSWORD (letters and digits) in docker/.env first.
 # Behind a proxy, also set MLFLOW_PUBLIC_HOST and OUTPUTS_URL there.
-# Before rebuilding with a newer metersift, back up the databases, which are migrated at start:
-#   docker compose exec -T postgres pg_dumpall --username=metersift > backup.sql
+# Before rebuilding with a newer metersift, back up as docs/tasks/team.md shows: the databases are
+# migrated at start.
 name: metersift
 
 # No shared tag: services that build the same one collide. They share the layers all the same.
