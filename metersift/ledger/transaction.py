@@ -98,11 +98,17 @@ class Transaction:
                 if isinstance(record, Visit):
                     with_news.append(history.subject)
         for table, rows in new.items():
-            self.connection.execute(table.insert(), rows)
+            self.connection.execute(table.insert(), _without_blank_columns(rows))
         for table, rows in changed.items():
             self.connection.execute(table.update().filter_by(id=sql.bindparam("key")), rows)
         self.note_uncopied(with_news)
         self.connection.execute(COUNTER.update().values(next_id=self._next_id))
+
+
+def _without_blank_columns(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Most files fill in only a few, and a blank takes as long to send as a value."""
+    filled = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    return [{name: row[name] for name in filled} for row in rows]
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:
