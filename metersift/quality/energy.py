@@ -21,7 +21,9 @@ LOSSES = frozenset(
     | {"incomplete_day"}
 )
 # A file of nothing but these has done its job without giving a month.
-_NEED_NO_MONTH = frozenset({"exported_energy", "superseded_bill", "cancelled_bill", "void_bill"})
+_NEED_NO_MONTH = frozenset(
+    {"exported_energy", "superseded_bill", "cancelled_bill", "void_bill", "cut_day"}
+)
 # These two explain kWh, and are never reported as findings.
 _NO_ADVANCE = Kind(
     "no_advance",

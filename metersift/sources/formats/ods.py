@@ -55,7 +55,8 @@ def ods_sheets(path: Path, choose: SheetChoice) -> Iterator[Sheet]:
 
 def _row(element: Element, top: int, merged: list[tuple[range, range]]) -> FilledRow:
     """The row's filled cells. The areas that they span are added to `merged`."""
-    row, left = {}, 0
+    row: FilledRow = {}
+    left = 0
     for cell in element:
         repeats = _count(cell, "columns-repeated")
         if text := _text(cell):

@@ -255,3 +255,15 @@ def test_the_rest_of_a_day_joins_its_start_and_is_no_correction(newcomer, hour):
     assert series(newcomer) == {"2025-02": 672}
     readings = newcomer.job.dataset.readings(ALL_BUCKETS)
     assert known_days(readings, {}).max() == day_number(pd.Timestamp("2025-03-01"))
+
+
+def test_half_a_day_waits_for_its_rest_and_a_day_of_gaps_is_named(newcomer):
+    def codes_of(hours):
+        stamps = pd.Timestamp("2025-02-01") + pd.to_timedelta(list(hours), "h")
+        rows = pd.DataFrame({"id": A, "start": stamps, "kwh": 1})
+        return {each.code for each in newcomer.send("readings", rows)[0].findings}
+
+    assert "cut_day" in codes_of(range(12))
+    assert "incomplete_day" in codes_of([*range(12, 30), *range(40, 48)])
+    assert "contained_stretch" in codes_of(range(20, 40))
+    assert series(newcomer) == {"2025-02": 48}
