@@ -210,3 +210,11 @@ def test_a_wrong_move_is_refused_and_changes_nothing(office, arguments, complain
 
 def test_a_customer_without_a_finding_has_no_case_to_move(office):
     assert "there is no case" in office.record("drop", customer="home 0", status=2)
+
+
+def test_erasure_takes_the_file_and_the_notice(office):
+    office.record("notice")
+    folder = office.root / "reports" / "cases"
+    assert len(list(folder.iterdir())) == 2
+    office("erase", THIEF, "--yes", "--reason", "They asked")
+    assert not list(folder.iterdir())

@@ -136,15 +136,15 @@ def test_the_filled_workbook_reads_back_with_its_crew(new_job, tmp_path, languag
     assert set(visits["crew"].dropna()) == ({"2"} if field.crews else set())
 
 
-def test_a_crews_second_copy_replaces_its_first_and_no_other_crews(new_job, tmp_path):
+def test_a_blank_in_a_crews_second_copy_erases_nothing(new_job, tmp_path):
     written(contents_of(plan_of(18), "es", TWO_CREWS), tmp_path)
-    for at, (crew, is_corrected) in enumerate([(1, False), (2, False), (1, True)]):
+    for at, (crew, has_a_blank) in enumerate([(1, False), (2, False), (1, True)]):
         book = openpyxl.load_workbook(tmp_path / "queue.xlsx")
         fill_in(sheet := book[f"Cuadrilla {crew}"])
-        if is_corrected:
+        if has_a_blank:
             next(cell for cell in sheet[2] if cell.value == "fraude").value = None
         book.save(tmp_path / f"{at}.xlsx")
         ingest_files(new_job, [Upload(tmp_path / f"{at}.xlsx", "inspections")])
     visits = pd.concat(new_job.dataset.inspections_in_parts(1000))
-    assert visits["crew"].value_counts().to_dict() == {"1": 4, "2": 5}
-    assert visits.loc[visits["outcome"] == "fraud", "crew"].tolist() == ["2"]
+    assert visits["crew"].value_counts().to_dict() == {"1": 5, "2": 5}
+    assert sorted(visits.loc[visits["outcome"] == "fraud", "crew"]) == ["1", "2"]
