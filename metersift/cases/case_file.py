@@ -71,7 +71,7 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Found:
     """The fraud or fault that opened a case, with the case's id in the ledger."""
 
     case_id: int
@@ -117,7 +117,7 @@ class CaseFile:
     events: Rows
     visits: Rows
     choices: list[Choice]
-    finding: Finding | None
+    finding: Found | None
     billing: BackBilling | None
     rule: Rule
     files: list[SourceFile]

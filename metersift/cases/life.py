@@ -13,11 +13,12 @@ FINDINGS = ("fraud", "fault")
 
 
 def follow(history: History) -> None:
-    """Opens a draft for each finding, and settles or reopens each case by its payments.
+    """Opens a draft for each finding on an account, and settles or reopens cases by their payments.
 
     A draft whose finding is gone is dropped. A notified case stays: only the office ends that.
     """
-    found = [visit.id for visit in history.visits if visit.outcome in FINDINGS]
+    has_account = history.subject.kind not in ("asset", "place")
+    found = [visit.id for visit in history.visits if has_account and visit.outcome in FINDINGS]
     with_case = {case.visit_id for case in history.all(Case)}
     for visit_id in found:
         if visit_id not in with_case:
@@ -165,13 +166,16 @@ def is_a_payment(history: History, report: Report) -> bool:
 
 def record_payments(history: History, payments: Sequence[Payment]) -> None:
     """Adds one file's payments, less those that are on record. Twins within the file both count."""
-    on_record = [_identity(each) for each in history.all(Payment) if not each.is_withdrawn]
+    on_record = sorted(history.all(Payment), key=lambda each: each.is_withdrawn)
     for payment in sorted(payments, key=lambda each: each.paid_on):
-        if _identity(payment) in on_record:
-            on_record.remove(_identity(payment))
-        else:
+        twin = next((each for each in on_record if _identity(each) == _identity(payment)), None)
+        if twin is None:
             history.add(payment)
-            follow(history)
+        else:
+            on_record.remove(twin)
+            if twin.is_withdrawn:
+                twin.through, twin.is_withdrawn = payment.through, False
+        follow(history)
 
 
 def _identity(payment: Payment) -> tuple[object, ...]:

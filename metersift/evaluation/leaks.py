@@ -1,5 +1,6 @@
 """The leak alarm: inputs that seem to know the outcome, because they were written after it."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ RARE_SHARE, RARE_LIFT, RARE_RATE = 0.15, 5.0, 0.4
 _CHANCE = 1e-6
 # Readings add little if attributes alone reach this share of the model's AUC above chance.
 _ATTRIBUTES_SHARE = 0.9
+# An alarm reaches logs and MLflow, and a value of any other column may name a person.
+_QUOTED_COLUMNS = ("zone", "tariff", "property_type", "feeder")
 
 
 @dataclass(frozen=True)
@@ -43,8 +46,10 @@ def input_leaks(examples: Examples) -> Iterator[Leak]:
             if value == "":
                 yield Leak.of(training.LEAK_MISSING_ATTRIBUTE(**evidence), rows, name)
             else:
-                found = training.LEAK_RARE_VALUE(value=value, **evidence)
-                yield Leak.of(found, rows, f"{name} '{value}'")
+                mark = f"(not shown, {zlib.crc32(str(value).encode()) % 1000})"
+                shown = value if name in _QUOTED_COLUMNS else mark
+                found = training.LEAK_RARE_VALUE(value=shown, **evidence)
+                yield Leak.of(found, rows, f"{name} '{shown}'")
     is_gapped = pd.Series(has_gaps(inputs), inputs.index)
     for value, rows, evidence in _suspect_values(is_gapped, examples, MISSING_MONTHS):
         found = training.LEAK_MISSING_MONTHS(a_or_no="a" if value else "no", **evidence)

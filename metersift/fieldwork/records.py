@@ -90,7 +90,7 @@ OBSERVED = tuple(each.name for each in fields(Observations) if each.name != "id"
 
 @dataclass(kw_only=True)
 class Report(Observations):
-    """One row or form about a visit, as it came. It is withdrawn, but never changed.
+    """One row or form about a visit, as it came. What it says is never changed.
 
     Attributes:
         through: The id of its delivery, or the name of another road, such as `command`.

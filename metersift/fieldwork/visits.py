@@ -32,15 +32,22 @@ def crew_key(name: str | None) -> str | None:
 def record(history: History, report: Report) -> Visit:
     """Adds a report to its visit, which is made and matched to an order if it is new.
 
-    A report that only repeats an earlier one is not kept a second time.
+    A report that only repeats an earlier one is not kept a second time. If that one was withdrawn,
+    it stands again in its old place, so that what corrected it still does.
     """
     visit = visit_for(history, report)
     if visit is None:
         order = orders.order_for(history, report.inspected_on)
         visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order and order.id))
-    if report.is_decision or not any(_repeats(report, each) for each in reports_of(history, visit)):
+    earlier = [each for each in history.all(Report) if each.visit_id == visit.id]
+    twin = next((each for each in earlier if _repeats(report, each)), None)
+    if report.is_decision or twin is None:
         history.add(replace(report, visit_id=visit.id))
-        merge(history)
+    elif twin.is_withdrawn:
+        twin.through, twin.is_withdrawn = report.through, False
+    else:
+        return visit
+    merge(history)
     return visit
 
 

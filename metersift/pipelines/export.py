@@ -84,19 +84,16 @@ def _rows_in_force(dataset: Dataset, table: Table, partition_rows: int) -> Itera
     if not deliveries:
         raise UsageError(f"No {table} are stored.", f"Ingest them with --{table}.")
     columns = list(dict.fromkeys(name for each in deliveries for name in each.columns))
-    for buckets in bucket_ranges(
-        math.ceil(sum(d.rows_stored for d in deliveries) / partition_rows)
-    ):
-        if table == "customers":
-            rows = dataset.customers(buckets)
+    parts = math.ceil(sum(each.rows_stored for each in deliveries) / partition_rows)
+    for buckets in bucket_ranges(parts):
+        if table in ("customers", "network"):
+            rows = dataset.in_force(table, buckets)
         elif table == "inspections":
             rows = dataset.inspections(buckets)
         else:
             rows = dataset.rows_as_stored(table, buckets)
-            key = [name for name in (*DECLARATIONS[table].key, "asset_id", "place") if name in rows]
-            latest = rows.groupby(list(dict.fromkeys(key)), dropna=False)["delivery"].transform(
-                "max"
-            )
+            key = {*DECLARATIONS[table].key, "asset_id", "place", "first_minute"} & set(rows)
+            latest = rows.groupby(sorted(key), dropna=False)["delivery"].transform("max")
             rows = rows[rows["delivery"] == latest]
         yield rows.reindex(columns=columns)
 

@@ -145,7 +145,11 @@ def _about(finding: Finding, rows: Rows, positions: Array, shown: Verdict | str)
     firsts = positions[:EXAMPLE_LINES]
     if isinstance(shown, Verdict) and not shown.column:
         columns = [as_written(cells) for _, cells in rows.batch.cells.iloc[firsts].items()]
-        values = [", ".join(filter(None, row)) for row in zip(*columns, strict=True)]
+        surplus = (rows.batch.surplus.get(line, []) for line in rows.batch.lines[firsts])
+        values = [
+            ", ".join(filter(None, [*row, *more]))
+            for *row, more in zip(*columns, surplus, strict=True)
+        ]
     else:
         values = rows.values(shown, firsts)
     examples = [

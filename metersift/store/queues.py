@@ -173,11 +173,12 @@ def queue_as_published(folder: Path, name: str = "queue") -> "pd.DataFrame":
     """queue.csv with its text as text, and without the marks that guard it in a spreadsheet."""
     import pandas as pd
 
+    from metersift.store.spreadsheet_text import as_it_was
+
     texts = ["customer_id", "zone", "reasons", "flags", "name", "address"]
     kinds = dict.fromkeys(texts, "str")
     rows = pd.read_csv(folder / f"{name}.csv", dtype=kinds, keep_default_na=False, na_values=[""])
-    guard = r"^'([=+\-@\t\r])"
-    return rows.assign(**{each: rows[each].str.replace(guard, r"\1", regex=True) for each in texts})
+    return rows.assign(**{each: as_it_was(rows[each]) for each in texts})
 
 
 def _revisions(current: Path) -> Path:

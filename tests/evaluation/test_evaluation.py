@@ -58,6 +58,10 @@ def test_the_leak_alarm_is_quiet_until_a_leak_is_planted(examples):
         "leak_missing_attribute"
     ]
     assert leak_codes(examples, attribute_zone=zone.mask(is_marked, "cut")) == ["leak_rare_value"]
+    owned = examples.inputs.assign(attribute_owner=np.where(is_marked, "quillon", "other"))
+    (leak,) = input_leaks(replace(examples, inputs=owned))
+    assert "owner" in leak.name
+    assert "quillon" not in f"{leak} {leak.name}"
     gapped = full | {"kwh_per_day_01": np.where(is_marked, np.nan, 1)}
     assert leak_codes(examples, **gapped) == ["leak_missing_months"]
     assert len(list(weak_readings(0.75, 0.74))) == 1

@@ -11,9 +11,9 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from metersift.cli.upgrade import commands
 from typer.testing import CliRunner
 
-from metersift.cli.upgrade import commands
 from metersift.common.errors import MetersiftError
 from metersift.migrations import read_only_view, upgraded
 from metersift.migrations.skops import from_format_1

@@ -97,8 +97,10 @@ def _metrics(manifest: Manifest) -> dict[str, float | None]:
         metrics[f"drift_from_training/{shift.name}"] = shift.from_training
         metrics[f"drift_from_last_month/{shift.name}"] = shift.from_last_month
     for past in manifest.past_queues:
-        low, high = past.lift_interval or (None, None)
-        for name, value in (vars(past) | {"lift_low": low, "lift_high": high}).items():
+        figures = vars(past) | {"lapsed": past.ordered - past.back - past.open}
+        for name, ends in (("hit_rate", past.hit_rate_interval), ("lift", past.lift_interval)):
+            figures[f"{name}_low"], figures[f"{name}_high"] = ends or (None, None)
+        for name, value in figures.items():
             if isinstance(value, (int, float)):
                 metrics[f"outcomes/{past.queue}/{name}"] = value
     return metrics

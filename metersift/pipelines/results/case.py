@@ -14,7 +14,7 @@ from metersift.cases.case_file import (
     CaseFile,
     Choice,
     Entry,
-    Finding,
+    Found,
     Rule,
     SourceFile,
     bills_in,
@@ -114,9 +114,7 @@ def _file_now(
         events=events.reindex(columns=["occurred_on", "kind", "note", "delivery", "line"]),
         visits=visits,
         choices=[_choice(job, customer_id, order) for order in history.all(Order)],
-        finding=Finding(case.id, str(found.outcome), found.is_confirmed)
-        if case and found
-        else None,
+        finding=Found(case.id, str(found.outcome), found.is_confirmed) if case and found else None,
         billing=back_billing(account, found_on, settings.case, price, start) if found_on else None,
         rule=Rule.of(settings.case),
         files=[

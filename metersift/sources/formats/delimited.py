@@ -26,6 +26,7 @@ from metersift.sources.formats.grid import (
     BATCH_CELLS,
     Batch,
     Grid,
+    as_written,
     batch_of_rows,
     categorical,
     map_texts,
@@ -270,7 +271,12 @@ class _RowReader:
             columns += [categorical(pa.nulls(even_count)) for _ in range(width - len(columns))]
             is_overlong = np.any([column.notna() for column in columns[width:]], axis=0)
             cells = pd.DataFrame(dict(enumerate(map(_unquoted, columns[:width]))), copy=False)
-            yield Batch(cells, lines[is_even], is_overlong)
+            overlong = np.flatnonzero(is_overlong)
+            beyond = zip(
+                *(as_written(each.iloc[overlong]) for each in columns[width:]), strict=True
+            )
+            surplus = dict(zip(lines[is_even][overlong].tolist(), map(list, beyond), strict=True))
+            yield Batch(cells, lines[is_even], is_overlong, surplus=surplus)
         if uneven_rows:
             yield batch_of_rows(uneven_rows, lines[uneven], width)
 

@@ -34,6 +34,8 @@ class Batch:
     lines: Array
     is_overlong: Array | bool = False
     sheet: str = ""
+    # By line, the cells of an overlong row that lie beyond the header.
+    surplus: dict[int, list[str]] = field(default_factory=dict)
 
     def take(self, rows: Array | slice) -> "Batch":
         cells = self.cells.iloc[rows].reset_index(drop=True)
@@ -138,7 +140,8 @@ def batch_of_rows(
     columns += [("",) * len(rows)] * (width - len(columns))
     cells = {at: categorical(pa.array(column, pa.string())) for at, column in enumerate(columns)}
     is_overlong = np.array([any(cell.strip() for cell in row[width:]) for row in rows], bool)
-    return Batch(pd.DataFrame(cells), lines, is_overlong, sheet)
+    surplus = {int(lines[at]): list(rows[at][width:]) for at in np.flatnonzero(is_overlong)}
+    return Batch(pd.DataFrame(cells), lines, is_overlong, sheet, surplus)
 
 
 def has_few_values(column: pd.Series) -> bool:

@@ -12,7 +12,7 @@ from metersift.findings.registry import BY_SUBJECT
 from metersift.pipelines.ingest.checking import check_files
 from metersift.pipelines.job import reading
 from metersift.settings.sources import Source, Upload
-from tests.pipelines.ingest.files import IDS, crew_sheet, month
+from tests.pipelines.ingest.files import IDS, month
 
 
 def file(table, header, *lines, **source):
@@ -48,18 +48,14 @@ def visit(values, more):
     return file("inspections", f"customer_id,inspected_on,outcome{more}", f"00001,{values}")
 
 
-def sheet(outcomes):
-    return frame("inspections", crew_sheet("north", IDS[:2], outcomes))
-
-
 MARCH, APRIL = "2025-03-01,2025-04-01", "2025-04-01,2025-05-01"
-FRAUD = ("2025-03-03", "fraud")
 FEEDER = network("F1,feeder,")
+ON_T1 = file("customers", "customer_id,transformer", "00001,T1")
+PLACED = network("T1,transformer,,-31,-64", more=",latitude,longitude")
 READ_DAYS = pd.date_range("2022-01-05", periods=24, freq="45D")
 WITHOUT_ZEROS = frame("readings", month("2025-03", [each.lstrip("0") for each in IDS]))
 OF_STRANGERS = frame("readings", month("2025-03", [f"X{each}" for each in IDS]))
 BANDS = billed(f"{MARCH},100,peak", f"{MARCH},100,off peak", f"{MARCH},300,total", more=",band")
-RESENT_SHEET = [sheet({IDS[0]: FRAUD}), sheet({IDS[1]: FRAUD})]
 
 # They follow a workspace with 60 customers in two zones, and their bills for January and February.
 CASES = {
@@ -77,8 +73,11 @@ CASES = {
     rows.BAD_RATING: billed(f"{MARCH},300,9", more=",payment_rating"),
     rows.BAD_LATITUDE: file("customers", "customer_id,latitude,longitude", "00001,91,10"),
     rows.BAD_LONGITUDE: file("customers", "customer_id,latitude,longitude", "00001,10,181"),
-    rows.MISSING_OUTCOME: visit("2025-03-03,#N/A", ""),
+    rows.MISSING_OUTCOME: visit("2025-03-03,", ""),
     rows.AMOUNT_OUT_OF_RANGE: visit("2025-03-03,fraud,-5", ",cost"),
+    rows.MISSING_AMOUNT: file("payments", "customer_id,paid_on,amount", "00001,2025-03-03,0"),
+    rows.PAYMENT_OUT_OF_RANGE: file("payments", "id,paid_on,amount", "00001,2025-03-03,1e13"),
+    rows.COUNT_OUT_OF_RANGE: visit("2025-03-03,fraud,-5", ",accounts_opened"),
     rows.MISSING_KIND: network("F1,,"),
     rows.BAD_NAMEPLATE: network("T1,transformer,,-5", more=",rated_kva"),
     rows.BAD_LOSS_SHARE: network("F1,feeder,,3", more=",technical_loss_share"),
@@ -111,7 +110,10 @@ CASES = {
     deliveries.TOO_MANY_BAD_ROWS: frame("readings", month("2025-03", kwh=["x"] * 6 + [300] * 54)),
     deliveries.ENERGY_LOST: frame("readings", month("2025-03"), month("2025-03", IDS[::5], 900)),
     deliveries.NO_MONTHS: read(5000),
-    deliveries.MISSING_COLUMNS: file("customers", "customer_id,tariff", "00001,home"),
+    deliveries.MISSING_COLUMNS: [
+        billed(f"{MARCH},300,no", more=",is_estimated"),
+        billed(f"{APRIL},300"),
+    ],
     deliveries.DATES_CONTRADICT_REGISTERS: chained(READ_DAYS[::-1].strftime("%Y-%m-%d")),
     deliveries.DATES_SEEM_SWAPPED: chained(
         f"{day:%Y-%d-%m}" if day.day <= 12 else f"{day:%Y-%m-%d}" for day in READ_DAYS
@@ -142,9 +144,20 @@ CASES = {
     deliveries.UNKNOWN_TRANSFORMER: [FEEDER, file("customers", "customer_id,transformer", "1,T9")],
     deliveries.UNKNOWN_FEEDER: [FEEDER, file("customers", "customer_id,feeder", "1,F9")],
     deliveries.UNKNOWN_ASSET: [FEEDER, file("supply", "asset_id,month,kwh", "F9,2025-03,9000")],
+    deliveries.UNKNOWN_SUBJECT: [FEEDER, file("events", "asset,date,kind", "T9,2025-03-03,tip")],
+    deliveries.SUPPLY_OVER_BILLS: [ON_T1, file("supply", "asset,month,kwh", "T1,2025-02,12000")],
+    deliveries.SUPPLY_UNDER_BILLS: [ON_T1, file("supply", "asset,month,kwh", "T1,2025-02,8")],
+    deliveries.SUPPLY_OVER_RATING: [
+        network("T1,transformer,,10", more=",rated_kva"),
+        file("supply", "asset,month,kwh", "T1,2025-02,900000"),
+    ],
+    deliveries.FAR_COORDINATES: [PLACED, file("customers", "id,lat,lon", "00001,10,10")],
+    deliveries.MIRRORED_COORDINATES: [PLACED, file("customers", "id,lat,lon", "00001,31,64")],
+    deliveries.DATES_OUTSIDE_BILLS: visit("2019-03-03,clean", ""),
+    deliveries.ALL_DATES_BEFORE_BILLS: file(
+        "events", "id,date,kind", *(f"{each},2019-03-03,tip" for each in IDS)
+    ),
     deliveries.UNKNOWN_PARENT: network("T1,transformer,F9"),
-    deliveries.REPLACES_WORKBOOK: RESENT_SHEET,
-    deliveries.OUTCOMES_TAKEN_BACK: RESENT_SHEET,
 }
 # These are provoked in tests/findings/test_queues.py and tests/cli/test_setup.py.
 ELSEWHERE = {rows.ERASED_CUSTOMER, rows.ROWS_ERASED, deliveries.UNKNOWN_OUTCOME}

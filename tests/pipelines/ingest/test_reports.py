@@ -17,7 +17,7 @@ from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.quality.bills import bill_evidence
 from metersift.quality.evidence import SHEET
 from metersift.settings import yaml_text
-from metersift.settings.sources import Source
+from metersift.settings.sources import Source, Upload
 from metersift.store.dataset import Dataset
 from tests import helpers
 from tests.pipelines.ingest.files import IDS, month, write
@@ -169,3 +169,14 @@ def test_a_cause_comes_first_with_its_effects_under_it(operator):
 def test_an_empty_file_gets_a_page(operator):
     (operator.job.workspace / "inbox" / "readings.csv").touch()
     assert "The file is empty." in refused_run(operator)[1]
+
+
+@pytest.mark.parametrize("sound_rows", [1, 300])
+def test_the_example_of_too_many_cells_shows_them(operator, tmp_path, sound_rows):
+    path = tmp_path / "customers.csv"
+    path.write_text("id,address\n" + "00001,High St\n" * sound_rows + "00002,Mill Lane,12,rear\n")
+    (delivery,) = ingest_files(
+        operator.job, [Upload(path, "customers")], {"too_many_bad_rows": "x"}
+    )
+    (found,) = [each for each in delivery.findings if each.code == "too_many_cells"]
+    assert found.examples[0].value == "00002, Mill Lane, 12, rear"
