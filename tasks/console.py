@@ -11,6 +11,7 @@ from metersift.common.errors import MetersiftError, explained
 from metersift.pipelines.job import Operator
 from metersift.settings.operations import NotifySettings
 from metersift.tasks.notifications import notify
+from metersift.tasks.runners import StepFailedError
 
 _headlines: ContextVar[list[str]] = ContextVar("headlines")
 _NOT_IN_NAMES = ("workspace", "reason", "out")
@@ -63,7 +64,7 @@ def _is_news(record: logging.LogRecord) -> bool:
     """Prefect repeats an error at each task and flow that it leaves. The run's end says it once."""
     mentioned = [*(record.exc_info or ()), *(record.args or ())]
     errors = [explained(each) for each in mentioned if isinstance(each, Exception)]
-    is_expected = any(isinstance(error, MetersiftError) for error in errors)
+    is_expected = any(isinstance(error, (MetersiftError, StepFailedError)) for error in errors)
     return not is_expected and not str(record.msg).startswith("Finished in state")
 
 

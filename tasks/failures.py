@@ -14,7 +14,8 @@ from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.states import Cancelled, Crashed
 
-from metersift.common.errors import DataRefusedError, MetersiftError
+from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.pipelines.erase.discretion import discreet_condition, discreet_error
 from metersift.settings import Settings, load_settings
 from metersift.settings.operations import NotifySettings
 from metersift.store.runs import CUT_OFF, RunRecord, record_run, recorded_run
@@ -55,11 +56,15 @@ def whom_to_tell(root: Path, overrides: Sequence[str] | None) -> NotifySettings:
         return NotifySettings.model_validate_json(served) if served else load_settings().notify
 
 
+def message_of(command: str, error: Exception) -> str:
+    """A campaign's errors may repeat its conditions."""
+    is_of_conditions = command == "campaign" and isinstance(error, UsageError)
+    return discreet_condition(str(error)) if is_of_conditions else discreet_error(error)
+
+
 def record_of(command: str, error: Exception) -> RunRecord:
-    is_refusal = isinstance(error, DataRefusedError)
-    return RunRecord(
-        command=command, state="refused" if is_refusal else "failed", message=str(error)
-    )
+    is_refusal, message = isinstance(error, DataRefusedError), message_of(command, error)
+    return RunRecord(command=command, state="refused" if is_refusal else "failed", message=message)
 
 
 def report(root: Path, record: RunRecord, recipients: NotifySettings) -> None:

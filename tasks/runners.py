@@ -16,6 +16,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
 from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.common.parallel import Item, Mapper, Result
+from metersift.pipelines.erase.discretion import discreet_error
 from metersift.pipelines.job import log
 from metersift.settings.sections import ComputeSettings
 from metersift.sources.formats.database import ConnectionFailedError
@@ -35,10 +36,31 @@ class _Box:
         return value
 
 
+class StepFailedError(Exception):
+    """What Prefect sees of a step's error, whose own text may quote customers' data."""
+
+    def __str__(self) -> str:
+        return discreet_error(self.original)
+
+    @property
+    def original(self) -> Any:
+        return self.args[0].value
+
+
+def _outcome(call: Callable[[], _Box]) -> Any:
+    """A task's value, or its error as the step raised it."""
+    try:
+        return call().take()
+    except StepFailedError as failure:
+        error = failure.original
+    raise error
+
+
 def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
     """Whether a failure is of the kind that trying again can cure."""
-    is_passing = isinstance(state.data, (OSError, TrackingError, ConnectionFailedError))
-    return is_passing and not is_disk_full(state.data)
+    error = state.data.original if isinstance(state.data, StepFailedError) else state.data
+    is_passing = isinstance(error, (OSError, TrackingError, ConnectionFailedError))
+    return is_passing and not is_disk_full(error)
 
 
 @task(
@@ -51,6 +73,8 @@ def _may_pass(_task: Any, _run: Any, state: Any) -> bool:
 def _call(work: _Box) -> _Box:
     try:
         return _Box(work.value())
+    except Exception as error:
+        raise StepFailedError(_Box(error)) from None
     finally:
         last_finished.append(UUID(task_run.id))
 
@@ -60,7 +84,7 @@ def run_as_task(work: partial[Result], is_retried: bool) -> Result:
     name, boxed = work.func.__name__.replace("_", " ").strip(), _Box(work)
     named = _call.with_options(name=name, task_run_name=name, retries=2 if is_retried else 0)
     try:
-        return named(boxed).take()
+        return _outcome(partial(named, boxed))
     finally:
         boxed.take()
 
@@ -77,7 +101,7 @@ def _mapper(runner: TaskRunner[Any], workers: int, flow_context: Context) -> Map
             running.append(flow_context.copy().run(runner.submit, each, arguments))
             while running and (len(running) >= 2 * workers or number == len(todo)):
                 log.debug("%s: %d of %d", name, number - len(running) + 1, len(todo))
-                yield running.popleft().result().take()
+                yield _outcome(running.popleft().result)
 
     return run
 

@@ -44,7 +44,7 @@ def read_only_view(root: Path) -> Workspace:
 
 def _convert(workspace: Workspace, with_models: bool) -> None:
     """Each step changes only what is still old, so after a kill they all run again."""
-    from metersift.migrations import ledger, models, queues, records
+    from metersift.migrations import ledger, logs, models, queues, records
 
     steps: list[Callable[[Workspace], object]] = [
         records.convert_settings,
@@ -52,6 +52,7 @@ def _convert(workspace: Workspace, with_models: bool) -> None:
         records.forget_old_addresses,
         queues.convert_queues,
         ledger.make_ledger,
+        logs.forget_old_logs,
     ]
     workspace.record_format(converting_from=workspace.format_version)
     for step in steps:

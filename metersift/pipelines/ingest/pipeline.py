@@ -1,10 +1,12 @@
 """Fetching and checking files, and storing them as deliveries: all of them, or none."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
 from metersift.findings.registry import BY_CODE, OVERRIDABLE
+from metersift.pipelines.erase.discretion import QuotingRefusalError, discreet_findings
 from metersift.pipelines.field.deliveries import catch_up
 from metersift.pipelines.ingest import inbox
 from metersift.pipelines.ingest.checking import check_files
@@ -87,15 +89,32 @@ def check_and_store(
         if review.staged or review.unreadable:
             page = unused(job.workspace / "reports" / f"ingest-{now():%Y%m%d-%H%M%S}.html")
             write_report(review, page, review.verdict)
+        told = _discreet(review)
         if review.staged and not review.objections:
-            store_together(job.workspace, review.deliveries)
-    _tell_the_operator(job, review)
+            store_together(job.workspace, told.deliveries)
+            for delivery, stored in zip(review.deliveries, told.deliveries, strict=True):
+                delivery.folder = stored.folder
+    _tell_the_operator(job, told)
     if review.objections:
         remedy = "Nothing was stored."
         if options := review.override_options:
             remedy += f" If the data is right as it is, run the command again with {options}."
-        raise DataRefusedError(review.causes, remedy)
+        raise QuotingRefusalError(review.causes, remedy, told.causes)
     return review
+
+
+def _discreet(review: Review) -> Review:
+    """The review as logs, Prefect and manifests have it. Only its page quotes the files' cells."""
+    staged = []
+    for each in review.staged:
+        findings = discreet_findings(each.delivery.findings)
+        staged.append(
+            replace(each, delivery=each.delivery.model_copy(update={"findings": findings}))
+        )
+    unreadable = [
+        replace(each, objections=discreet_findings(each.objections)) for each in review.unreadable
+    ]
+    return replace(review, staged=staged, unreadable=unreadable)
 
 
 def _tell_the_operator(job: Job, review: Review) -> None:
@@ -121,10 +140,7 @@ def _tell_the_operator(job: Job, review: Review) -> None:
 
 def _log_findings(delivery: Delivery) -> None:
     for finding in delivery.findings:
-        # Where there are no lines to look up, only the examples say who is meant.
-        named = "" if finding.lines else "; ".join(map(str, finding.examples))
-        text = f"{finding} Such as: {named}" if named else str(finding)
         if finding.severity == "warning" or finding.code in delivery.overrides:
-            log.warning("%s: %s", delivery.file_name, text)
+            log.warning("%s: %s", delivery.file_name, finding)
         elif finding.severity == "info" and not finding.count:
-            log.info("%s: %s", delivery.file_name, text)
+            log.info("%s: %s", delivery.file_name, finding)
