@@ -1,11 +1,9 @@
 """Logs, Prefect, MLflow and alerts never get a customer's details."""
 
-import os
 import shutil
 import sqlite3
 import uuid
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
@@ -20,12 +18,20 @@ ID, NAME = "QZ-", "Quillon "
 WORDS = (ID, ID.lower(), NAME.strip(), NAME.strip().lower(), "Wombat")
 
 
-def prefects_rows():
-    with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"]) / "prefect.db")) as database:
+@pytest.fixture
+def prefects_file(prefect_server, tmp_path_factory):
+    (path,) = tmp_path_factory.getbasetemp().glob("prefect[0-9]/prefect/prefect.db")
+    return path
+
+
+def rows_in(path):
+    with closing(sqlite3.connect(path)) as database:
         return "\n".join(database.iterdump())
 
 
-def test_real_runs_leave_no_id_name_or_address(tables, tmp_path, metersift, monkeypatch):
+def test_real_runs_leave_no_id_name_or_address(
+    tables, tmp_path, metersift, monkeypatch, prefects_file
+):
     root = Workspace.open_or_create(tmp_path / "workspace").root
     helpers.settle(root)
     rows = helpers.delivered(tables, MONTH)
@@ -45,10 +51,16 @@ def test_real_runs_leave_no_id_name_or_address(tables, tmp_path, metersift, monk
         monkeypatch.setenv("METERSIFT_NOTIFY__WEBHOOK_URL", alerts.url)
         metersift(root, "run")
         metersift(root, "--set", "queue.capacity=40", "score")
-        metersift(root, "campaign", "few", "--where", f"customer_id={ids[7]}")
+        metersift(
+            root, "score", "--campaign", "few", *(f"--where=customer_id={i}" for i in ids[:20])
+        )
         refusals = [
-            metersift(root, "campaign", "few", "--where", f"name={NAME}{ids[8]}", status=2),
-            metersift(root, "campaign", "none", "--where", f"name={NAME}Nobody", status=2),
+            metersift(
+                root, "score", "--campaign", "few", "--where", f"name={NAME}{ids[8]}", status=2
+            ),
+            metersift(
+                root, "score", "--campaign", "none", "--where", f"name={NAME}Nobody", status=2
+            ),
             metersift(root, "ingest", "--customers", headless, status=3),
             metersift(root, "ingest", "--inspections", wordy, status=3),
         ]
@@ -63,11 +75,11 @@ def test_real_runs_leave_no_id_name_or_address(tables, tmp_path, metersift, monk
             metersift(root, "score")
     assert all(any(word in each for word in WORDS) for each in refusals)
 
-    wait_until(lambda: "StepFailedError: An unforeseen KeyError" in prefects_rows())
+    wait_until(lambda: "StepFailedError: An unforeseen KeyError" in rows_in(prefects_file))
     assert "Data refused" in alerts.subjects
-    for told in (prefects_rows(), str(alerts)):
+    for told in (rows_in(prefects_file), str(alerts)):
         assert [line for line in told.splitlines() if any(w in line for w in WORDS)] == []
-    assert "unknown_outcome" in (root / "last_run.json").read_text() + prefects_rows()
+    assert "unknown_outcome" in (root / "last_run.json").read_text() + rows_in(prefects_file)
     holders = {name.split("/")[0] for name in files_naming(root, *WORDS)}
     assert holders == {"campaigns", "data", "field.db", "inbox", "quarantine", "queue", "reports"}
     assert not [name for name in files_naming(root / "data", *WORDS) if name.endswith(".json")]
@@ -91,7 +103,7 @@ def test_conditions_typed_into_prefects_form_are_taken_back(workspace, prefect_s
     assert state.message == "No customer has name=(not shown)"
 
 
-def test_the_conversion_drops_what_earlier_releases_logged(tmp_path, prefect_server, metersift):
+def test_the_conversion_drops_what_earlier_releases_logged(tmp_path, prefects_file, metersift):
     shutil.unpack_archive(helpers.DATA / "workspace-format-2.tar.xz", tmp_path, filter="data")
     metersift(Workspace.open_or_create(tmp_path / "other").root, "score", status=1)
     root = tmp_path / "workspace"
@@ -100,7 +112,7 @@ def test_the_conversion_drops_what_earlier_releases_logged(tmp_path, prefect_ser
     for name in ("runner.log", "metersift.log.1"):
         (root / "logs" / name).write_text(f"Such as: {ID}1.\n")
     with closing(sqlite3.connect(root / "prefect" / "prefect.db")) as old:
-        with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"]) / "prefect.db")) as real:
+        with closing(sqlite3.connect(prefects_file)) as real:
             real.backup(old)
         with old:
             for table in ("log", "flow_run_state"):

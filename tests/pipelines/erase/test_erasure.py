@@ -58,9 +58,9 @@ def busy(utility, tmp_path_factory):
         ingest_inbox(job)
         publish_queue(job, MONTH)
         publish_queue(job, MONTH)
-        publish_queue(job, MONTH, campaign=Campaign("north", ("zone=North",)))
-        publish_queue(job, MONTH, campaign=Campaign("one", (f"customer_id={ID}",)))
-        publish_queue(job, MONTH, campaign=Campaign("named", (f"name={NAME}",)))
+        few = pd.concat([rows["customers"].head(20), rows["customers"].query("name == @NAME")])
+        where = [f"{column}={each}" for column in ("customer_id", "name") for each in few[column]]
+        publish_queue(job, MONTH, campaign=Campaign("few", tuple(where)))
         write_case(job, gather_case(job, ID))
     return root
 

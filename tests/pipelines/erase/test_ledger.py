@@ -105,8 +105,12 @@ def test_results_keep_their_totals(job):
     before = gather_results(job, None, None).tallies
     erase(job, customer_id, "asked")
     after = gather_results(job, None, None).tallies
-    print(before, after)
-    assert False
+    # Their open order is cancelled, and their zone is no longer known.
+    totals = [
+        rows[rows["by"] != "zone"].filter(regex="^(?!orders)").reset_index(drop=True)
+        for rows in (before, after)
+    ]
+    pd.testing.assert_frame_equal(*totals)
 
 
 def test_an_open_case_needs_a_yes(workspace, metersift):

@@ -71,9 +71,11 @@ def test_the_balance_follows_their_later_bills_corrections_and_moves(new_job, tm
     assert ours.read_text() == theirs.read_text()
     scores = pd.read_parquet(queue_file(new_job.workspace, "scores.parquet", NEXT_MONTH))
     assert set(scores["customer_id"]) <= set(customers["customer_id"]) - {largest, second}
-    assert files_naming(new_job.workspace.root, largest, *old["meter_id"]) == []
+    assert files_naming(new_job.workspace.root, largest) == []
     kept = set(erased_use(new_job.dataset.deliveries).rows("customers"))
     assert kept.isdisjoint({"name", "address", "latitude", "zone", "tariff", "line"})
+    meters = erased_use(new_job.dataset.deliveries).rows("readings")["meter_id"]
+    assert set(meters).isdisjoint(new["meter_id"])
 
 
 def test_their_bad_rows_are_neither_kept_nor_quarantined(new_job):
