@@ -25,7 +25,8 @@ _ALWAYS_REMAINS = [
     "Salted digests of the id, which screens later deliveries, and of the id with each meter's "
     "number. Someone who has this receipt and guesses the id can confirm it.",
     "Registered models, which may have been fitted on their visits, and published totals. They "
-    "hold no id. A model trained from now on owes nothing to the customer.",
+    "hold no id. A model trained from now on owes nothing to the customer. A model's leak alarm in "
+    "MLflow may quote an attribute's value that 20 or more inspections share.",
     "Whatever people typed about them elsewhere: in another customer's note, a reason, a file's or "
     "campaign's name, or a form or note in Prefect or MLflow.",
     "Backups of the workspace and of the ledger's database server, that server's own logs, and "

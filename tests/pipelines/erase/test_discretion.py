@@ -29,12 +29,10 @@ def rows_in(path):
         return "\n".join(database.iterdump())
 
 
-def test_real_runs_leave_no_id_name_or_address(
-    tables, tmp_path, metersift, monkeypatch, prefects_file
-):
+def test_real_runs_leave_no_id_name_or_address(tmp_path, metersift, monkeypatch, prefects_file):
     root = Workspace.open_or_create(tmp_path / "workspace").root
     helpers.settle(root)
-    rows = helpers.delivered(tables, MONTH)
+    rows = helpers.delivered(helpers.simulated(3000), MONTH)
     rows = {name: each.assign(customer_id=ID + each["customer_id"]) for name, each in rows.items()}
     ids = rows["customers"]["customer_id"]
     rows["customers"] = rows["customers"].assign(name=NAME + ids, address="Wombat Way " + ids)
@@ -79,7 +77,7 @@ def test_real_runs_leave_no_id_name_or_address(
     assert "Data refused" in alerts.subjects
     for told in (rows_in(prefects_file), str(alerts)):
         assert [line for line in told.splitlines() if any(w in line for w in WORDS)] == []
-    assert "unknown_outcome" in (root / "last_run.json").read_text() + rows_in(prefects_file)
+    assert "headless.csv: [missing_column]" in rows_in(prefects_file)
     holders = {name.split("/")[0] for name in files_naming(root, *WORDS)}
     assert holders == {"campaigns", "data", "field.db", "inbox", "quarantine", "queue", "reports"}
     assert not [name for name in files_naming(root / "data", *WORDS) if name.endswith(".json")]

@@ -107,7 +107,7 @@ def test_results_keep_their_totals(job):
     after = gather_results(job, None, None).tallies
     # Their open order is cancelled, and their zone is no longer known.
     totals = [
-        rows[rows["by"] != "zone"].filter(regex="^(?!orders)").reset_index(drop=True)
+        rows[rows["by"] != "zone"].drop(columns=["ordered", "open"]).reset_index(drop=True)
         for rows in (before, after)
     ]
     pd.testing.assert_frame_equal(*totals)
