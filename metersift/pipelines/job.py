@@ -203,6 +203,12 @@ def _logging_to(folder: Path) -> Iterator[None]:
     log.addHandler(file)
     try:
         yield
+    except Exception as error:
+        from metersift.pipelines.erase.discretion import discreet_error
+
+        # To the file alone: the terminal and Prefect each have their own way to say it.
+        file.handle(logging.makeLogRecord({"levelname": "ERROR", "msg": discreet_error(error)}))
+        raise
     finally:
         log.removeHandler(file)
         file.close()

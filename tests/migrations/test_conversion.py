@@ -11,6 +11,8 @@ from filelock import FileLock
 
 from metersift import migrations
 from metersift.common.errors import MetersiftError
+from metersift.ledger import frames
+from metersift.ledger.database import Ledger
 from metersift.migrations import upgraded
 from metersift.migrations.records import convert_deliveries, convert_settings
 from metersift.settings import load_settings
@@ -67,7 +69,16 @@ def test_a_conversion_that_is_killed_at_every_write_ends_as_one_that_is_not(stor
     assert ends[0].keys() == ends[1].keys()
     differing = {name.rpartition("/")[2] for name in ends[0] if ends[0][name] != ends[1][name]}
     # These hold times, paths or random ids.
-    assert differing <= {"mlflow.db", "mlflow-before-upgrade.db", "MLmodel", "arrays.npz"}
+    assert differing <= {
+        "field.db",
+        "mlflow.db",
+        "mlflow-before-upgrade.db",
+        "MLmodel",
+        "arrays.npz",
+    }
+    orders = [frames.orders(Ledger.in_file(root / "field.db")) for root in (killed, whole)]
+    assert len(orders[0]) > 0
+    assert orders[0].equals(orders[1])
     registry = Registry(Tracker(Workspace(killed)))
     assert all(registry.load(version).calibration for version in registry.versions())
     assert [change.version for change in registry.changes()] == [1]

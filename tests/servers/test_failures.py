@@ -67,6 +67,7 @@ def test_a_failure_in_a_step_is_said_once(alerts, workspace):
     assert state.message.startswith("There is no model version 9.")
     assert [log.message for log in logs_of(state) if "version 9." in log.message] == [state.message]
     assert alerts.subjects == ["run failed"]
+    assert "no model version 9" in (workspace / "logs" / "metersift.log").read_text()
 
 
 def test_an_unforeseen_error_is_in_the_log_when_the_run_ends(alerts, workspace, monkeypatch):
@@ -85,12 +86,12 @@ def test_each_step_is_a_task_run_and_one_that_writes_is_retried(workspace, monke
 
     faults = [OSError("the share is away")]
 
-    def falter_once(*arguments, publish=queues.publish):
+    def falter_once(*arguments, publish=queues.make_ready):
         if faults:
             raise faults.pop()
         return publish(*arguments)
 
-    monkeypatch.setattr(queues, "publish", falter_once)
+    monkeypatch.setattr(queues, "make_ready", falter_once)
     state = run_monthly(workspace, month=str(MONTH), retrain=True)
     assert state.is_completed()
     assert not faults
