@@ -25,7 +25,7 @@ def upgraded(root: Path) -> Workspace:
     if workspace.format_version < FORMAT_VERSION:
         with workspace.locked(_WAIT_SECONDS):
             if workspace.format_version < FORMAT_VERSION:
-                log.info("Converting the workspace to format %d.", FORMAT_VERSION)
+                log.warning("Converting the workspace to format %d, once.", FORMAT_VERSION)
                 _convert(workspace, with_models=True)
     return workspace
 
@@ -44,7 +44,7 @@ def read_only_view(root: Path) -> Workspace:
 
 def _convert(workspace: Workspace, with_models: bool) -> None:
     """Each step changes only what is still old, so after a kill they all run again."""
-    from metersift.migrations import ledger, models, queues, records
+    from metersift.migrations import ledger, logs, models, queues, records
 
     steps: list[Callable[[Workspace], object]] = [
         records.convert_settings,
@@ -52,6 +52,7 @@ def _convert(workspace: Workspace, with_models: bool) -> None:
         records.forget_old_addresses,
         queues.convert_queues,
         ledger.make_ledger,
+        logs.forget_old_logs,
     ]
     workspace.record_format(converting_from=workspace.format_version)
     for step in steps:

@@ -15,6 +15,7 @@ from metersift.pipelines.train.withdrawn import champion_problems
 from metersift.settings.cron import previous_time
 from metersift.settings.operations import ScheduleSettings
 from metersift.store.deliveries import all_deliveries, deliveries_in_use
+from metersift.store.erased import Erased
 from metersift.store.inbox import waiting_files
 from metersift.store.queues import manifest_in, queue_folder
 from metersift.store.runs import (
@@ -87,6 +88,8 @@ def status_of(job: Job) -> Status:
     run, schedule = last_run(workspace), served_schedule(workspace)
     due = month_due(settings.schedule, datetime.now().astimezone())
     problems = list(_problems(run, schedule, published, due))
+    for receipt in Erased.of(workspace).unfinished:
+        problems.append(f"Erasure {receipt.number} is unfinished. Run 'metersift erase' again.")
     try:
         champion = champion_version(workspace)
         problems += champion_problems(workspace, champion)

@@ -1,5 +1,7 @@
 """A batch of cells converted to bills: energy in kWh, between two dates."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
@@ -9,11 +11,11 @@ from metersift.sources.bills.row_kinds import RowKinds
 from metersift.sources.bills.words import is_total
 from metersift.sources.formats.grid import as_text, map_texts, replace_texts
 from metersift.sources.headers.wide import intervals_a_day
-from metersift.sources.intervals.days import LEAST_SHARE_OF_A_DAY
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import TypedColumns, as_frame, typed_columns
 from metersift.sources.values.dates import january_of, month_number, with_day_and_month_swapped
-from metersift.sources.words import KWH_A_UNIT, plain, unit_named
+from metersift.sources.values.times import MINUTES_A_DAY
+from metersift.sources.words import plain, unit_named
 
 _PERIOD = ("period_start", "period_end")
 _ONE_DAY = np.timedelta64(1, "D")
@@ -29,7 +31,7 @@ def convert_bills(cells: Cells, kinds: RowKinds, is_dated: bool) -> pd.DataFrame
     columns |= _from_parts(cells, columns)
     values = [columns[name] for name in ("kwh", "register_end") if name in columns]
     cells.verdicts.set_aside(np.isnan(np.fmax.reduce(values)), reading.NO_VALUE())
-    columns |= _in_kwh(columns, kwh_a_unit)
+    columns |= _in_kwh(columns, kwh_a_unit, but=cells.notation.own_units)
     columns |= _by_row_kind(columns, kinds)
     if has_own_dates and not source.date_order:
         _reject_swapped_dates(cells, columns)
@@ -50,7 +52,8 @@ def _says_estimated(remark: str) -> bool:
 
 
 def _kwh_a_unit(cells: Cells) -> Array | float:
-    usual = KWH_A_UNIT[cells.notation.unit]
+    scales = cells.notation.kwh_a_unit
+    usual = scales[cells.notation.unit]
     if not cells.layout.has("unit"):
         return usual
     column, title = as_text(cells.raw("unit")), cells.layout.title("unit")
@@ -59,9 +62,9 @@ def _kwh_a_unit(cells: Cells) -> Array | float:
         rows = (column == text).to_numpy()
         if unit is None:
             cells.verdicts.set_aside(rows, reading.UNKNOWN_UNIT(unit=text), title)
-        elif unit not in KWH_A_UNIT:
+        elif unit not in scales:
             cells.verdicts.set_aside(rows, reading.OTHER_UNIT(unit=text), title)
-    factors = np.array([KWH_A_UNIT.get(unit or "", np.nan) for unit in units], float)
+    factors = np.array([scales.get(unit or "", np.nan) for unit in units], float)
     return map_texts(column, lambda _: factors, usual)
 
 
@@ -97,22 +100,36 @@ def _month(cells: Cells) -> Array:
 def _from_parts(cells: Cells, columns: TypedColumns) -> TypedColumns:
     """What the columns of a day's intervals, or of a total's bands, say about `kwh`."""
     layout = cells.layout
+    parts = "kwh_of_bands" if layout.has("kwh_of_bands") else "kwh"
+    if len(layout.columns.get(parts, ())) < 2:
+        # The import beside this export may have bands, and a file's rows need the same columns.
+        unknown = np.full(len(cells.batch.lines), np.nan)
+        return {"bands_filled": unknown} if "direction" in layout.fixed else {}
+    is_filled = ~np.isnan(cells.numbers(parts))
+    filled = is_filled.sum(axis=0, dtype=float)
     if layout.is_interval_columns:
-        measured = np.sum(~np.isnan(cells.numbers("kwh")), axis=0)
-        is_short = measured < LEAST_SHARE_OF_A_DAY * intervals_a_day(layout.columns["kwh"])
-        cells.verdicts.set_aside(is_short, reading.INCOMPLETE_DAY(share=LEAST_SHARE_OF_A_DAY))
-    if not layout.has("kwh_of_bands"):
-        return {}
+        step = MINUTES_A_DAY / intervals_a_day(layout.columns["kwh"])
+        # The gaps are taken as one, after the intervals that were measured.
+        first = np.where(filled * step < MINUTES_A_DAY, is_filled.argmax(axis=0) * step, np.nan)
+        return {
+            "first_minute": first,
+            "end_minute": np.minimum(first + filled * step, MINUTES_A_DAY),
+        }
+    if parts == "kwh":
+        return {"bands_filled": filled}
     total, of_bands, title = columns["kwh"], cells.number("kwh_of_bands"), layout.title("kwh")
     is_no_total = np.abs(of_bands) > 1.01 * np.abs(total) + 2
     cells.verdicts.set_aside(is_no_total, reading.BANDS_EXCEED_TOTAL(column=title), title)
-    return {"kwh": np.where(np.isnan(total), of_bands, total)}
+    return {
+        "kwh": np.where(np.isnan(total), of_bands, total),
+        "bands_filled": np.where(np.isnan(total), filled, len(is_filled)),
+    }
 
 
-def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float) -> TypedColumns:
+def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float, but: Iterable[str]) -> TypedColumns:
     if np.ndim(kwh_a_unit) == 0 and kwh_a_unit == 1:
         return {}
-    energies = columns.keys() & {"kwh", "unmetered_kwh"}
+    energies = columns.keys() & {"kwh", "unmetered_kwh"} - set(but)
     converted: TypedColumns = {name: columns[name] * kwh_a_unit for name in energies}
     if "register_end" in columns:
         # Registers keep their digits, which rollovers are judged by.

@@ -1,7 +1,8 @@
-"""Leaves out the rows that are not the table's data: blanks, totals, notes, and `--where`."""
+"""Leaves out what is not the table's data: blanks, totals, notes, `--where`, cells' guards."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ import pandas as pd
 from metersift.common.arrays import Array
 from metersift.common.errors import UsageError
 from metersift.findings import reading
-from metersift.sources.formats.grid import as_text, map_texts
+from metersift.sources.formats.grid import Batch, as_text, map_texts, replace_texts
 from metersift.sources.headers.matching import position_of
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.words import TOTALS, plain
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)")
+_GUARDED = r"^'([-+=@\d].*|\w*\d\w*)$"
 _NOTE = r"^(?:```|#|\*)|\w[ :]+\w"
 
 
@@ -46,6 +48,15 @@ def filter_rows(cells: Cells) -> None:
         verdicts.set_aside(~_meets(cells, condition), reading.WHERE(condition=condition))
 
 
+def without_guards(batch: Batch) -> Batch:
+    """Without the apostrophe that keeps a spreadsheet from altering a cell, as in '0731."""
+    cells = batch.cells.copy(deep=False)
+    for at in cells.select_dtypes("category"):
+        if (texts := cells[at].cat.categories).str.startswith("'").any():
+            cells[at] = replace_texts(cells[at], texts.str.replace(_GUARDED, r"\1", regex=True))
+    return replace(batch, cells=cells)
+
+
 def columns_in(where: Sequence[str]) -> set[str]:
     """The `plain` names of the columns that these conditions test."""
     return {plain(match[1]) for match in map(_CONDITION.fullmatch, where) if match}
@@ -59,6 +70,8 @@ def _meets(cells: Cells, condition: str) -> Array:
     if not (match := _CONDITION.fullmatch(condition)):
         raise UsageError(f"'{condition}' is not a condition.", "Write --where 'Column=value'.")
     name, operator, values = match.groups()
-    column = as_text(cells.batch.cells[position_of(name, cells.layout.header)])
+    at = position_of(name, cells.layout.header)
+    column = as_text(cells.batch.cells[at])
+    cells.reject_errors(column, cells.layout.header[at])
     is_listed = matching(column, {plain(value) for value in values.split("|")}.__contains__)
     return is_listed if operator == "=" else ~is_listed

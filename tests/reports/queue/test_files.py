@@ -137,12 +137,12 @@ def test_the_filled_workbook_reads_back_with_its_crew(new_job, tmp_path, languag
     assert set(visits["crew"].dropna()) == ({"2"} if field.crews else set())
 
 
-def test_a_crews_second_copy_repeats_no_visit_and_its_blanks_erase_none(new_job, tmp_path):
+def test_a_blank_in_a_crews_second_copy_erases_nothing(new_job, tmp_path):
     written(contents_of(plan_of(18), "es", TWO_CREWS), tmp_path)
-    for at, (crew, is_corrected) in enumerate([(1, False), (2, False), (1, True)]):
+    for at, (crew, has_a_blank) in enumerate([(1, False), (2, False), (1, True)]):
         book = openpyxl.load_workbook(tmp_path / "queue.xlsx")
         fill_in(sheet := book[f"Cuadrilla {crew}"])
-        if is_corrected:
+        if has_a_blank:
             next(cell for cell in sheet[2] if cell.value == "fraude").value = None
         book.save(tmp_path / f"{at}.xlsx")
         ingest_files(new_job, [Upload(tmp_path / f"{at}.xlsx", "inspections")])
