@@ -76,7 +76,9 @@ def test_a_damaged_version_closes_nothing_and_converts_once_it_is_restored(store
         with pytest.raises(MetersiftError, match=r"version 1 cannot be read.*metersift upgrade"):
             registry.load(registry.version(1))
 
-    upgrade = partial(CliRunner().invoke, commands, obj=SimpleNamespace(root=root, overrides=[]))
+    upgrade = partial(
+        CliRunner().invoke, commands, "upgrade", obj=SimpleNamespace(root=root, overrides=[])
+    )
     assert "Model version 1 is not converted" in str(upgrade().exception)
     path.write_bytes(whole)
     assert "its models are up to date" in upgrade().output
