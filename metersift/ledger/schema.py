@@ -14,7 +14,7 @@ from metersift.fieldwork.records import Case, Order, Payment, Record, Report, Vi
 
 REVISION = "0001"
 METADATA = sql.MetaData()
-_TYPES = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
+_TYPES: dict[type, Any] = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
 
 
 class _WithoutNul(sql.TypeDecorator[str]):
@@ -40,7 +40,7 @@ def _subject_columns() -> list[sql.Column[Any]]:
 
 
 def _table(name: str, record: type[Record], *indexed: str) -> sql.Table:
-    columns = [sql.Column("id", sql.Integer, primary_key=True, autoincrement=False)]
+    columns: list[sql.Column[Any]] = [sql.Column("id", sql.Integer, primary_key=True, autoincrement=False)]
     for each in fields(record)[1:]:
         is_union = get_origin(each.type) in (Union, UnionType)
         types: Any = get_args(each.type) if is_union else (each.type,)
