@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 from scipy.stats import binom
@@ -34,7 +34,7 @@ class Leak(Finding):
 
     @classmethod
     def of(cls, found: Finding, rows: int = 0, subject: str = "", column: str = "") -> "Leak":
-        return cls(**vars(found) | {"count": rows}, subject=subject, column=column)
+        return replace(cls(**vars(found)), count=rows, subject=subject, column=column)
 
     @property
     def name(self) -> str:

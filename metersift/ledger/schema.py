@@ -40,7 +40,9 @@ def _subject_columns() -> list[sql.Column[Any]]:
 
 
 def _table(name: str, record: type[Record], *indexed: str) -> sql.Table:
-    columns: list[sql.Column[Any]] = [sql.Column("id", sql.Integer, primary_key=True, autoincrement=False)]
+    columns: list[sql.Column[Any]] = [
+        sql.Column("id", sql.Integer, primary_key=True, autoincrement=False)
+    ]
     for each in fields(record)[1:]:
         is_union = get_origin(each.type) in (Union, UnionType)
         types: Any = get_args(each.type) if is_union else (each.type,)

@@ -96,7 +96,7 @@ def gather_inputs(
         require_free_name(campaign, published)
         settings = settings_for(job, campaign, month)
 
-    orders = frames.orders(job.ledger, month - LAPSES_MONTHS).dropna(subset="customer_id")
+    orders = frames.orders(job.ledger, month - LAPSES_MONTHS)
     is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
     own = orders[is_own & (orders["selected_as"] != "reserve")]
     own = own[own["state"].isin(["open", *VISITED])]
@@ -112,7 +112,9 @@ def gather_inputs(
         job.dataset,
         _with_best_kinds_first(settings, visits, job.dataset),
         model_version,
-        exclusions.exclusions_for(job, orders, visits, month, campaign),
+        exclusions.exclusions_for(
+            job, orders.dropna(subset="customer_id"), visits, month, campaign
+        ),
         _stops(own),
         not is_over,
         campaign,

@@ -9,7 +9,7 @@ from metersift.pipelines.field.orders import finish_publishing
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.losses import write_losses
 from metersift.pipelines.queue.contents import contents_of, keep_frames
-from metersift.pipelines.queue.inputs import QueueInputs
+from metersift.pipelines.queue.inputs import QueueInputs, recall_inputs
 from metersift.pipelines.queue.manifest import manifest_for
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.queue.ranking import write_scores
@@ -54,7 +54,9 @@ def published_from(job: Job, inputs: QueueInputs) -> Manifest | None:
     folder = queues.queue_folder(job.workspace, inputs.month, inputs.campaign_name)
     if all((folder / name).exists() for name in _PUBLISHED_FILES):
         manifest = manifest_in(folder)
-        return manifest if manifest.inputs_digest == inputs.digest else None
+        # Read as this release reads them, so that an upgrade alone is no reason to publish again.
+        recorded = recall_inputs(job, inputs.month, None, inputs.campaign_name)
+        return manifest if recorded.digest == inputs.digest else None
     return None
 
 
@@ -66,10 +68,7 @@ def require_same_queue(job: Job, original_folder: Path, again: Manifest) -> None
         log.info("%s is reproduced exactly.", which)
         return
     if any(each.asked.at >= original.published_at for each in Erased.of(job.workspace).receipts):
-        why = (
-            "a customer has been erased since, whose bills counted towards their peers' and their "
-            "area's figures"
-        )
+        why = "a customer has been erased since, whose bills counted towards their peers' figures"
     else:
         why = (
             f"metersift {original.code_version} made it, and it comes out differently in "
