@@ -9,13 +9,16 @@ from benchmarks.harness import SETTINGS, examples_in, print_heading, print_row
 from metersift.common.months import Month
 from metersift.evaluation.baselines import drop_rule
 from metersift.evaluation.promotion import Decision, decide
-from metersift.features.inputs import context_of, context_share
+from metersift.features.inputs import context_of, context_share, with_context_inputs
 from metersift.features.inspections import labelled
 from metersift.features.partition import Partition
 from metersift.features.signals import kinds_among
 from metersift.modelling.assessment import assess, challenger_of, head_to_head
+from metersift.modelling.day_one import SAMPLE_CUSTOMERS
 from metersift.modelling.model import TheftModel
 from metersift.modelling.training import train
+from metersift.pipelines.queue.track_record import no_track_record
+from metersift.ranking.estimates import estimator_of
 from metersift.ranking.scoring import Scorer, billed_inputs
 from metersift.ranking.selection import select, valued
 from metersift.settings.recipes import load_recipe
@@ -79,8 +82,13 @@ def queue_of(known: Partition, model: TheftModel, month: Month, policy: str) -> 
     months = model.spec.months(month + 1, month + 1)
     context = context_of([context_share(known, months)], months)
     context = replace(context, event_kinds=kinds_among(model.typical))
-    scorer = Scorer(model, context, month, settings, NOBODY, needs_location=True)
-    scored = scorer.score(known, billed_inputs(known, month, model.spec))
+    billed = billed_inputs(known, month, model.spec)
+    sample = billed[:: len(billed) // SAMPLE_CUSTOMERS + 1]
+    ids = sample.pop("customer_id")
+    sample = model.conform(with_context_inputs(sample, known, context, ids))
+    estimator = estimator_of(model, sample, None, no_track_record())
+    scorer = Scorer(estimator, context, month, settings, NOBODY, needs_location=True)
+    scored = scorer.score(known, billed)
     estimates = (
         scored.rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh")
     )

@@ -135,7 +135,9 @@ def _supply(
     is_read = (rng.random(each) < 0.8) & (rng.random(net.shape) < 0.97)
     rows = pd.DataFrame({"kwh": flow.where(is_read).stack(), "unmetered_kwh": lights.stack()})
     rows = rows.dropna().rename_axis(["asset_id", "month"]).reset_index()
-    rows = rows.assign(direction=np.where(rows["kwh"] < 0, "export", "import"), kwh=rows["kwh"].abs())
+    rows = rows.assign(
+        direction=np.where(rows["kwh"] < 0, "export", "import"), kwh=rows["kwh"].abs()
+    )
 
     feeders = real["supply"].set_index(["asset_id", "month"]).assign(direction="import")
     feeder_of = real["network"].set_index("asset_id")["parent_id"]

@@ -48,7 +48,7 @@ queue:
   rank_by: value              # value or probability
   price_per_kwh: 0.15
   visit_cost: 30
-  max_recoverable_kwh: 20000  # no customer is valued above this
+  max_recoverable_kwh: 10000  # past this, a customer's kWh count less and less
   min_probability: 0.02       # less likely customers rank last, however large
   random_share: 0.05          # visits drawn at random, to measure the true base rate
   zone_quotas: {}             # the most visits in a zone, such as {North: 40}

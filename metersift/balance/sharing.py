@@ -36,34 +36,37 @@ _GRID_COLUMNS = (
 _EVIDENCE = ("matches_fall", "matches_use", "lossy_area")
 
 
-def suspects_of(
-    area_map: AreaMap,
-    records: CustomerRecords,
-    ids: pd.Series,
-    kwh_per_day: Array,
-    probability: Array | None = None,
-    score: Array | None = None,
-) -> pd.DataFrame:
-    """For each id, its area, its prior chance of theft, and its use and fall in a few numbers.
-
-    `kwh_per_day` has a column a month, up to the network's last. The prior is the model's
-    `probability`, or else the day-one `score`, or else comes from the clearest fall in the bills.
-    """
+def areas_of(area_map: AreaMap, records: CustomerRecords, ids: pd.Series) -> Array:
+    """The metered area that feeds each customer, or `NOWHERE`."""
     network = area_map.network
     last_day = first_day_of(np.array([network.months.stop])) - 1
     asset = network.asset_of(records.at(ids, np.repeat(last_day, len(ids))))
     fed_by = area_map.fed_by.reindex(ids).to_numpy(float)
     asset = np.where(np.isnan(fed_by), asset, fed_by).astype(int)
+    return np.where(asset == NOWHERE, NOWHERE, area_map.area_of[asset]).astype(np.int32)
+
+
+def suspects_of(
+    area_map: AreaMap,
+    records: CustomerRecords,
+    ids: pd.Series,
+    kwh_per_day: Array,
+    prior: Array | None = None,
+) -> pd.DataFrame:
+    """For each id, its area, its prior chance of theft, and its use and fall in a few numbers.
+
+    `kwh_per_day` has a column a month, up to the network's last. Unless a `prior` is given, it
+    comes from the clearest fall in the bills.
+    """
+    network = area_map.network
     kwh_per_day = kwh_per_day[:, -len(network.months) :]
     season = area_map.season[-kwh_per_day.shape[1] :]
     level, use = _relative(kwh_per_day / season)
     falls = falls_in(use)
 
-    odds = UNMARKED_ODDS + falls.theft_odds
-    prior = odds / (1 + odds)
-    for better in (score, probability):
-        if better is not None:
-            prior = np.where(np.isnan(better), prior, better)
+    if prior is None:
+        odds = UNMARKED_ODDS + falls.theft_odds
+        prior = odds / (1 + odds)
     window = _filled(use, area_map.window_months).astype(np.float16)
     numbers = {
         "prior": prior,
@@ -75,7 +78,7 @@ def suspects_of(
         "failed_meter_odds": falls.failed_meter_odds.astype(np.float16),
         **dict(zip(columns.lags(_RELATIVE_USE, window.shape[1]), window.T, strict=True)),
     }
-    area = np.where(asset == NOWHERE, NOWHERE, area_map.area_of[asset]).astype(np.int32)
+    area = areas_of(area_map, records, ids)
     return pd.DataFrame({"customer_id": ids, "area": area, **numbers}, index=ids.index)
 
 

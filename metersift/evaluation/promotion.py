@@ -19,11 +19,16 @@ FEWEST_FRAUDS = 5
 # Every test is one-sided, at 5 %.
 _STANDARD_ERRORS = 1.645
 _RIVALS = ("drop_rule", "attributes_only")
+_DAY_ONE = "the day-one score"
 
 
 @dataclass(frozen=True)
 class Challenger:
-    """Scores of the held-out visits, and the cross-validated AUC of the earlier ones."""
+    """Scores of the held-out visits, and the cross-validated AUC of the earlier ones.
+
+    `with_and_without` is how a queue would rank those visits with the model, and by the day-one
+    score alone, which a first model would replace.
+    """
 
     is_fraud: Array
     score: Array
@@ -31,6 +36,7 @@ class Challenger:
     earlier_is_fraud: Array
     earlier_auc: float
     alarms: Sequence[str] = ()
+    with_and_without: tuple[Array, Array] | None = None
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,11 @@ def decide(challenger: Challenger, pair: HeadToHead | None, tolerance: float) ->
     objections = list(_near_chance(challenger))
 
     if pair is None:
-        objections += _not_better(baselines)
+        rivals = {TITLES[name]: each for name, each in baselines.items()}
+        if challenger.with_and_without:
+            rivals[_DAY_ONE] = compared(challenger.is_fraud, *challenger.with_and_without)
+            figures |= {"with_day_one": rivals[_DAY_ONE].own, "day_one": rivals[_DAY_ONE].rival}
+        objections += _not_better(rivals)
         praise = "It beats the baselines."
     elif not can_compare(pair.is_fraud):
         rival = f"version {pair.champion_version}"
@@ -144,11 +154,11 @@ def _near_chance(challenger: Challenger) -> Iterator[str]:
         yield f"Its cross-validated ROC AUC, {auc:.3f}, is not clearly above chance."
 
 
-def _not_better(baselines: Mapping[str, Comparison]) -> Iterator[str]:
-    for name, each in baselines.items():
+def _not_better(rivals: Mapping[str, Comparison]) -> Iterator[str]:
+    for title, each in rivals.items():
         if not each.own > each.rival:
             figures = f"ranking {each.own:.3f} against {each.rival:.3f}"
-            yield f"It does not beat {TITLES[name]}: {figures}."
+            yield f"It does not beat {title}: {figures}."
 
 
 def _clearly_worse(rivals: Mapping[str, Comparison], tolerance: float) -> Iterator[str]:

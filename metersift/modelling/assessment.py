@@ -14,6 +14,7 @@ from metersift.evaluation.promotion import Challenger, HeadToHead, can_compare
 from metersift.modelling.calibration import fitted_sigmoid
 from metersift.modelling.model import TheftModel
 from metersift.modelling.training import Training, scores_as_in_a_queue, scores_when_withheld
+from metersift.modelling.weighing import weighed
 
 # With fewer of the held-out visits new to the champion, the held-out rankers give the sharper test.
 _LEAST_NEW_SHARE = 0.2
@@ -59,6 +60,7 @@ def _cross_fitted_probability(held_out: Examples, score: Array) -> Array:
 
 
 def challenger_of(training: Training, assessment: Assessment) -> Challenger:
+    opinions = training.held_out_opinions
     return Challenger(
         is_fraud=training.held_out.is_fraud,
         score=training.held_out_score,
@@ -66,6 +68,7 @@ def challenger_of(training: Training, assessment: Assessment) -> Challenger:
         earlier_is_fraud=training.earlier.is_fraud,
         earlier_auc=training.best.mean("roc_auc"),
         alarms=[leak.name for leak in assessment.leaks],
+        with_and_without=(weighed(np.array(training.model.weights), opinions), opinions[:, 0]),
     )
 
 

@@ -38,13 +38,16 @@ class Suspicion:
         lowness, unsteadiness = map(_percentile, _signs_of_old_theft(series), self.references_)
         old_theft = _OLD_THEFT_ODDS * (lowness + unsteadiness) / 2
 
-        falls = falls_in(_net_of_season(series))
+        falls = falls_in(net_of_season(series))
         lasting = np.minimum(falls.months_ago / _LASTING_MONTHS, 1)
-        exports = inputs[columns.EVENTS + "exports_last_year"].to_numpy() > 0
         # A fall to far below the peers' level says more than a fall to it.
         new_theft = falls.theft_odds * lasting * (0.5 + lowness)
-        odds = old_theft + new_theft * np.where(exports, _SOLAR_WEIGHT, 1)
+        odds = old_theft + new_theft * np.where(exports(inputs), _SOLAR_WEIGHT, 1)
         return np.asarray(odds / (1 + odds))
+
+
+def exports(inputs: pd.DataFrame) -> Array:
+    return inputs[columns.EVENTS + "exports_last_year"].to_numpy() > 0
 
 
 def _signs_of_old_theft(series: Aligned) -> list[Array]:
@@ -57,7 +60,7 @@ def _percentile(values: Array, reference: Array) -> Array:
     return np.interp(values, reference, np.linspace(0, 1, len(reference)))
 
 
-def _net_of_season(series: Aligned) -> Array:
+def net_of_season(series: Aligned) -> Array:
     """Customers by months: use over the peers', as a multiple of its mean. NaN where unread."""
     relative = np.where(series.is_known, series.use / series.peer_use.clip(1e-6), 0)
     mean = ratio(relative.sum(axis=0), series.is_known.sum(axis=0))

@@ -59,6 +59,8 @@ class TheftModel:
         ignores_gaps: Whether missing months are filled in before scoring.
         usual_range: Each numeric input's usual lowest and highest value among the examples.
         fraud_lifts: For each attribute's common values, their fraud rate over the overall rate.
+        weights: How a queue starts to weigh it: an intercept, then the weights of the day-one
+            score's log-odds and of its own.
     """
 
     ranker: Any
@@ -72,6 +74,7 @@ class TheftModel:
     ignores_gaps: bool = False
     usual_range: dict[str, list[float]] = field(default_factory=dict)
     fraud_lifts: dict[str, dict[str, float]] = field(default_factory=dict)
+    weights: tuple[float, ...] = (0.0, 0.0, 1.0)
 
     def conform(self, inputs: pd.DataFrame) -> pd.DataFrame:
         """The columns that the model was fitted on; an absent one takes its group's stand-in."""

@@ -16,19 +16,28 @@ from metersift.evaluation.drift import profile_of
 from metersift.evaluation.examples import Examples, split_latest
 from metersift.features.series import MISSING_MONTHS, are_gaps_unfamiliar, has_gaps
 from metersift.modelling.calibration import fitted_sigmoid
+from metersift.modelling.day_one import SAMPLE_CUSTOMERS, Suspicion
 from metersift.modelling.energy import RecoverableEnergy
 from metersift.modelling.fitting import fit_ranker
 from metersift.modelling.model import Ranker, TheftModel, fraud_lifts, typical_values, usual_ranges
 from metersift.modelling.search import folds_of, search
 from metersift.modelling.training_rows import require_both_classes, substitutions, trainable
+from metersift.modelling.weighing import corrected, day_one_opinion, log_odds
 from metersift.settings import Settings
 from metersift.settings.recipes import Recipe
 from metersift.svm.tuning import Trial
 
+# Before the held-out visits have their say, the day-one score and the model count alike.
+_EVEN_WEIGHT = 0.5
+
 
 @dataclass(frozen=True)
 class Training:
-    """A trained model and its evidence. `held_out_score` is by the fit on `earlier` alone."""
+    """A trained model and its evidence.
+
+    `held_out_score` is by the fit on `earlier` alone. `held_out_opinions` has two columns of
+    log-odds for the same visits: the day-one score's, and that fit's.
+    """
 
     recipe: Recipe
     seed: int
@@ -39,6 +48,7 @@ class Training:
     earlier: Examples
     held_out: Examples
     held_out_score: Array
+    held_out_opinions: Array
     notes: list[str]
 
 
@@ -66,6 +76,8 @@ def train(
     sigmoid = fitted_sigmoid(score, held_out.is_fraud)
     slope, intercept = sigmoid.carried_over(score, scores_as_in_a_queue(model, held_out.inputs))
     profile = profile_of(examples.inputs, sigmoid.probability(score))
+    day_one = Suspicion().fit(earlier.inputs[-SAMPLE_CUSTOMERS:]).decision_function(held_out.inputs)
+    opinions = np.column_stack([day_one_opinion(day_one), log_odds(sigmoid.probability(score))])
     frauds = examples[examples.is_fraud]
     model = replace(
         model,
@@ -75,6 +87,7 @@ def train(
         training_profile={name: dict(counts) for name, counts in profile.items()},
         usual_range=usual_ranges(examples.inputs),
         fraud_lifts=fraud_lifts(examples),
+        weights=_weights(opinions, held_out.is_fraud),
     )
 
     notes += [*substitutions(recipe, examples), *dict.fromkeys(found.notes), *fit_notes]
@@ -82,9 +95,14 @@ def train(
         notes.append(
             "Few frauds have recovered_kwh, so recoverable energy is the shortfall in use."
         )
-    return Training(
-        recipe, seed, model, found.trials, found.best, examples, earlier, held_out, score, notes
-    )
+    evidence = (found.trials, found.best, examples, earlier, held_out, score, opinions)
+    return Training(recipe, seed, model, *evidence, notes)
+
+
+def _weights(opinions: Array, is_fraud: Array) -> tuple[float, ...]:
+    intercept = log_odds(is_fraud.mean()) - _EVEN_WEIGHT * opinions.mean(axis=0).sum()
+    start = np.array([intercept, _EVEN_WEIGHT, _EVEN_WEIGHT])
+    return tuple(corrected(start, opinions, is_fraud).tolist())
 
 
 def scores_when_withheld(training: Training, withheld: Examples) -> Array:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
 
 from metersift.common.arrays import first_day_of, texts
 from metersift.common.months import Month
@@ -24,14 +23,14 @@ from metersift.fieldwork.rechecks import RECHECK, rechecks_among
 from metersift.fieldwork.relapses import relapses
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
+from metersift.modelling.weighing import log_odds
+from metersift.ranking.estimates import Estimator
 from metersift.ranking.selection import lottery_tickets
 from metersift.settings import Settings
 
 # What the shares add to a customer's row, for scores.parquet and for the reason.
 AREA_COLUMNS = ["area", "accountable_kwh"]
 _FOR_THE_REASON = ["area_kwh", "evidence", "since"]
-# Keeps a chance off 0 and 1, which have no logit.
-_TINY = 1e-9
 
 
 def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
@@ -54,7 +53,7 @@ class ScoredPartition:
 
 @dataclass(frozen=True)
 class Scorer:
-    model: TheftModel
+    estimator: Estimator
     context: Context
     month: Month
     settings: Settings
@@ -62,6 +61,10 @@ class Scorer:
     needs_location: bool
     membership: Membership | None = None
     pilot_list: pd.DataFrame | None = None
+
+    @property
+    def model(self) -> TheftModel:
+        return self.estimator.model
 
     @property
     def is_sweep(self) -> bool:
@@ -142,20 +145,8 @@ class Scorer:
         return calls.mask(ids.isin(rechecks_among(self.exclusions).index), RECHECK)
 
 
-def with_balance(rows: pd.DataFrame, shares: pd.DataFrame, model: TheftModel) -> pd.DataFrame:
-    """The rows with their estimates revised by `share_out`'s shares, which have their index."""
-    scored = rows.loc[shares.index]
-    # Between the bills' estimate and the balance's, nearer the second as the chance grows.
-    from_bills, trust = scored["recoverable_kwh"], shares["chance"]
-    blended = (1 - trust) * from_bills + trust * shares["accountable_kwh"]
-    changed = {"recoverable_kwh": blended.fillna(from_bills)}
-    if model.calibration is None:
-        changed["score"] = shares["chance"]
-    else:
-        # The score moves with the probability, so that both keep ranking alike.
-        slope, _ = model.calibration
-        before, after = (logit(np.clip(shares[n], _TINY, 1 - _TINY)) for n in ("prior", "chance"))
-        changed["score"] = scored["score"] + (after - before) / slope
-        changed["probability"] = shares["chance"]
+def with_balance(rows: pd.DataFrame, shares: pd.DataFrame) -> pd.DataFrame:
+    """The rows with the opinion and evidence of `share_out`'s shares, which have their index."""
+    before, after = (log_odds(shares[name].to_numpy(float)) for name in ("prior", "chance"))
     added = shares[AREA_COLUMNS + _FOR_THE_REASON].astype({"area": "str", "evidence": "str"})
-    return rows.assign(**changed).join(added)
+    return rows.assign(by_share=pd.Series(after - before, shares.index)).join(added)

@@ -53,25 +53,29 @@ class Pilot:
 
 
 def valued(
-    score: Array, probability: Array, kwh: Array, settings: QueueSettings
+    score: Array, probability: Array, kwh: Array, settings: QueueSettings, kwh_scale: float = 1
 ) -> dict[str, Array]:
     """The columns that rank a visit: its estimates, expected value, `is_likely` and `merit`.
 
-    The cap and the probability floor keep a huge, unlikely customer from swamping the list.
+    Past `max_recoverable_kwh`, size counts by its logarithm. With the probability floor, that keeps
+    a huge, unlikely customer from swamping the list. Where there is no probability, the score
+    stands in for it in the order, and nothing is promised.
     """
-    recoverable_kwh = np.minimum(kwh, settings.max_recoverable_kwh)
+    most = settings.max_recoverable_kwh
+    unscaled_kwh = np.minimum(kwh, most) + most * np.log(np.maximum(kwh / most, 1))
+    recoverable_kwh = kwh_scale * unscaled_kwh
     expected_kwh = probability * recoverable_kwh
     value = expected_kwh * settings.price_per_kwh - settings.visit_cost
-    is_calibrated = not np.isnan(probability[~np.isnan(score)]).any()
-    is_by_value = settings.rank_by == "value" and is_calibrated
+    worth = np.where(np.isnan(probability), score * recoverable_kwh, value)
     return {
         "score": score.round(6),
         "probability": probability.round(6),
         "recoverable_kwh": recoverable_kwh.round(),
+        "unscaled_kwh": unscaled_kwh.round(),
         "expected_kwh": expected_kwh.round(1),
         "expected_value": value.round(2),
         "is_likely": ~(probability < settings.min_probability) & ~np.isnan(score),
-        "merit": value.round(2) if is_by_value else score.round(6),
+        "merit": worth.round(2) if settings.rank_by == "value" else score.round(6),
     }
 
 

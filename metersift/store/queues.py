@@ -30,6 +30,8 @@ ENTRIES = "_entries.parquet"
 HELD_BACK = "_held_back.parquet"
 EARLIER_STOPS = "_earlier_stops.parquet"
 PILOT_LIST = "_pilot_list.parquet"
+OPINIONS = "_opinions.parquet"
+TRACK_RECORD = "_track_record.parquet"
 LOSSES = "losses"
 # What `selected_as` says of the entries that a crew is sent to.
 VISITS = ("ranked", "random")

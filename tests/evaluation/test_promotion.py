@@ -33,6 +33,8 @@ def against(champion, score, tolerance=0.005, champions_alarms=(), **changes):
         (challenger(GOOD, FAIR), "It beats the baselines"),
         (challenger(FAIR, GOOD), "does not beat the consumption-drop rule"),
         (challenger(FAIR, FAIR), "does not beat the consumption-drop rule"),
+        (replace(challenger(FAIR), with_and_without=(FAIR, GOOD)), "not beat the day-one score"),
+        (replace(challenger(FAIR), with_and_without=(GOOD, FAIR)), "It beats the baselines"),
         (challenger(NOISE, -GOOD), "Its ROC AUC"),
         (challenger(GOOD, earlier_auc=0.52), "Its cross-validated ROC AUC"),
         (challenger(NOISE * np.nan), "Its ROC AUC"),

@@ -89,7 +89,7 @@ def test_day_one_then_missed_months_are_caught_up_with_a_do_not_visit_list(meter
     assert "uncalibrated" in metersift(tmp_path, "--set", "queue.capacity=10", "run")
     queue = queue_of(tmp_path, first)
     assert queue["probability"].isna().all()
-    assert queue["score"].is_monotonic_decreasing
+    assert queue["score"].between(0, 1).all()
     assert "at least 20 frauds" in metersift(tmp_path, "train", status=1)
 
     queue[["customer_id"]].to_csv(tmp_path / "spared.csv", index=False)

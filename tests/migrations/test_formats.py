@@ -1,14 +1,20 @@
 """Workspaces that earlier releases stored open whole. Both are simulated, and never made again."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
 import pandas as pd
 import pytest
 
+from metersift.balance.sharing import share_out, suspects_of
 from metersift.common.months import Month
+from metersift.features.columns import series
 from metersift.ledger import frames
 from metersift.migrations import read_only_view
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, writing
-from metersift.pipelines.queue.preview import scores
+from metersift.pipelines.queue.inputs import gather_inputs
+from metersift.pipelines.queue.scoring import scorer_for
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings import load_settings
 from metersift.settings.recipes import load_recipe
@@ -79,13 +85,25 @@ def test_the_ledger_gets_each_queue_s_orders_and_each_stored_visit(stored_in, fo
 
 
 def assert_scores_are_as_published(job, month):
+    """Those releases published the model's own probability, moved only by its area's loss."""
     folder = queue_folder(job.workspace, month)
-    columns = ["customer_id", "score", "probability"]
-    again = scores(job, month, manifest_in(folder).model_version)[columns]
-    published = pd.read_parquet(folder / "scores.parquet")[columns]
+    inputs = gather_inputs(job, month, manifest_in(folder).model_version)
+    with TemporaryDirectory() as scratch:
+        scorer, population, balance = scorer_for(job, inputs, Path(scratch))
+        (buckets,) = population.partitions
+        partition = population.tables(buckets)
+        scored = scorer.score(partition, population.billed(buckets))
+    again, compared = scored.rows.dropna(subset="score"), ["score", "probability"]
+    if balance:
+        use, own = series(scored.inputs.loc[again.index]), again["probability"].to_numpy()
+        claims = suspects_of(balance.area_map, partition.records, again["customer_id"], use, own)
+        (shares,) = share_out(balance, [claims])
+        again, compared = again.assign(probability=shares["chance"]), ["probability"]
+    published = pd.read_parquet(folder / "scores.parquet").dropna(subset="score")
     assert published["score"].nunique() > 100
     pd.testing.assert_frame_equal(
-        *(each.set_index("customer_id").sort_index() for each in (again, published)), atol=1e-3
+        *(each.set_index("customer_id")[compared].sort_index() for each in (again, published)),
+        atol=1e-3,
     )
 
 

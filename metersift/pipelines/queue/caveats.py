@@ -14,11 +14,11 @@ from metersift.findings import Finding
 from metersift.findings import queue as kinds
 from metersift.findings.queue import said_in
 from metersift.language import Language
-from metersift.modelling.model import TheftModel
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.train.examples import labelled_visits
+from metersift.ranking.estimates import Estimator
 from metersift.ranking.selection import called_visits
 from metersift.settings.sections import QueueSettings
 from metersift.store.queues import Manifest
@@ -32,9 +32,10 @@ def about_the_orders(inputs: QueueInputs, language: Language) -> Iterator[Findin
 
 
 def about_the_model(
-    model: TheftModel, trained_through: str | None, month: Month, language: Language
+    estimator: Estimator, trained_through: str | None, month: Month, language: Language
 ) -> Iterator[Finding]:
-    if model.calibration is None:
+    model = estimator.model
+    if not estimator.is_calibrated:
         yield said_in(language, kinds.UNCALIBRATED)
     elif model.ignores_gaps and MISSING_MONTHS not in model.spec.exclude:
         yield said_in(language, kinds.GAPS_IGNORED, share=language.percent(model.gap_share, 1))

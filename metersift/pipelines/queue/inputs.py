@@ -1,6 +1,6 @@
 """Everything that decides a queue. Its manifest records it, so the queue can be made again."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -16,6 +16,7 @@ from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import exclusions
 from metersift.pipelines.queue.campaign import require_free_name, settings_for
+from metersift.pipelines.queue.track_record import no_track_record, track_record
 from metersift.pipelines.results.pilot import pilot_list
 from metersift.routing.routes import STOP_COLUMNS
 from metersift.settings import Settings, default_settings
@@ -26,6 +27,7 @@ from metersift.store.queues import (
     EARLIER_STOPS,
     HELD_BACK,
     PILOT_LIST,
+    TRACK_RECORD,
     Manifest,
     frame_in,
     manifest_in,
@@ -48,6 +50,7 @@ class QueueInputs:
         earlier_stops: The routes that crews already have for it, as `STOP_COLUMNS`.
         changes_orders: False where the month's work is over.
         original: The folder of the queue that is being reproduced.
+        track_record: What recent queues thought of those visited, and what was found.
     """
 
     month: Month
@@ -60,6 +63,7 @@ class QueueInputs:
     campaign: Campaign | None = None
     pilot_list: pd.DataFrame | None = None
     original: Path | None = None
+    track_record: pd.DataFrame = field(default_factory=no_track_record)
 
     @property
     def campaign_name(self) -> str | None:
@@ -76,6 +80,7 @@ class QueueInputs:
         # A later queue kept clear of this one, and its own orders came of it: neither is news.
         spared = self.exclusions[~self.exclusions["list"].isin(["other_queue", "closed"])]
         lists = [rows.to_csv(index=False) for rows in (spared, self.pilot_list) if rows is not None]
+        lists += self.track_record.to_csv(index=False).splitlines()[1:]
         chosen_by = (self.recorded_settings, self.model_version, self.campaign)
         return digest_of(self.month, self.dataset.digest, *chosen_by, *lists)
 
@@ -119,6 +124,7 @@ def gather_inputs(
         not is_over,
         campaign,
         None if campaign else pilot_list(job),
+        track_record=track_record(job, month, model_version),
     )
     # Other crews, or days of another length, need new routes.
     has_same_crews = (
@@ -171,6 +177,7 @@ def recall_inputs(
         recalled,
         frame_in(folder, PILOT_LIST) if (folder / PILOT_LIST).exists() else None,
         folder,
+        frame_in(folder, TRACK_RECORD) if (folder / TRACK_RECORD).exists() else no_track_record(),
     )
 
 

@@ -80,7 +80,7 @@ def _reasons(
     for customer_id in relapses.index:
         said[customer_id] += [EARLIER_FRAUD, SHAPE]
     topics = [said[each] for each in ids[scorable.index]]
-    of_the_model = reasons_for(scorer.model, scorable, language.code, topics)
+    of_the_model = reasons_for(scorer.estimator.explained, scorable, language.code, topics)
     then = pd.Series(of_the_model, ids[scorable.index], dtype="str").reindex(first.index)
     # That no fact of the bills stands out need not be said beside a tip or a loss.
     shortened = then.str.removeprefix(language.say("No single fact stands out.") + " ")

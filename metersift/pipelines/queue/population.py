@@ -59,7 +59,7 @@ class Population:
         return pd.read_feather(_billed_file(self.scratch, buckets), use_threads=False)
 
     def sample(self, customers: int) -> pd.DataFrame:
-        """Inputs for about this many customers, chosen by their hash."""
+        """Inputs and `customer_id` for about this many customers, chosen by their hash."""
         share = customers / max(self.census["billed"], 1)
         buckets = range(min(math.ceil(BUCKETS * share), BUCKETS))
         billed = pd.concat(self.billed(each) for each in self.partitions if each.start in buckets)
@@ -67,7 +67,7 @@ class Population:
         billed = billed.sort_values("customer_id", ignore_index=True)
         ids = billed.pop("customer_id")
         partition = self.tables(buckets).without(self.spec.exclude)
-        return with_context_inputs(billed, partition, self.context, ids)
+        return with_context_inputs(billed, partition, self.context, ids).assign(customer_id=ids)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from metersift.pipelines.queue.manifest import manifest_for
 from metersift.pipelines.queue.planning import Planned
 from metersift.pipelines.queue.ranking import write_scores
 from metersift.pipelines.queue.scoring import Scored
+from metersift.ranking.estimates import KEPT
 from metersift.reports.queue.files import queue_csv, write_queue_files
 from metersift.store import queues
 from metersift.store.erased import Erased
@@ -33,6 +34,8 @@ def write_files(
     entries.to_parquet(folder / queues.ENTRIES)
     inputs.exclusions.to_parquet(folder / queues.HELD_BACK)
     inputs.earlier_stops.to_parquet(folder / queues.EARLIER_STOPS)
+    inputs.track_record.to_parquet(folder / queues.TRACK_RECORD)
+    plan.listed[["customer_id", *KEPT]].to_parquet(folder / queues.OPINIONS)
     if inputs.pilot_list is not None:
         inputs.pilot_list.to_parquet(folder / queues.PILOT_LIST)
     write_scores(scored, entries, folder / queues.SCORES)

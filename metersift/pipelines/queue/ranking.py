@@ -45,7 +45,8 @@ def valued_rows(scored: Scored) -> Iterator[pd.DataFrame]:
         score, probability, kwh = (
             rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh")
         )
-        yield rows.assign(**valued(score, probability, kwh, scored.scorer.settings.queue))
+        settings, kwh_scale = scored.scorer.settings.queue, scored.scorer.estimator.kwh_scale
+        yield rows.assign(**valued(score, probability, kwh, settings, kwh_scale))
 
 
 def area_columns(scored: Scored) -> list[str]:

@@ -5,25 +5,29 @@ from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from metersift.balance.areas import AreaMap, Balance
-from metersift.balance.sharing import share_out, suspects_of
+from metersift.balance.sharing import areas_of, share_out, suspects_of
 from metersift.common.errors import MetersiftError
 from metersift.evaluation.drift import Profile, add_profiles, profile_of
 from metersift.features import columns
+from metersift.features.customers import CustomerRecords
 from metersift.features.inputs import why_unscorable
 from metersift.features.series import are_gaps_unfamiliar
 from metersift.features.signals import kinds_among
 from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
-from metersift.modelling.model import TheftModel
+from metersift.modelling.practice import AreaLosses
 from metersift.pipelines.job import Job
 from metersift.pipelines.partitions import input_spec
 from metersift.pipelines.queue.bills import bill_source
 from metersift.pipelines.queue.campaign import membership_of
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.population import Population, read_population
+from metersift.ranking.estimates import estimator_of
 from metersift.ranking.scoring import Scorer, with_balance
+from metersift.store.dataset import ALL_BUCKETS
 
 
 @dataclass(frozen=True)
@@ -44,13 +48,35 @@ class Scored:
         for number, buckets in enumerate(self.population.partitions):
             rows = pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
             if self.balance:
-                rows = with_balance(rows, self.shares[number], self.scorer.model)
-            yield rows
+                rows = with_balance(rows, self.shares[number])
+            yield self.scorer.estimator.concluded(rows)
+
+
+@dataclass(frozen=True)
+class _Areas:
+    """What a worker needs of the balance."""
+
+    area_map: AreaMap
+    by_area: AreaLosses
+
+    @classmethod
+    def of(cls, balance: Balance) -> "_Areas":
+        unexplained = balance.unexplained
+        days = balance.network.month_days[-unexplained.kwh.shape[1] :]
+        # The extra last area is `NOWHERE`.
+        lost, load = (
+            np.vstack([kwh / days, np.full(len(days), np.nan)]).T
+            for kwh in (unexplained.kwh, unexplained.load)
+        )
+        return cls(balance.area_map, AreaLosses(lost, load))
+
+    def losses(self, records: CustomerRecords, ids: pd.Series) -> AreaLosses:
+        return self.by_area[areas_of(self.area_map, records, ids)]
 
 
 def score_customers(job: Job, inputs: QueueInputs, scratch: Path) -> Scored:
     scorer, population, balance = scorer_for(job, inputs, scratch)
-    work = partial(_score_partition, scorer, population, balance.area_map if balance else None)
+    work = partial(_score_partition, scorer, population, balance and _Areas.of(balance))
     profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
     shares = share_out(balance, claims, job.run) if balance else []
     return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)
@@ -66,13 +92,18 @@ def scorer_for(
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
     population, balance = read_population(bills, spec, inputs.month, settings, job.run, scratch)
-    if model is None:
-        model = _day_one_model(inputs, population)
-    elif not model.ignores_gaps:
-        sample = _scorable(model.conform(population.sample(SAMPLE_CUSTOMERS)), inputs)
+    sample = _scorable(population.sample(SAMPLE_CUSTOMERS), inputs)
+    ids = sample.pop("customer_id")
+    model = model or day_one_model(sample, spec)
+    sample = model.conform(sample)
+    if not model.ignores_gaps:
         model = replace(model, ignores_gaps=are_gaps_unfamiliar(model.gap_share, sample))
+    losses = None
+    if balance:
+        records = CustomerRecords(inputs.dataset.of_customers(ids).customers(ALL_BUCKETS))
+        losses = _Areas.of(balance).losses(records, ids)
     scorer = Scorer(
-        model,
+        estimator_of(model, sample, losses, inputs.track_record),
         replace(population.context, event_kinds=kinds_among(model.typical)),
         inputs.month,
         settings,
@@ -84,39 +115,37 @@ def scorer_for(
     return scorer, population, balance
 
 
-def _day_one_model(inputs: QueueInputs, population: Population) -> TheftModel:
-    sample = _scorable(population.sample(SAMPLE_CUSTOMERS), inputs)
+def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
+    features = inputs.settings.features
+    sample = sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
     if sample.empty:
         raise MetersiftError(
-            f"No customer has {inputs.settings.features.fewest_months} months of recent readings "
+            f"No customer has {features.fewest_months} months of recent readings "
             f"by {inputs.month}.",
             "Ingest more history.",
         )
-    return day_one_model(sample, population.spec)
-
-
-def _scorable(sample: pd.DataFrame, inputs: QueueInputs) -> pd.DataFrame:
-    features = inputs.settings.features
-    return sample[why_unscorable(sample, features.fewest_months, features.stalest_months).isna()]
+    return sample
 
 
 def _score_partition(
-    scorer: Scorer, population: Population, area_map: AreaMap | None, buckets: range
+    scorer: Scorer, population: Population, areas: _Areas | None, buckets: range
 ) -> tuple[Profile, pd.DataFrame | None]:
     """Writes the rows, and gives their profile and their claims on the network's losses."""
     partition = population.tables(buckets)
     scored = scorer.score(partition, population.billed(buckets))
-    scored.rows.to_feather(_rows_file(population, buckets))
+    inputs = scored.inputs[scored.rows["score"].notna()]
+    ids = scored.rows.loc[inputs.index, "customer_id"]
+    losses = areas and areas.losses(partition.records, ids)
+    rows = scorer.estimator.with_opinions(scored.rows, inputs, losses)
+    rows.to_feather(_rows_file(population, buckets))
 
-    is_scored = scored.rows["score"].notna()
-    rows, inputs = scored.rows[is_scored], scored.inputs[is_scored]
-    probability, score = rows["probability"].to_numpy(), rows["score"].to_numpy()
+    rows = rows.loc[inputs.index]
     is_member = rows["is_member"].to_numpy()
-    profile = profile_of(inputs[is_member], probability[is_member])
-    if area_map is None:
+    profile = profile_of(inputs[is_member], rows["probability"].to_numpy()[is_member])
+    if areas is None:
         return profile, None
-    ids, use = rows["customer_id"], columns.series(inputs)
-    return profile, suspects_of(area_map, partition.records, ids, use, probability, score)
+    prior, use = scorer.estimator.chance_before_the_balance(rows), columns.series(inputs)
+    return profile, suspects_of(areas.area_map, partition.records, ids, use, prior)
 
 
 def _rows_file(population: Population, buckets: range) -> Path:

@@ -1,0 +1,46 @@
+"""What recent queues thought of the customers whom crews then reached, and what was found."""
+
+import pandas as pd
+
+from metersift.common.months import Month
+from metersift.pipelines.field.visits import visits_made
+from metersift.pipelines.job import Job
+from metersift.ranking.estimates import KEPT, TRACK_RECORD
+from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_in
+
+_QUEUES = 12
+# A tip or a relapse knows something that no opinion does, so its visit says little of them.
+_SOURCES = ("model", "random", "pilot")
+
+
+def track_record(job: Job, month: Month, model_version: int | None) -> pd.DataFrame:
+    """A row of `TRACK_RECORD` for each visit of the monthly queues before `month`. It names nobody.
+
+    `has_taught` marks the ranked visits of queues that came before this version of the model.
+    """
+    first = month.shifted(-_QUEUES)
+    visits = visits_made(job, first.first_day)
+    visits = visits[visits["is_answer"] & visits["is_reached"] & visits["source"].isin(_SOURCES)]
+    visits = visits[
+        visits["queue"].between(first, month - 1) & visits["campaign"].fillna("").eq("")
+    ]
+    parts = [no_track_record()]
+    for folder in every_revision(job.workspace) if len(visits) else []:
+        manifest = manifest_in(folder)
+        queued = Month.parse(manifest.month)
+        sent = visits[(visits["queue"] == queued) & (visits["revision"] == manifest.revision)]
+        if manifest.campaign or sent.empty or not (folder / OPINIONS).exists():
+            continue
+        rows = sent.merge(frame_in(folder, OPINIONS), on="customer_id").dropna(subset=KEPT)
+        is_earlier = (manifest.model_version or 0) < (model_version or 0)
+        rows = rows.assign(
+            months_ago=visits["queue"].max() - queued,
+            is_fraud=rows["outcome"] == "fraud",
+            has_taught=is_earlier & (rows["source"] != "random"),
+        )
+        parts.append(rows[list(TRACK_RECORD)].astype(TRACK_RECORD))
+    return pd.concat(parts, ignore_index=True)
+
+
+def no_track_record() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(TRACK_RECORD)).astype(TRACK_RECORD)

@@ -1,0 +1,132 @@
+"""Each customer's chance of fraud and its kWh, from all that is known and from recent queues.
+
+A queue keeps the opinions that it had of each entry. Once crews have been, those rows with their
+outcomes are the *track record*, which says how much each opinion deserves to count.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from metersift.common.arrays import Array
+from metersift.modelling.day_one import Suspicion
+from metersift.modelling.model import TheftModel
+from metersift.modelling.practice import AreaLosses, PracticeTheft
+from metersift.modelling.weighing import (
+    WeighedRanker,
+    corrected,
+    day_one_opinion,
+    log_odds,
+    weighed,
+)
+
+# The day-one score, the champion and practice theft judge the bills. The last two judge the area's
+# loss: by practice theft, and by sharing it out.
+_OF_THE_BILLS = ["by_day_one", "by_model", "by_practice"]
+OPINIONS = [*_OF_THE_BILLS, "by_area", "by_share"]
+# What a queue keeps of each entry, and what the track record adds to it.
+KEPT = [*OPINIONS, "unscaled_kwh"]
+TRACK_RECORD = dict.fromkeys([*KEPT, "recovered_kwh", "months_ago"], "float64")
+TRACK_RECORD |= {"is_fraud": "bool", "has_taught": "bool"}
+# The intercept and weights before any outcome, by which about one customer in twenty steals.
+# On bills alone, practice theft ranks real frauds worse than the day-one score, so it needs meters.
+_WITHOUT_METERS = (-1.1, 1.0, 0.0, 0.0, 0.0, 0.0)
+_WITH_METERS = (-2.0, 0.5, 0.0, 0.7, 0.8, 0.25)
+_HALF_LIFE_MONTHS = 3
+# With no champion, it takes this many visits before a chance is given as a probability.
+FEWEST_VISITS = 50
+# The estimates of kWh count for as much as this many frauds that bore them out.
+_PRIOR_FRAUDS = 5
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """What turns a model's scores into a queue's estimates.
+
+    Attributes:
+        model: The champion, or the day-one model.
+        usual_log_odds: The champion's for the usual customer. Its opinion is measured from there,
+            so that one champion's track record holds for the next.
+        weights: An intercept, and one for each of `OPINIONS`.
+        kwh_scale: The kWh that recent visits recovered, over what was estimated for them.
+    """
+
+    model: TheftModel
+    day_one: Suspicion
+    practice: PracticeTheft
+    usual_log_odds: float
+    weights: Array
+    kwh_scale: float
+    is_calibrated: bool
+
+    def with_opinions(
+        self, rows: pd.DataFrame, inputs: pd.DataFrame, losses: AreaLosses | None
+    ) -> pd.DataFrame:
+        """`rows` has the model's own estimates, and `inputs` is of those that it scored."""
+        scored = rows.loc[inputs.index]
+        by_practice, by_area, kwh = self.practice.predict(inputs, losses)
+        if self.model.energy.is_learned:
+            kwh = np.sqrt(kwh * scored["recoverable_kwh"].to_numpy())
+        if self.model.calibration is None:
+            suspicion, by_model = scored["score"].to_numpy(), np.zeros(len(scored))
+        else:
+            suspicion = self.day_one.decision_function(inputs)
+            by_model = log_odds(scored["probability"].to_numpy()) - self.usual_log_odds
+        opinions = [day_one_opinion(suspicion), by_model, by_practice, by_area, 0 * kwh]
+        added = dict(zip(OPINIONS, opinions, strict=True)) | {"recoverable_kwh": kwh}
+        return rows.drop(columns="recoverable_kwh").join(pd.DataFrame(added, inputs.index))
+
+    def chance_before_the_balance(self, rows: pd.DataFrame) -> Array:
+        return np.asarray(expit(weighed(self.weights[:4], rows[_OF_THE_BILLS].to_numpy())))
+
+    def concluded(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows with the chance that their opinions give, as `score` and as `probability`."""
+        chance = expit(weighed(self.weights, rows[OPINIONS].to_numpy()))
+        return rows.assign(score=chance, probability=chance if self.is_calibrated else np.nan)
+
+    @property
+    def explained(self) -> TheftModel:
+        """The model whose reasons are the queue's: it too weighs in the day-one score."""
+        if self.model.calibration is None:
+            return self.model
+        ranker = WeighedRanker(self.day_one, self.model, self.weights[:3])
+        return replace(self.model, ranker=ranker, calibration=(1.0, 0.0))
+
+
+def estimator_of(
+    model: TheftModel, sample: pd.DataFrame, losses: AreaLosses | None, record: pd.DataFrame
+) -> Estimator:
+    """From the inputs and areas of a sample of all the customers, and the track record."""
+    start, usual = np.array(_WITH_METERS if losses else _WITHOUT_METERS), 0.0
+    if model.calibration:
+        usual = float(log_odds(model.predict_proba(sample)[:, 1]).mean())
+        intercept, of_day_one, of_model = model.weights
+        # A model that learned from visits that queues chose has learned that choice too, and its
+        # held-out visits flatter it. To that extent it must earn its weight in the field.
+        trust = max(1 - record["has_taught"].sum() / len(model.ranker.fitted_on), 0)
+        start[:4] += trust * ([intercept + of_model * usual, of_day_one, of_model, 0] - start[:4])
+    counts = 0.5 ** (record["months_ago"].to_numpy() / _HALF_LIFE_MONTHS)
+    opinions = record[OPINIONS].to_numpy()
+    weights = corrected(start, opinions, record["is_fraud"].to_numpy(), counts)
+    return Estimator(
+        model,
+        Suspicion().fit(sample),
+        PracticeTheft().fit(sample, losses),
+        usual,
+        weights,
+        _kwh_scale(record, expit(weighed(weights, opinions)), counts),
+        model.calibration is not None or len(record) >= FEWEST_VISITS,
+    )
+
+
+def _kwh_scale(record: pd.DataFrame, chance: Array, counts: Array) -> float:
+    """The mean kWh of a fraud that was found, over that of a fraud that was expected."""
+    kwh = record["recovered_kwh"].to_numpy()
+    is_measured = record["is_fraud"].to_numpy() & (kwh > 0)
+    if not is_measured.any():
+        return 1.0
+    expected = np.average(record["unscaled_kwh"].clip(lower=1), weights=counts * chance)
+    frauds, recovered = counts[is_measured].sum(), (counts * kwh)[is_measured].sum()
+    return float((recovered / expected + _PRIOR_FRAUDS) / (frauds + _PRIOR_FRAUDS))
