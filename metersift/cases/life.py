@@ -35,7 +35,7 @@ def follow(history: History) -> None:
             payment.case_id = _case_paid_by(history, payment)
     for case in history.all(Case):
         case.paid = _paid(history, case)
-        case.written_off = sum(p.amount for p in payments_of(history, case) if p.is_write_off)
+        case.written_off = _written_off(history, case)
         if case.state in ("notified", "settled"):
             case.state = "notified" if balance(history, case) > 0 else "settled"
 
@@ -77,6 +77,12 @@ def _paid(history: History, case: Case) -> float | None:
     before = sum(each.amount for each in payments if each.id < stated.id)
     since = sum(each.amount for each in payments if each.id > stated.id)
     return round(max(visit.collected_amount, before) + since, 2)
+
+
+def _written_off(history: History, case: Case) -> float:
+    """No more than is unpaid: what was given up was never collected, so it is never given back."""
+    given_up = sum(each.amount for each in payments_of(history, case) if each.is_write_off)
+    return round(min(given_up, max((case.owed_amount or 0) - (case.paid or 0), 0)), 2)
 
 
 def paid_by(history: History, case: Case, day: date) -> float:
@@ -167,19 +173,24 @@ def is_a_payment(history: History, report: Report) -> bool:
 def record_payments(history: History, payments: Sequence[Payment]) -> None:
     """Adds one file's payments, less those that are on record. Twins within the file both count."""
     on_record = sorted(history.all(Payment), key=lambda each: each.is_withdrawn)
-    for payment in sorted(payments, key=lambda each: each.paid_on):
-        twin = next((each for each in on_record if _identity(each) == _identity(payment)), None)
+    for payment in sorted(payments, key=lambda each: (each.paid_on, not each.reference)):
+        twins = [each for each in on_record if _may_be_one(each, payment)]
+        twin = min(twins, key=lambda each: each.reference != payment.reference, default=None)
         if twin is None:
             history.add(payment)
         else:
             on_record.remove(twin)
+            twin.reference = twin.reference or payment.reference
             if twin.is_withdrawn:
                 twin.through, twin.is_withdrawn = payment.through, False
         follow(history)
 
 
-def _identity(payment: Payment) -> tuple[object, ...]:
-    return payment.paid_on, payment.amount, payment.reference, payment.is_write_off
+def _may_be_one(first: Payment, second: Payment) -> bool:
+    """A payment that was recorded without its reference may come again with it."""
+    references = {first.reference, second.reference} - {None}
+    is_alike = (first.paid_on, first.amount) == (second.paid_on, second.amount)
+    return is_alike and first.is_write_off == second.is_write_off and len(references) < 2
 
 
 def notify(
@@ -257,7 +268,7 @@ def drop(history: History, case: Case, on: date) -> None:
     """Nothing more is claimed. The finding stays a finding."""
     since = case.notified_on or visit_of(history, case).inspected_on
     _require(case, "dropped", ("draft", "notified", "appealed"), on, since)
-    case.state, case.dropped_by = "dropped", "office"
+    case.state, case.dropped_by, case.dropped_on = "dropped", "office", on
 
 
 def _require(

@@ -69,7 +69,8 @@ def visit(
         datetime | None,
         typer.Option(
             formats=["%Y-%m-%d"],
-            help="[default: with --outcome, an unsettled visit or today; else the latest visit]",
+            help="[default: with --outcome, an unsettled visit, or today if it cannot be a "
+            "correction; else the latest visit]",
         ),
     ] = None,
     outcome: Outcome | None = None,

@@ -129,6 +129,8 @@ class Case(Record):
         owed_amount: The notified amount, or what a decision left of it.
         due_on: When the first of the monthly `instalments` falls due.
         paid: All that was collected, less reversals. None until anything is said of it.
+        written_off: What was given up, less any of it that was since paid or decided away.
+        dropped_on: The day on which the office dropped it.
         dropped_by: A draft that its visit dropped opens again if the finding comes back.
     """
 
@@ -144,6 +146,7 @@ class Case(Record):
     instalments: int = 1
     paid: float | None = None
     written_off: float = 0
+    dropped_on: date | None = None
     dropped_by: Literal["office", "decision", "visit"] | None = None
 
 

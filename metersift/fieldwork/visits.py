@@ -14,6 +14,8 @@ UNSETTLED = "unsettled"
 # The customer's appeal succeeded, so it is no label either.
 OVERTURNED = "overturned"
 _BY_GRAVITY = ("no_access", "clean", "fault", "fraud")
+# A visit that turns out clean loses what was said of its supposed finding.
+_OF_FINDING = ("is_confirmed", "finding", "recovered_kwh")
 _NUMBERED_CREW = re.compile(
     r"(?:crew|team|cuadrilla|brigada|equipo|equipe|turma)?[\s._#-]*(?:no|nr|nro|n[º°]?)?[\s._#-]*"
     r"0*(\d+)(?:\.0)?",
@@ -86,9 +88,11 @@ def merge(history: History) -> None:
         reports = _in_order(reports_of(history, visit))
         visit.is_withdrawn = not reports
         if reports:
+            outcome = _outcome(reports)
+            upheld = [each for each in reports if outcome != "clean" or each.outcome == "clean"]
             for name in OBSERVED:
-                setattr(visit, name, _latest_news(reports, name))
-            visit.outcome = OVERTURNED if visit.id in overturned else _outcome(reports)
+                setattr(visit, name, _latest_news(upheld if name in _OF_FINDING else reports, name))
+            visit.outcome = OVERTURNED if visit.id in overturned else outcome
     orders.follow_visits(history)
 
 

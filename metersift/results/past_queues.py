@@ -10,7 +10,7 @@ from metersift.common.arrays import Array, flags, numbers
 from metersift.common.measurements import QueueResult
 from metersift.common.months import Month
 from metersift.fieldwork.orders import VISITED
-from metersift.fieldwork.visits import OVERTURNED
+from metersift.fieldwork.visits import OVERTURNED, UNSETTLED
 from metersift.language import Language
 
 # An interval whose ends are further apart than this factor tells a reader nothing.
@@ -45,8 +45,9 @@ def order_counts(orders: pd.DataFrame) -> pd.DataFrame:
 
 
 def recovered_kwh(visits: pd.DataFrame) -> Array:
-    """An overturned finding recovers nothing, whatever its report said."""
-    return np.where(visits["outcome"] == OVERTURNED, 0, numbers(visits, "recovered_kwh"))
+    """An overturned or unsettled finding recovers nothing, whatever its report said."""
+    is_void = visits["outcome"].isin([OVERTURNED, UNSETTLED])
+    return np.where(is_void, 0, numbers(visits, "recovered_kwh"))
 
 
 def is_unconfirmed_fraud(visits: pd.DataFrame) -> pd.Series:

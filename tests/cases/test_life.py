@@ -9,7 +9,9 @@ import pytest
 from metersift.cases.case_file import frozen, thawed
 from metersift.cases.life import overdue
 from metersift.common.errors import MetersiftError
+from metersift.common.months import Month
 from metersift.ledger import frames
+from metersift.pipelines.field import orders
 from metersift.pipelines.job import reading
 from metersift.pipelines.results.case import gather_case, notice_beside, write_case
 from metersift.reports.case import case_report, notice_letter
@@ -218,3 +220,37 @@ def test_erasure_takes_the_file_and_the_notice(office):
     assert len(list(folder.iterdir())) == 2
     office("erase", THIEF, "--yes", "--reason", "They asked")
     assert not list(folder.iterdir())
+
+
+def test_the_day_of_a_drop_is_kept(office):
+    office.record("notice", "--on", "2024-11-01")
+    office.record("drop", "--on", "2024-11-05")
+    assert "5 Nov 2024 Case dropped" in text_of(pages(office)[0])
+
+
+def test_what_was_written_off_is_never_given_back(office):
+    office.record("notice")
+    office.record("write-off")
+    paid = office.record("payment", "--amount", 60)
+    assert "Collected: 60.00 Written off: 104.70 Left to pay: 0.00 Case file" in paid
+    office.record("appeal")
+    assert "To give back: 60.00" in office.record("decision", "--amount", 0)
+
+
+def test_a_payment_recorded_by_hand_counts_once_when_finance_sends_its_reference(office):
+    office.record("payment", "--amount", 50, "--on", "2024-11-05")
+    paid = {"customer_id": THIEF, "paid_on": pd.Timestamp("2024-11-05"), "amount": 50.0}
+    for reference, total in (("A1", 50), ("B2", 100)):
+        office.ingest(payments=pd.DataFrame([paid | {"reference": reference}]))
+        assert frames.cases(office.job.ledger)["paid"].tolist() == [total]
+
+
+def test_an_outcome_without_its_day_never_makes_a_second_case(office):
+    assert "add --on 2024-10-01" in office("visit", THIEF, "--outcome", "fraud", status=2)
+    assert len(frames.cases(office.job.ledger)) == 1
+
+
+def test_an_order_sends_today_s_visit_though_this_month_s_bills_are_in(office, monkeypatch):
+    monkeypatch.setattr(orders, "month_or_latest", lambda _: Month.of(TODAY))
+    office("order", THIEF)
+    assert f"{TODAY} stands as: clean. It answers" in office("visit", THIEF, "--outcome", "clean")

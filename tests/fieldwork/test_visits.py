@@ -137,3 +137,9 @@ def test_a_stop_that_joins_a_pilot_gets_a_new_order_and_one_that_only_stays_does
         orders.follow_queue(history, MAY, None, entry)
     listed = [(o.probability, o.crew, o.pilot_arm, o.state) for o in history.all(Order)]
     assert listed == [(0.3, "2", None, "cancelled"), (None, None, "model", "open")]
+
+
+def test_a_visit_settled_as_clean_loses_its_finding_and_keeps_its_cost():
+    suspected = FRAUD | {"recovered_kwh": 900.0, "is_confirmed": False, "cost": 20.0}
+    (visit,) = reported(suspected, CLEAN | {"is_decision": True}).visits
+    assert (visit.recovered_kwh, visit.is_confirmed, visit.cost) == (None, None, 20)

@@ -59,9 +59,10 @@ def test_finances_figures_outlast_a_crews_file_sent_again(office):
 
 
 def test_a_table_of_payments_counts_and_those_without_a_case_are_named(office):
-    rows = {"customer_id": [THIEF, "home 5"], "paid_on": pd.Timestamp("2024-10-25")}
+    rows = {"customer_id": [THIEF, "home 5"], "paid_on": pd.Timestamp("2024-11-25")}
     office.ingest(payments=pd.DataFrame(rows).assign(amount=[60.0, 7.0]))
     assert "and 60 has been collected. Left out: 7 in payments" in office("results")
+    assert "Left out" not in office("results", "--to", "2024-10")
 
 
 def test_a_notified_case_keeps_its_money_when_its_visit_is_withdrawn(office):

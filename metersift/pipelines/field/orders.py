@@ -1,5 +1,6 @@
 """Orders: those that a published queue places, and those that the office places or cancels."""
 
+from datetime import date
 from pathlib import Path
 
 from metersift.common.errors import UsageError
@@ -38,7 +39,8 @@ def order_visit(
 ) -> Order:
     """An order by the office, for the month that crews are working."""
     require_known(job, subject)
-    month = int(month_or_latest(job.dataset.deliveries))
+    # An order sends visits from the month after its own, and today's must be among them.
+    month = min(int(month_or_latest(job.dataset.deliveries)), Month.of(date.today()) - 1)
     order = Order(month=month, source="office", note=note, crew=crew, day=day)
     with job.ledger.changing() as changes:
         for history in changes.histories([subject]):

@@ -8,7 +8,7 @@ import pandas as pd
 from metersift.cases import life
 from metersift.common.arrays import days_of, month_of
 from metersift.common.errors import UsageError
-from metersift.fieldwork import visits
+from metersift.fieldwork import orders, visits
 from metersift.fieldwork.records import History, Report, Subject, Visit
 from metersift.ledger import frames
 from metersift.pipelines.job import Job
@@ -50,7 +50,17 @@ def record_visit(job: Job, subject: Subject, day: date | None, **observed: Any) 
 def _day_meant(history: History, outcome: str | None) -> date:
     """An outcome settles a visit that needs one, or else is today's. Details are of the latest."""
     meant = [each for each in history.visits if not outcome or each.outcome == visits.UNSETTLED]
-    return meant[-1].inspected_on if meant else date.today()
+    if meant:
+        return meant[-1].inspected_on
+    today = date.today()
+    reached = [each.inspected_on for each in history.visits if each.outcome != "no_access"]
+    # Taking a correction for a new visit would count one finding twice.
+    if reached and reached[-1] < today and not orders.order_for(history, today):
+        raise UsageError(
+            f"A visit of {reached[-1]} is on record, and no order is waiting for another.",
+            f"To correct it, add --on {reached[-1]}. For a new visit, give its day with --on.",
+        )
+    return today
 
 
 def require_known(job: Job, subject: Subject) -> None:

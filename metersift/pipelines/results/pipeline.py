@@ -45,6 +45,8 @@ def gather_results(
     dataset, orders = job.dataset, frames.orders(job.ledger)
     by = _fairness_columns(dataset, job.settings.results.fairness_by, fairness_by)
     every_visit = pd.concat([visits_made(job), _withdrawn_with_money(job)], ignore_index=True)
+    # Payments follow visits, so a period with no end given takes them in up to today.
+    paid_until = last or Month.of(date.today())
     first, last = _period(every_visit, first, last)
     reached = every_visit[every_visit["is_reached"]]
     is_latest = every_visit.index.isin(reached.drop_duplicates("customer_id", keep="last").index)
@@ -68,7 +70,7 @@ def gather_results(
     worked = orders.assign(month=orders["month"] + 1)
     worked = worked[worked["month"].between(first, last)]
     unplaced = frames.payments(job.ledger).query("case_id.isna()")
-    is_in_period = pd.Series(month_of(days_of(unplaced["paid_on"]))).between(first, last)
+    is_in_period = pd.Series(month_of(days_of(unplaced["paid_on"]))).between(first, paid_until)
 
     pilot = pilot_months(orders[orders["month"] < last])
     has_pilot = bool(visits["queue"].isin(pilot).any())

@@ -65,7 +65,7 @@ def upgrade() -> None:
         *_required(Integer, "visit_id", "instalments"),
         *_required(Text, "state"),
         *_optional(Text, "claim", "dropped_by"),
-        *_optional(Date, "notified_on", "appealed_on", "decided_on", "due_on"),
+        *_optional(Date, "notified_on", "appealed_on", "decided_on", "due_on", "dropped_on"),
         *_optional(Double, "notified_amount", "owed_amount", "paid"),
         *_required(Double, "written_off"),
         indexed=("visit_id",),
