@@ -57,6 +57,15 @@ SECOND_OUTCOME = UNREAD_COLUMN.variant(
     sentence="On line {line}, column '{column}' reports a loss, and '{outcome}' a clean visit.",
     remedy="Say which is the outcome: {other_option} or {own_option}.",
 )
+UNREAD_UNITS = UNREAD_COLUMN.variant(
+    sentence="Column '{column}' is not read, but it may hold the unit of '{figures}'.",
+    remedy="If all are in one unit: {option}. Otherwise put each in its figure's cell."
+    + _OR_IGNORE,
+)
+UNSIGNED_REVERSAL = UNREAD_COLUMN.variant(
+    sentence="On line {line}, column '{column}' marks a reversal, but its amount is positive.",
+    remedy="Export reversals as negative amounts, or leave out what was reversed." + _OR_IGNORE,
+)
 LATE_ROW_KIND = UNREAD_COLUMN.variant(
     sentence="Far down the file, column '{column}' starts to mark rows as '{value}'.",
     remedy="Confirm it: {meaning_option}." + _OR_IGNORE,

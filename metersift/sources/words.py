@@ -16,6 +16,11 @@ def plain(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", letters.casefold()))
 
 
+def header_words(text: str) -> str:
+    """The `plain` text, with its capitals as gaps: 'GpsLatitude' is 'gps latitude'."""
+    return plain(re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", text))
+
+
 def header_key(text: str) -> str:
     """A header without its spaces and small words: 'Fecha de Inicio' is 'fechainicio'."""
     small = ("de", "del", "do", "da", "la", "of", "the")
@@ -96,10 +101,14 @@ OTHER_UNITS = listed("""therm, therms, ccf, mcf, kcf, m3, ft3, kvar, kvarh, kva,
     mmbtu, mbtu, gallons, litres, litros, mw, mva, mvar, mvarh, mvah""")
 # In South Asia a kWh is a 'unit', and MU is a million of them.
 _OF_KWH = "(?: of| de)? (?:kwh|units)"
-_MULTIPLES = {
-    "gwh": f"mus?|mkwh|(?:millions?|millones|milhoes){_OF_KWH}",
-    "mwh": rf"(?:thousands?|miles|mil|milhares|(?<!\d )000s?|x ?1000){_OF_KWH}|kwh x ?1000",
-    "lakh": f"lakhs?{_OF_KWH}",
+_HOURS = " ?(?:h|hrs?|hours?|horas?)"
+_SPELLINGS = {
+    "kwh": f"(?:kw|kilo ?(?:watt|vatio)s?){_HOURS}",
+    "gwh": f"(?:gw|giga ?(?:watt|vatio)s?){_HOURS}|m ?us?|mkwh|"
+    f"(?:millions?|millones|milhoes|mill|mio|mn){_OF_KWH}",
+    "mwh": f"(?:mw|mega ?(?:watt|vatio)s?){_HOURS}|"
+    rf"(?:thousands?|miles|mil|milhares|(?<!\d )000s?|x ?1000){_OF_KWH}|kwh x ?1000",
+    "lakh": f"la(?:kh|c)s?{_OF_KWH}",
 }
 
 NO_VALUE = frozenset(
@@ -108,8 +117,8 @@ NO_VALUE = frozenset(
 ) | {""}
 # In a text column, shorter marks such as NA may be real codes.
 NULL_TEXT = (
-    r"[<(\[]?(?:null|nan|n/[ad]|s/d|\\N|not available|sin datos?|sem dados?)[>)\]]?"
-    r"|[-–—?.]+|\((?:blank|en blanco|vazio)\)"
+    r"[<(\[]?(?:null|nan|undefined|n[/.][ad]\.?|s/d|\\N|not available|sin datos?|sem dados?)[>)\]]?"
+    r"|[-–—?.]+|<na>|\((?:none|blank|en blanco|vazio)\)"
 )
 ERROR_TEXT = r"#[¡¿]?[A-ZÚ/0_]+[!?]|#N/[AD]|#NV|#GETTING_DATA|Err:\d{3}|#{3,}"
 TOTALS = (
@@ -130,7 +139,7 @@ MONTH_NUMBERS = {
 def with_plain_units(text: str) -> str:
     """The `plain` text, with a multiple such as 'thousand kWh' as the one word for it."""
     words = plain(text)
-    for unit, phrases in _MULTIPLES.items():
+    for unit, phrases in _SPELLINGS.items():
         words = re.sub(rf"\b(?:{phrases})\b", unit, words)
     return words
 

@@ -12,7 +12,7 @@ SUPPLY = Declaration(
         **{name: each for name, each in READINGS.columns.items() if name not in _NOT_OF_AN_ASSET},
         "unmetered_kwh": Column(
             "number",
-            "unmetered, street lights, alumbrado, iluminacao",
+            "unmetered, street lights, street lighting, alumbrado, iluminacao",
             "energy",
             telltales="unmetered, street ?light\\w*, alumbrado, iluminacao",
         ),

@@ -55,6 +55,8 @@ FILES = {
     "UNKNOWN_ROW_STATE": "id,date,outcome,Review\nA,2025-01-20,ok,Approved\nB,2025-01-20,ok,Z",
     "UNREAD_RATIO": bills("reading,multiplier,PT ratio", f"{BILL},100,40,120"),
     "SECOND_OUTCOME": "id,date,outcome,Tampered\nA,2025-01-20,ok,yes",
+    "UNREAD_UNITS": "asset,kind,rating,UOM\nT1,transformer,10,MVA",
+    "UNSIGNED_REVERSAL": "id,date,amount,Type\nA,2025-01-20,5,Refund",
     "OUTCOMES_DISAGREE": "id,date,outcome,Fraud found\nA,2025-01-20,theft,no",
     "UNKNOWN_SCALE": bills("Usage (x100)", f"{BILL},5"),
     "NOT_MULTIPLIED": "asset,month,previous reading,reading,MF,kwh\nT1,2025-01,10,30,40,20",
@@ -98,6 +100,8 @@ OPTIONS = {
     **{name: {"table": "inspections"} for name in FILES if FILES[name].startswith(visits())},
     "ASSETS_OF_ANOTHER_KIND": {"table": "network"},
     "IMPLAUSIBLE_NAMEPLATE": {"table": "network"},
+    "UNREAD_UNITS": {"table": "network"},
+    "UNSIGNED_REVERSAL": {"table": "payments"},
     "NOT_MULTIPLIED": {"table": "supply"},
     "NOT_DEGREES": {"table": "customers"},
 }

@@ -44,6 +44,23 @@ READ = {
         (f"{READS},RTC,RTP\nT1,2025-04,1,2,200:5,13.8/0.12 kV", {"multiplier": 4600}),
         (f"{READS},CTR,PTR,MF\nT1,2025-04,1,2,200/5,100,4000", {"multiplier": 4000}),
         (f"{READS},Sl No,Capacity (kVA),MF\nT1,2025-04,1,2,7,250,40", {"multiplier": 40}),
+        *(
+            (f"asset,month,Input energy ({unit})\nF1,2025-04,5", {"kwh": kwh})
+            for unit, kwh in [
+                ("MWHr", 5e3),
+                ("MW·h", 5e3),
+                ("megawatt hours", 5e3),
+                ("M.U.", 5e6),
+                ("Mio. kWh", 5e6),
+                ("lac units", 5e5),
+                ("net kWh", 5),
+            ]
+        ),
+        (f"{READS},RTC,RTP\nT1,2025-04,1,2,200-5,13.800/115", {"multiplier": 4800}),
+        (f"{READS},CTR,PTR\nT1,2025-04,1,2,x40,11000V/0.110kV", {"multiplier": 4000}),
+        (f"{READS},MF,Ward,Reader\nT1,2025-04,1,2,40,7,12", {"multiplier": 40}),
+        ("asset,month,kwh,Peak kW,Energy source\nF1,2025-04,500,3,grid", {"kwh": 500}),
+        (log("feeder,timestamp,P [kW],I [A]", 60, "2,5"), {"kwh": 48}),
         (log("feeder,timestamp,Load (kW)", 15, 100), {"kwh": 2400}),
         (log("feeder,timestamp,MW", 60, 2), {"kwh": 48000}),
         (log("feeder,timestamp,Demanda (MW)", 10, 1), {"kwh": 24000}),
@@ -58,7 +75,28 @@ READ = {
                 ("Supervisor approval", "Rejected", "Approved"),
                 ("Approved", "no", "yes"),
                 ("is_deleted", "1", "0"),
+                ("deleted_at", "2025-04-03 10:00", ""),
+                ("Audit", "Rejected - wrong house", "Approved"),
+                ("Statut", "Rejeté", "Validé"),
             ]
+        ),
+        *(
+            (f"{VISIT},{header}\nA,2025-04-02,ok,{one}\nB,2025-04-02,ok,{other}", {"line": 2})
+            for header, one, other in [
+                ("Reviewer", "Ana", "Bo"),
+                ("Status", "Open", "Finished"),
+                ("Fraud notes", "dog in the yard", ""),
+                ("City,State", "Ikeja,Lagos", "Ota,Ogun"),
+                ("Estado", "Activo", "Suspendido"),
+                ("Account status", "Cancelled", "Live"),
+                ("Motivo", "Fraude", "Fraude"),
+                ("Tamper seal intact", "yes", "no"),
+                ("Lectura", "ilegible", "120"),
+            ]
+        ),
+        (
+            f"{VISIT}\nA,4/19/2025 6:30:00 PM,ok\nB,4/21/2025 6:30:00 PM,ok",
+            {"inspected_on": "2025-04-20"},
         ),
         ("ID,Premise Number,date,outcome\n1,A,2025-04-02,ok", {"customer_id": "A"}),
         ("id,grp-account,grp-date,grp-result\n1,A,2025-04-02,ok", {"customer_id": "A"}),
@@ -97,6 +135,12 @@ READ = {
                 ("Latitud Sur;Longitud Oeste", "31.41;64.18"),
                 ("lat;lon", "31°24′36″S;64°10′48″O"),
                 ("lat;lon", "S 31 24.6;W 64 10.8"),
+                ("GpsLatitude;GpsLongitude", "-31.41;-64.18"),
+                ("LAT_DD;LONG_DD", "-31.41;-64.18"),
+                ("Northing;Easting", "-31.41;-64.18"),
+                ("lat;N/S;lon;E/W", "31.41;S;64.18;W"),
+                ("lat;lon", "31d24m36sS;64-10-48 Oeste"),
+                ("geometry", "[-64.18, -31.41]"),
                 ("POINT_X;POINT_Y", "-64.18;-31.41"),
                 ("gps", "-31.41 -64.18 420.0 4.8"),
                 ("Coordenadas", "-31.41, -64.18"),
@@ -104,12 +148,17 @@ READ = {
                 ("position", "31°24′36″S 64°10′48″W"),
             ]
         ),
+        ('id,Size\nA,"12.5, 30.2"', {"size": "12.5, 30.2"}),
+        ("id,transformer,zone\n7.00,None,n.a.", {"customer_id": "7", "transformer": None}),
+        ("id,zone\n'AB-07,'Norte", {"customer_id": "AB-07", "zone": "Norte"}),
         ("id,lat,lon\nA,0,0", {"latitude": None, "longitude": None}),
         ("id,transformer,zone,tariff\n'007,<Null>,-,2.0", {"customer_id": "007", "tariff": "2.0"}),
         ("id,transformer,zone,feeder\n7.0,<Null>,-,N/A", {"customer_id": "7", "zone": None}),
         ('id,name\n"=""007""",\'t Hooft', {"customer_id": "007", "name": "'t Hooft"}),
     ],
     "network": [
+        ("asset,kind,Pfe (kW),Core type\nT1,transformer,0.5,CRGO", {"no_load_loss_w": 500}),
+        ("asset,kind,Longitud (km),lat,lon\nF1,feeder,12.5,1.5,2.5", {"longitude": 2.5}),
         ("asset,kind,Rating (MVA)\nT1,transformer,0.25", {"rated_kva": 250}),
         ("asset;kind;rating;iron loss\nT1;trafo;0,25 MVA;0,53kW", {"no_load_loss_w": 530}),
         ("asset,kind,rating,load loss\nUnit,,MVA,kW\nT1,trafo,0.25,3.25", {"load_loss_w": 3250}),
@@ -128,6 +177,45 @@ READ = {
 }
 # Each file, an option that its refusal names, and what it gives once the source has that.
 STOPPED = [
+    ("supply", "asset,month,kWh,Import kWh\nF1,2025-04,4,5", "kwh=", {"kwh": "Import kWh"}, 5),
+    (
+        "supply",
+        f"{READS},K,Consumption\nT1,2025-04,1,3,40,2",
+        "multiplier=K",
+        {"multiplier": "K", "kwh": ""},
+        40,
+    ),
+    (
+        "inspections",
+        f"{VISIT},Final result\nA,2025-04-02,fraud,no fraud",
+        "outcome=Final result",
+        {"outcome": "Final result"},
+        "clean",
+    ),
+    ("supply", "asset,month,kWh,Inflow\nF1,2025-04,4,5", "kwh=", {"kwh": "Inflow"}, 5),
+    ("supply", f"{READS},Meter K\nT1,2025-04,1,2,40", "Meter K", {"multiplier": "Meter K"}, 40),
+    (
+        "supply",
+        f"{READS},CTR,Voltage mult\nT1,2025-04,1,2,40,100",
+        "CTR*Voltage mult",
+        {"multiplier": "CTR*Voltage mult"},
+        4000,
+    ),
+    (
+        "inspections",
+        "id,RR No,date,outcome\n1,8823,2025-04-02,ok\n2,7104,2025-04-02,ok",
+        "customer_id=RR No",
+        {"customer_id": "RR No"},
+        "8823",
+    ),
+    ("payments", "account,date,Amount,Paid\nA,2025-04-02,9,5", "amount=", {"amount": "Paid"}, 5),
+    (
+        "network",
+        "Feeder,ID,Type\nF1,T1,trafo\n,F1,feeder",
+        "asset_id=",
+        {"asset_id": "ID", "parent_id": "Feeder"},
+        "T1",
+    ),
     ("supply", "asset,month,Consumption,Input\nF1,2025-04,4,5", "kwh=", {"kwh": "Input"}, 5),
     ("supply", "asset,month,Billed kWh\nF1,2025-04,4", "kwh=", {"kwh": "Billed kWh"}, 4),
     ("supply", f"{READS},Kte\nT1,2025-04,1,2,40", "multiplier=Kte", {"multiplier": "Kte"}, 40),
@@ -194,6 +282,46 @@ def test_a_doubtful_column_stops_the_file_until_it_is_named(
     assert option in str(refusal.value)
     ours = next(iter(columns))
     assert read(content, table, columns=columns)[0][ours] == value
+
+
+@pytest.mark.parametrize(
+    ("table", "header", "marked", "usual"),
+    [
+        ("inspections", "Supervisor decision", "Declined", "Accepted"),
+        ("inspections", "QA check", "Fail", "Pass"),
+        ("inspections", "WO", "Cancelled", "Done"),
+        ("inspections", "TheftConfirmed", "Y", "N"),
+        ("inspections", "Irregularity type", "Magnet", ""),
+        ("payments", "Status", "Failed", "Failed"),
+        ("payments", "Type", "Reversal", "Payment"),
+        ("payments", "Dr/Cr", "DR", "CR"),
+        ("payments", "Reversed", "Y", "N"),
+    ],
+)
+def test_a_mark_that_may_undo_its_row_stops_the_file(read, table, header, marked, usual):
+    rows = f"A,2025-04-02,ok,5,{marked}\nB,2025-04-02,ok,5,{usual}"
+    content = f"{VISIT},amount,{header}\n{rows}"
+    with pytest.raises(UnreadableFileError, match=f"'{header}'"):
+        read(content, table)
+    assert len(read(content, table, ignore=[header])) == 2
+
+
+@pytest.mark.parametrize("remark", ["LU", "k units", "Mrd. kWh"])
+def test_supply_in_an_unknown_scale_stops_the_file(read, remark):
+    with pytest.raises(UnreadableFileError, match="names a scale"):
+        read(f"asset,month,Energy ({remark})\nF1,2025-04,5", "supply")
+
+
+def test_a_scale_in_a_title_stops_the_file(read):
+    with pytest.raises(UnreadableFileError, match="names a scale"):
+        read("Figures in crores\nasset,month,Energy\nF1,2025-04,5", "supply")
+
+
+def test_a_column_of_units_stops_a_nameplate_until_its_unit_is_given(read):
+    content = "asset,kind,rating,UOM\nT1,transformer,10,MVA"
+    with pytest.raises(UnreadableFileError, match=r"units\.rated_kva=mva"):
+        read(content, "network")
+    assert read(content, "network", units={"rated_kva": "mva"})[0]["rated_kva"] == 10_000
 
 
 def test_a_nameplate_in_no_stated_unit_stops_the_file_until_it_is_given(read):

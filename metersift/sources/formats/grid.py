@@ -140,7 +140,7 @@ def batch_of_rows(
     columns += [("",) * len(rows)] * (width - len(columns))
     cells = {at: categorical(pa.array(column, pa.string())) for at, column in enumerate(columns)}
     is_overlong = np.array([any(cell.strip() for cell in row[width:]) for row in rows], bool)
-    surplus = {int(lines[at]): list(rows[at][width:]) for at in np.flatnonzero(is_overlong)}
+    surplus = {int(lines[at]): list(rows[at][width:]) for at in is_overlong.nonzero()[0].tolist()}
     return Batch(pd.DataFrame(cells), lines, is_overlong, sheet, surplus)
 
 

@@ -1,10 +1,18 @@
 """Headers about the grid: the energy into an asset, its meter's ratios, and its level."""
 
+import re
 from collections.abc import Sequence
 
-from metersift.sources.bills.words import NOT_ELECTRICITY
+from metersift.sources.bills.words import BAND, ELECTRICITY, EXPORT, IMPORT, NOT_ELECTRICITY, TOTAL
 from metersift.sources.headers.matching import MONEY
-from metersift.sources.words import KW_A_UNIT, KWH_A_UNIT, any_of, plain, unit_named
+from metersift.sources.words import (
+    KW_A_UNIT,
+    KWH_A_UNIT,
+    any_of,
+    plain,
+    unit_named,
+    with_plain_units,
+)
 
 # From the top of the grid down.
 LEVELS = {
@@ -27,6 +35,10 @@ _SUPPLIED = any_of(
 )
 _ENERGY = any_of("energy, energia, units, consumption, consumo")
 _A_REGISTER = any_of(r"read\w*, lectura, leitura, regist\w+, index, a?cumul\w+, totali[sz]\w+")
+_PLAIN_REMARK = any_of(
+    r"""in, en, em, net, gross, active, ac?tiva, actual, metered, per, month(?:ly)?, mes, mensu?al,
+    period, [a-z], [0-9], [0-9]{2}"""
+)
 _RATIO = any_of("ratio, multiplier, factor, fator, relacion, relacao, de, do, del")
 _TRANSFORMERS = (
     any_of("ct, c t, ctr, tc, rtc, current transformer, current(?= ratio)"),
@@ -47,6 +59,16 @@ def may_be_supply(header: str) -> bool:
         return False
     is_named = bool(_ENERGY.search(words) or _SUPPLIED.fullmatch(words))
     return unit in KWH_A_UNIT or (unit is None and is_named)
+
+
+def has_unknown_remark(header: str) -> bool:
+    """Whether its brackets hold what may be a scale, as in 'Energy (LU)' and 'Input [k units]'."""
+    words = with_plain_units(" ".join(re.findall(r"[(\[](.*?)[)\]]", header)))
+    if re.search(r"\b[km] (?:units|kwh)", words):
+        return True
+    for known in (BAND, TOTAL, IMPORT, EXPORT, ELECTRICITY, _SUPPLIED, _ENERGY, _PLAIN_REMARK):
+        words = known.sub("", words)
+    return not all(map(unit_named, words.split()))
 
 
 def supply_columns(header: Sequence[str]) -> list[int]:

@@ -22,7 +22,7 @@ from metersift.sources.headers.channels import (
 )
 from metersift.sources.headers.matching import position_of, recognised
 from metersift.sources.headers.wide import interval_columns, month_columns
-from metersift.sources.words import HEADERS, KWH_A_UNIT, any_of, plain, unit_named
+from metersift.sources.words import HEADERS, KWH_A_UNIT, any_of, header_words, plain, unit_named
 from metersift.tables import BOOKKEEPING, DECLARATIONS, Declaration, Table
 
 # What dates a row in a file that names no end of period and no month, best first.
@@ -35,7 +35,7 @@ _FALLBACK_DATES = {
 _OPERATORS = {"kwh": "+", "multiplier": "*"}
 _COORDINATES = {
     "latitude": any_of("latitude, latitud, lat"),
-    "longitude": any_of("longitude, longitud(?! de), lon, lng, long(?= ?$)"),
+    "longitude": any_of("longitude, longitud(?! de| k?m), lon, lng, long(?=$| dd| de[cg]| wgs)"),
 }
 
 
@@ -205,7 +205,7 @@ def _with_one_of(layout: Layout, ours: str, positions: Sequence[int]) -> Layout:
 def _with_coordinates(layout: Layout) -> Layout:
     """Those that are one word of a longer header, such as '_location_latitude'."""
     found = {
-        ours: [at for at, name in enumerate(layout.free) if words.search(plain(name))]
+        ours: [at for at, name in enumerate(layout.free) if words.search(header_words(name))]
         for ours, words in _COORDINATES.items()
         if layout.is_open(ours)
     }
@@ -223,9 +223,8 @@ def _with_levels(layout: Layout) -> Layout:
     def at_level(level: int) -> list[int]:
         return [at for at, name in enumerate(layout.free) if level_named(name) == level]
 
-    if not plain(title := layout.title("asset_id")).startswith("asset") or not layout.has(
-        "asset_id"
-    ):
+    title = layout.title("asset_id")
+    if not (layout.has("asset_id") and plain(title).startswith("asset")):
         own = level_named(title)
         lower = range(len(LEVELS) - 1, 0 if own is None else own, -1)
         is_replaced = own is not None or not layout.has("asset_id")

@@ -10,6 +10,8 @@ from metersift.sources.words import HEADERS, header_key, plain, unit_named, with
 from metersift.tables import DECLARATIONS, Table
 
 MONEY = re.compile(r"(?i)[$€£%]|\b(cost|costo|coste|custo|importe|usd|eur|brl|ars|cop|mxn)\b")
+# 'Rating (kV)' is a voltage, and 'Longitud (km)' the length of a line.
+_OTHER_UNITS = {"rating": {"kv"}, "degrees": {"km", "m", "metros"}}
 
 
 @lru_cache(maxsize=4096)
@@ -58,7 +60,7 @@ def _may_hold(header: str, quantity: str | None) -> bool:
     if MONEY.search(header):
         return quantity == "money"
     words = plain(header)
-    if quantity == "rating" and "kv" in words.split():
+    if _OTHER_UNITS.get(quantity or "", set()) & set(words.split()):
         return False
     is_another_fuel = NOT_ELECTRICITY.search(words) and not ELECTRICITY.search(words)
     return not (quantity == "energy" and is_another_fuel)

@@ -111,9 +111,13 @@ class Cells:
     def text(self, ours: str) -> pd.Series:
         column = self.text_of(self.raw(ours), self.layout.title(ours))
         texts = column.cat.categories
-        if self.layout.table.readable[ours].is_code and texts.str.endswith((".0", ",0")).any():
-            return replace_texts(column, texts.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
-        return column
+        if not self.layout.table.readable[ours].is_code:
+            return column
+        is_none = texts.isin(("None", "none", "NONE", "nil", "NIL"))
+        if not is_none.any() and not texts.str.endswith((".0", ",0", ".00", ",00")).any():
+            return column
+        whole = texts.str.replace(r"^(\d+)[.,]00?$", r"\1", regex=True)
+        return replace_texts(column, whole.where(~is_none))
 
     def text_of(self, column: pd.Series, title: str) -> pd.Series:
         column = as_text(column)

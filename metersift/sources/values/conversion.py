@@ -6,10 +6,10 @@ import pyarrow as pa
 
 from metersift.common.arrays import Array
 from metersift.findings import reading
-from metersift.sources.formats.grid import categorical
+from metersift.sources.formats.grid import as_text, categorical
 from metersift.sources.headers.layout import Layout
-from metersift.sources.values.cells import Cells
-from metersift.sources.values.coordinates import LARGEST_DEGREES, degrees_of
+from metersift.sources.values.cells import Cells, matching
+from metersift.sources.values.coordinates import LARGEST_DEGREES, read_degrees
 from metersift.sources.values.outcomes import read_outcomes
 from metersift.sources.words import CHOICES, FLAGS
 from metersift.tables.inspections import FILLED_IN
@@ -78,8 +78,9 @@ def read_column(cells: Cells, ours: str) -> pd.Series | Array:
     if ours == "outcome":
         return read_outcomes(cells)
     if column.quantity == "degrees":
-        cells.reject_errors(cells.raw(ours), cells.layout.title(ours))
-        return degrees_of(cells.raw(ours), ours, cells.layout.title(ours))
+        return read_degrees(cells, ours)
+    if ours == "meter_read":
+        return _meter_reads(cells)
     if column.quantity == "ratio":
         return cells.ratio(ours)
     if column.quantity and ours in cells.notation.own_units:
@@ -93,6 +94,16 @@ def read_column(cells: Cells, ours: str) -> pd.Series | Array:
     if column.kind == "number":
         return cells.number(ours, is_money=column.quantity == "money")
     return cells.date(ours) if column.kind == "date" else cells.text(ours)
+
+
+def _meter_reads(cells: Cells) -> Array:
+    """A word in place of the read, such as 'illegible', does not cost the visit its outcome."""
+    column, title = as_text(cells.raw("meter_read")), cells.layout.title("meter_read")
+    reads = cells.take(slice(None)).number("meter_read")
+    cells.reject_errors(column, title)
+    is_garbled = np.isnan(reads) & matching(column, lambda text: any(map(str.isdigit, text)))
+    cells.verdicts.set_aside(is_garbled, reading.NOT_A_NUMBER(column=title), title)
+    return reads
 
 
 def _own_words(ours: str, layout: Layout) -> tuple[dict[str, str], str]:

@@ -8,8 +8,9 @@ import pandas as pd
 from metersift.common.arrays import Array
 from metersift.sources.formats.grid import Batch, as_text, map_texts
 from metersift.sources.headers.layout import Layout
+from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.numbers import parse_numbers
-from metersift.sources.words import NO_VALUE, any_of, plain
+from metersift.sources.words import NO_VALUE, any_of, header_words, plain
 
 LARGEST_DEGREES = {"latitude": 90, "longitude": 180}
 _SIGNS = {"latitude": {"n": 1, "s": -1}, "longitude": {"e": 1, "l": 1, "w": -1, "o": -1}}
@@ -17,7 +18,9 @@ _SAYS_NEGATIVE = {
     "latitude": any_of(r"(?<!\bn )s, south, sur, sul"),
     "longitude": any_of(r"(?<!\be )[wo], west, oeste"),
 }
-_AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?([xy])(?: ?coord\w*)?")
+_AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?(x|y|easting|northing)(?: ?coord\w*)?")
+_A_POSITION = re.compile(r"gps|geo|coord|loca|posi|ubica|point|punto|ponto|lat|wkt|shape|\bx ?y\b")
+_HEMISPHERE = re.compile(r"(?i)\b(north|norte|south|su[rl]|[el]?este|east|west|oeste)\b")
 _PART = r"(\d+(?:[.,]\d+)?)"
 _APART = r"""[\s°º˚:'’′´"”″]"""
 _DEGREES = re.compile(
@@ -34,24 +37,47 @@ _PAIR = re.compile(
 def with_unnamed_coordinates(layout: Layout, first: Batch) -> Layout:
     """A column that holds both, or an X and a Y that hold degrees."""
     if not (layout.is_open("latitude") and layout.is_open("longitude")):
-        return layout
+        return _with_hemispheres(layout, first)
     axes = {}
     for at in layout.unaccounted:
         column, name = first.cells[at], layout.header[at]
-        if _holds_pairs(column):
+        if _holds_pairs(column, name):
             return layout.with_columns(latitude=(at,), longitude=(at,))
         if axis := _AXIS.fullmatch(plain(name)):
-            ours = "longitude" if axis[1] == "x" else "latitude"
+            ours = "longitude" if axis[1] in ("x", "easting") else "latitude"
             degrees = pd.Series(degrees_of(column, ours, name)).abs()
             if degrees.median() <= LARGEST_DEGREES[ours] and (degrees % 1 > 0).any():
                 axes[ours] = (at,)
     return layout.with_columns(**axes) if len(axes) == 2 else layout
 
 
-def _holds_pairs(column: pd.Series) -> bool:
-    """Whether most of a column's first texts give both coordinates."""
+def _with_hemispheres(layout: Layout, first: Batch) -> Layout:
+    """Each coordinate with the next column, if those hold N or S, and E or W."""
+    found = {}
+    for ours, signs in _SIGNS.items():
+        if ours in layout.columns and (at := layout.columns[ours][0]) + 1 in layout.unaccounted:
+            letters = set(map(plain, as_text(first.cells[at + 1]).cat.categories))
+            if letters and letters <= signs.keys():
+                found[ours] = (at, at + 1)
+    return layout.with_columns(**found) if len(found) == 2 else layout
+
+
+def _holds_pairs(column: pd.Series, header: str) -> bool:
+    """Whether most of a column's first texts give both coordinates. '12.5, 30.2' may be a size."""
     texts = column.cat.categories[:100] if column.dtype == "category" else ()
-    return 2 * sum(bool(_PAIR.fullmatch(text)) for text in texts) > len(texts)
+    pairs = [text for text in texts if _PAIR.fullmatch(text)]
+    is_precise = any(re.search(r"[.,]\d{3}|[-NSns]", text) for text in pairs)
+    return 2 * len(pairs) > len(texts) and bool(is_precise or _A_POSITION.search(plain(header)))
+
+
+def read_degrees(cells: Cells, ours: str) -> Array:
+    cells.reject_errors(cells.raw(ours), cells.layout.title(ours))
+    degrees = degrees_of(cells.raw(ours), ours, cells.layout.title(ours).partition(" + ")[0])
+    for at in cells.layout.columns.get(ours, ())[1:]:
+        hemispheres = as_text(cells.batch.cells[at])
+        is_negative = matching(hemispheres, lambda letter: _SIGNS[ours].get(letter) == -1)
+        degrees = np.where(is_negative, -np.abs(degrees), degrees)
+    return degrees
 
 
 def degrees_of(column: pd.Series, ours: str, header: str) -> Array:
@@ -65,18 +91,21 @@ def degrees_of(column: pd.Series, ours: str, header: str) -> Array:
 
     is_typed = column.dtype.kind == "f"
     values = column.to_numpy(float) if is_typed else map_texts(as_text(column), parsed, np.nan)
-    return -np.abs(values) if _SAYS_NEGATIVE[ours].search(plain(header)) else values
+    return -np.abs(values) if _SAYS_NEGATIVE[ours].search(header_words(header)) else values
 
 
 def _own_half(text: str, ours: str, header: str) -> str:
     if not (pair := _PAIR.fullmatch(text)):
         return text
-    is_longitude_first = bool(pair["wkt"] or re.search(r"(lon|lng).*lat|\bx ?y\b", plain(header)))
+    says_so = re.search(r"(lon|lng).*lat|\bx ?y\b|geom|geojson", plain(header))
+    is_longitude_first = bool(pair["wkt"] or (says_so and not pair["first"][-1].isalpha()))
     return pair["first" if is_longitude_first == (ours == "longitude") else "second"]
 
 
 def _degrees(text: str, ours: str) -> float:
-    if not (match := _DEGREES.fullmatch(text)):
+    short = _HEMISPHERE.sub(lambda word: word[0][0], text)
+    short = re.sub(r"(?<=\d)(?:[dm-](?= ?\d)|s(?= ?[A-Z]))", " ", short)
+    if not (match := _DEGREES.fullmatch(short)):
         return np.nan if plain(text) in NO_VALUE else np.inf
     before, sign, *parts, after = match.groups()
     whole, minutes, seconds = (float((part or "0").replace(",", ".")) for part in parts)

@@ -16,7 +16,7 @@ from metersift.sources.values.cells import Cells, matching
 from metersift.sources.words import TOTALS, plain
 
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)")
-_GUARDED = r"^'([-+=@\d].*|\w*\d\w*)$"
+_GUARDED = r"^'([-+=@\d].*|[A-Z][^']*|[\w/.-]*\d[\w/.-]*)$"
 _NOTE = r"^(?:```|#|\*)|\w[ :]+\w"
 
 

@@ -10,6 +10,7 @@ from pandas.api.types import union_categoricals
 from metersift.common.errors import UsageError
 from metersift.findings import reading
 from metersift.sources.formats.grid import Batch
+from metersift.sources.headers.assets import has_unknown_remark
 from metersift.sources.headers.layout import Layout
 from metersift.sources.problems import Problem, quoted
 from metersift.sources.values.cells import Notation
@@ -28,6 +29,7 @@ _UNKNOWN_SCALE = re.compile(
     r"(?i)(?:\bx|[×*]) ?10|10\^|[(\[](?:10{2,}\b|w[)\]]|a[)\]])|'000|\b(?:crores?|lakhs?|miles"
     r"|millones|milhares|milhoes|(?:thousand|[mb]illion)s?\b(?! (?:watt|btu)))"
 )
+_SCALE_IN_A_TITLE = re.compile(r"(?i)\b(?:in|en|em) (?:crores?|la(?:kh|c)|thousand|mil[elh]|'000)")
 # In a title, a bare MU is as likely a name.
 _BARE_MU = re.compile(r"(?i)(?<!in )(?<!\()\bMUs?\b")
 
@@ -90,7 +92,11 @@ def stated_unit(
         titles = [_BARE_MU.sub("", text) for text in titles]
         title = [text for text in titles if unit_named(text) in allowed][:1]
         for text in [] if source.unit else [*under, *headers]:
-            if _UNKNOWN_SCALE.search(text) and with_plain_units(text) == plain(text):
+            is_scaled = _UNKNOWN_SCALE.search(text) and with_plain_units(text) == plain(text)
+            if is_scaled or (layout.table.name == "supply" and has_unknown_remark(text)):
+                return Problem(reading.UNKNOWN_SCALE(column=text), text, "unit")
+        if not any(map(unit_named, [source.unit or "", *under, *headers, *title])):
+            for text in filter(_SCALE_IN_A_TITLE.search, titles if not layout.has("unit") else ()):
                 return Problem(reading.UNKNOWN_SCALE(column=text), text, "unit")
         places = [[source.unit or ""], *places, title]
     named = ({unit for text in texts if (unit := unit_named(text))} for texts in places)

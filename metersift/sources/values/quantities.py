@@ -13,10 +13,10 @@ from metersift.sources.words import KWH_A_UNIT
 SCALES = {
     "energy": KWH_A_UNIT,
     "rating": {"kva": 1.0, "mva": 1e3, "va": 1e-3},
-    "loss": {"w": 1.0, "watts": 1.0, "kw": 1e3, "mw": 1e6},
+    "loss": {"w": 1.0, "watts": 1.0, "kw": 1e3, "kilowatts": 1e3, "mw": 1e6},
 }
-_SIDE = r"(\d+(?:[.,]\d{1,2})?) ?(k?)[av]?"
-_FRACTION = re.compile(rf"(?i){_SIDE} ?[/:] ?{_SIDE}")
+_SIDE = r"(\d+(?:[.,]\d{1,3})?) ?(k?[av]|k|)"
+_FRACTION = re.compile(rf"(?i){_SIDE} ?(?:[/:]|-(?=[15] ?a?$)) ?{_SIDE}")
 
 
 def split_units(texts: pd.Index, quantity: str) -> tuple[pd.Index, pd.Index]:
@@ -35,10 +35,13 @@ def parse_scaled(texts: pd.Index, decimal: str, quantity: str, usual_unit: str) 
 def parse_ratios(texts: pd.Index, decimal: str) -> Array:
     """Plain numbers, and transformers' ratios such as '200/5 A' and '11kV:110V'."""
 
-    def side(digits: str, kilo: str) -> float:
-        return float(digits.replace(",", ".")) * (1000 if kilo else 1)
+    def side(digits: str, unit: str) -> float:
+        if unit.lower().startswith("k"):
+            return float(digits.replace(",", ".")) * 1000
+        # Volts and amperes have no thousandths, so '13.800' is in thousands.
+        return float(re.sub(r"^([1-9]\d*)[.,](\d{3})$", r"\1\2", digits).replace(",", "."))
 
-    values = np.array(parse_numbers(texts, decimal))
+    values = np.array(parse_numbers(texts.str.lstrip("xX×"), decimal))
     for at in np.flatnonzero(np.isnan(values)):
         if (match := _FRACTION.fullmatch(texts[at])) and (secondary := side(*match.group(3, 4))):
             # In '11/0.11 kV' the unit is of both sides.

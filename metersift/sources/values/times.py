@@ -44,17 +44,15 @@ class Times:
         """The time that all the stamps share, but for summer time, as bare dates do. Else NaN."""
         is_timed = ~np.isnan(self.minutes)
         minutes, offsets = np.unique(self.minutes[is_timed]), self.offsets[is_timed]
-        is_one = len(minutes) and set(minutes - minutes[0]) <= {0, 60} and minutes[0] % 30 == 0
-        has_lost_its_zone = is_one and minutes[0] >= _EUROPES_MIDNIGHT and len(offsets) > 1
+        is_one = len(minutes) and set(minutes - minutes[0]) <= {0, 60} and minutes[0] % 15 == 0
+        has_lost_its_zone = is_one and _is_a_midnight(minutes[0]) and len(offsets) > 1
         is_in_utc = (offsets == 0) | (np.isnan(offsets) & has_lost_its_zone)
         return float(minutes[0]) if is_one and is_in_utc.all() else np.nan
 
     @property
     def are_midnights_further_east(self) -> bool:
         """Whether these are dates, stamped with their local midnight in UTC on the day before."""
-        return (
-            self._one_time_in_utc >= _EUROPES_MIDNIGHT or self._one_time_in_utc == _INDIAS_MIDNIGHT
-        )
+        return _is_a_midnight(self._one_time_in_utc)
 
     @property
     def may_be_midnight_or_noon(self) -> bool:
@@ -66,6 +64,10 @@ class Times:
         """Whether some true times in UTC are so near its midnight that the local day may differ."""
         is_near = (self.minutes >= _EUROPES_MIDNIGHT) | ((self.minutes > 0) & (self.minutes < 180))
         return bool((is_near & (self.offsets == 0)).any()) and not self.are_midnights_further_east
+
+
+def _is_a_midnight(minutes_in_utc: float) -> bool:
+    return bool(minutes_in_utc >= _EUROPES_MIDNIGHT or minutes_in_utc == _INDIAS_MIDNIGHT)
 
 
 def times_of(column: pd.Series) -> Times | None:

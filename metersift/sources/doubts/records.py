@@ -1,0 +1,97 @@
+"""An asset's level and nameplate, and the coordinates of an asset or a customer."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from metersift.findings import reading
+from metersift.settings.sources import setting
+from metersift.sources.doubts.columns import kept_texts
+from metersift.sources.formats.grid import as_text
+from metersift.sources.headers.assets import LEVELS, level_named
+from metersift.sources.headers.matching import recognised
+from metersift.sources.problems import Problem, ignore_option
+from metersift.sources.values.cells import Cells
+from metersift.sources.values.conversion import read_column
+from metersift.sources.values.coordinates import LARGEST_DEGREES
+from metersift.sources.values.quantities import SCALES
+
+# No distribution transformer is smaller, or loses a share of its rating outside these.
+_LEAST_KVA, _LOSS_SHARES = 3, (1e-4, 0.1)
+
+
+def doubts_about_records(cells: Cells) -> Iterator[Problem]:
+    if cells.layout.table.name == "network":
+        yield from _assets_of_another_level(cells)
+        yield from _unread_units(cells)
+        yield from _nameplates(cells)
+    yield from _coordinates(cells)
+
+
+def _assets_of_another_level(cells: Cells) -> Iterator[Problem]:
+    """A column headed 'Feeder' does not hold the ids of transformers."""
+    layout, title = cells.layout, cells.layout.title("asset_id")
+    if (level := level_named(title)) is None or "asset_id" in layout.source.columns:
+        return
+    kinds = set(pd.Series(read_column(cells, "kind")).dropna())
+    others = kinds - {list(LEVELS)[level]}
+    is_shared = cells.raw("asset_id").duplicated().any() and not layout.has("valid_from")
+    has_other_ids = "asset_id" in recognised(layout.free, "network")
+    if others and (others == kinds or is_shared or has_other_ids):
+        finding = reading.ASSETS_OF_ANOTHER_KIND(column=title, kind=min(others))
+        yield Problem(finding, title, "columns.asset_id", tuple(filter(None, layout.header)))
+
+
+def _unread_units(cells: Cells) -> Iterator[Problem]:
+    """A column of units beside the nameplate, unless it names only the one that is assumed."""
+    layout = cells.layout
+    for ours, assumed in cells.notation.own_units.items():
+        scales = SCALES[str(layout.table.columns[ours].quantity)]
+        for at in () if ours in layout.source.units else layout.unaccounted:
+            name, units = layout.header[at], set(kept_texts(cells, at).str.lower())
+            if units <= scales.keys() and (others := sorted(units - {assumed})):
+                finding = reading.UNREAD_UNITS(
+                    column=name,
+                    figures=layout.title(ours),
+                    option=setting(f"units.{ours}", others[0]),
+                    ignore_option=ignore_option(layout.source, name),
+                )
+                yield Problem(finding, name, f"units.{ours}")
+
+
+def _nameplates(cells: Cells) -> Iterator[Problem]:
+    """Figures that are a thousand times off, because the file does not say their unit."""
+    layout = cells.layout
+    names = filter(layout.has, ("rated_kva", "no_load_loss_w", "load_loss_w"))
+    plates = pd.DataFrame({ours: read_column(cells, ours) for ours in names})
+    if plates.empty:
+        return
+    plates = plates[np.asarray(read_column(cells, "kind") == "transformer")].where(plates > 0)
+    kva = plates.get("rated_kva", pd.Series(np.nan, plates.index))
+    least, most = _LOSS_SHARES
+    shares = plates.drop(columns="rated_kva", errors="ignore").div(kva * 1000, axis=0).median()
+    likelier = {
+        ours: "kW" for ours in shares.index if shares[ours] < least or plates[ours].max() < 10
+    }
+    if kva.median() < _LEAST_KVA or (shares > most).any():
+        likelier["rated_kva"] = "MVA"
+    elif kva.median() > 5000 and (shares < least).any():
+        likelier = {"rated_kva": "VA"}
+    for ours in sorted(likelier.keys() - layout.source.units.keys()):
+        title, option = layout.title(ours), setting(f"units.{ours}", likelier[ours])
+        finding = reading.IMPLAUSIBLE_NAMEPLATE(column=title, ours=ours, option=option)
+        yield Problem(finding, title, f"units.{ours}")
+
+
+def _coordinates(cells: Cells) -> Iterator[Problem]:
+    for ours in filter(cells.layout.has, LARGEST_DEGREES):
+        degrees = pd.Series(read_column(cells, ours)).dropna().abs()
+        # A placeholder is one value, however many rows have it.
+        unfit = as_text(cells.raw(ours))[degrees.index[degrees > LARGEST_DEGREES[ours]]]
+        if unfit.nunique() > max(1, len(degrees) - len(unfit)):
+            title = cells.layout.title(ours)
+            option = ignore_option(cells.layout.source, title)
+            finding = reading.NOT_DEGREES(column=title, value=unfit.iloc[0], ignore_option=option)
+            yield Problem(finding, title, "ignore")
+            return
