@@ -62,10 +62,14 @@ class File:
     rows: list[dict]
 
 
-def visits_by(files):
-    """The model. A visit is a customer and a day, and a figure is the last new one given."""
+def visits_by(files, ever_stored):
+    """The model. A visit is a customer and a day, and a figure is the last new one given.
+
+    A row counts from when it first came, even if that file has been withdrawn.
+    """
     told = defaultdict(list)
-    for row in (row for file in files if file.table == "inspections" for row in file.rows):
+    rows = [row for file in files if file.table == "inspections" for row in file.rows]
+    for row in sorted(rows, key=[*ever_stored, *rows].index):
         told[row["customer_id"], row["inspected_on"]].append(row)
     visits = {}
     for key, rows in told.items():
@@ -92,7 +96,7 @@ class FieldWork(RuleBasedStateMachine):
         self.tables, self.folder, self.overrides = tables, folder, overrides
         self.workspace = Workspace(shutil.copytree(start, folder / "workspace"))
         self.sent, self.in_use, self.erased, self.names = [], {}, set(), count()
-        self.job = reading(self.workspace.root, overrides)
+        self.job, self.ever_stored = reading(self.workspace.root, overrides), []
         self.orders, self.senders, self.closed = frames.orders(self.job.ledger), {}, set()
 
     def command(self, work, kill, *overrides):
@@ -111,7 +115,7 @@ class FieldWork(RuleBasedStateMachine):
 
     @property
     def visits(self):
-        visits = visits_by(self.in_use.values())
+        visits = visits_by(self.in_use.values(), self.ever_stored)
         return {key: visit for key, visit in visits.items() if key[0] not in self.erased}
 
     @rule(crew_entries=entries, queue=picks, kill=kills)
@@ -182,10 +186,13 @@ class FieldWork(RuleBasedStateMachine):
             for each in self.job.dataset.deliveries
             if each.file_name == file.path.name
         }
+        self.ever_stored += file.rows if file in self.in_use.values() else []
         is_erased = any(row["customer_id"] in self.erased for row in file.rows)
         if has_ended and not is_erased:  # It may be passed over, but only if it holds no news.
             stored = list(self.in_use.values())
-            assert visits_by([*stored, file]) == visits_by(stored)
+            assert visits_by([*stored, file], self.ever_stored) == visits_by(
+                stored, self.ever_stored
+            )
             assert payments_by([*stored, file]) == payments_by(stored)
 
     @precondition(lambda self: self.in_use)
