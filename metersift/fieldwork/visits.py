@@ -40,7 +40,8 @@ def record(history: History, report: Report) -> Visit:
     visit = visit_for(history, report)
     if visit is None:
         order = orders.order_for(history, report.inspected_on)
-        visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order and order.id))
+        order_id = order.id if order else None
+        visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order_id))
     earlier = [each for each in history.all(Report) if each.visit_id == visit.id]
     twin = next((each for each in earlier if _repeats(report, each)), None)
     if report.is_decision or twin is None:

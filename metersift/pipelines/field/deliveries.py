@@ -104,7 +104,7 @@ def _rows_for_the_ledger(
 def _take_reports(history: History, rows: list[Row], delivery: Delivery) -> Counter[str]:
     payments, reported = [], set()
     for row in rows:
-        given = {name: row.get(name) for name in (*OBSERVED, "sheet_code")}
+        given: Row = {name: row.get(name) for name in (*OBSERVED, "sheet_code")}
         report = Report(**given, through=delivery.id)
         if _PAYMENT_COLUMNS.issuperset(delivery.columns) and life.is_a_payment(history, report):
             amount = row["collected_amount"]
@@ -120,7 +120,8 @@ def _take_reports(history: History, rows: list[Row], delivery: Delivery) -> Coun
 
 
 def _take_payments(history: History, rows: list[Row], delivery: Delivery) -> Counter[str]:
-    given = [{name: row.get(name) for name in ("paid_on", "amount", "reference")} for row in rows]
+    names = ("paid_on", "amount", "reference")
+    given: list[Row] = [{name: row.get(name) for name in names} for row in rows]
     payments = [Payment(**each, through=delivery.id) for each in given]
     life.record_payments(history, payments)
     return Counter(without_case=sum(1 for each in payments if each.id and not each.case_id))
