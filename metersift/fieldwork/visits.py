@@ -14,6 +14,8 @@ UNSETTLED = "unsettled"
 # The customer's appeal succeeded, so it is no label either.
 OVERTURNED = "overturned"
 _BY_GRAVITY = ("no_access", "clean", "fault", "fraud")
+# A visit that turns out clean loses what was said of its supposed finding.
+_OF_FINDING = ("is_confirmed", "finding", "recovered_kwh")
 _NUMBERED_CREW = re.compile(
     r"(?:crew|team|cuadrilla|brigada|equipo|equipe|turma)?[\s._#-]*(?:no|nr|nro|n[º°]?)?[\s._#-]*"
     r"0*(\d+)(?:\.0)?",
@@ -38,7 +40,8 @@ def record(history: History, report: Report) -> Visit:
     visit = visit_for(history, report)
     if visit is None:
         order = orders.order_for(history, report.inspected_on)
-        visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order and order.id))
+        order_id = order.id if order else None
+        visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order_id))
     earlier = [each for each in history.all(Report) if each.visit_id == visit.id]
     twin = next((each for each in earlier if _repeats(report, each)), None)
     if report.is_decision or twin is None:
@@ -86,9 +89,11 @@ def merge(history: History) -> None:
         reports = _in_order(reports_of(history, visit))
         visit.is_withdrawn = not reports
         if reports:
+            outcome = _outcome(reports)
+            upheld = [each for each in reports if outcome != "clean" or each.outcome == "clean"]
             for name in OBSERVED:
-                setattr(visit, name, _latest_news(reports, name))
-            visit.outcome = OVERTURNED if visit.id in overturned else _outcome(reports)
+                setattr(visit, name, _latest_news(upheld if name in _OF_FINDING else reports, name))
+            visit.outcome = OVERTURNED if visit.id in overturned else outcome
     orders.follow_visits(history)
 
 
