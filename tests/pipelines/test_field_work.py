@@ -227,3 +227,23 @@ def test_the_next_reader_finds_a_cut_off_queue_and_its_orders_together(
     job = reading(workspace)
     listed = queues.queue_as_published(queues.queue_folder(job.workspace, MONTH, "north"))
     assert list(orders_of(job).query("campaign == 'north'").index) == list(listed["customer_id"])
+
+
+def test_a_first_queue_for_a_month_long_past_orders_nothing(job):
+    before = frames.orders(job.ledger)
+    assert not publish_queue(job, MONTH.shifted(-2)).changes_orders
+    pd.testing.assert_frame_equal(frames.orders(job.ledger), before)
+
+
+def test_replanning_keeps_the_month_s_random_visits_and_must_visits(job):
+    shares = {"random_share": 0.1, "must_visit_share": 0.1, "must_visit": ["tip"]}
+    job.settings = job.settings.changed({"queue": shares | {"revisit_relapses": False}})
+    reserve = frames.orders(job.ledger).query("selected_as == 'reserve'")
+    tipped = {"customer_id": reserve["customer_id"], "kind": "tip"}
+    helpers.ingest(job, {"events": pd.DataFrame(tipped).assign(occurred_on=MONTH.first_day)})
+    publish_queue(job, MONTH)
+    planned = orders_of(job).query("state == 'open'")
+    report(job, planned.query("source == 'model'").index[:30], "clean")
+    publish_queue(job, MONTH)
+    sources = orders_of(job).query("state == 'open'")["source"]
+    assert [len(sources), *sources.value_counts()[["random", "tip"]]] == [30, 6, 6]

@@ -18,6 +18,7 @@ from metersift.pipelines.queue import exclusions
 from metersift.pipelines.queue.campaign import require_free_name, settings_for
 from metersift.pipelines.queue.track_record import no_track_record, track_record
 from metersift.pipelines.results.pilot import pilot_list
+from metersift.ranking.selection import called_visits, random_visits
 from metersift.routing.routes import STOP_COLUMNS
 from metersift.settings import Settings, default_settings
 from metersift.store.dataset import Dataset
@@ -105,12 +106,13 @@ def gather_inputs(
     is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
     own = orders[is_own & (orders["selected_as"] != "reserve")]
     own = own[own["state"].isin(["open", *VISITED])]
-    left = settings.queue.capacity - int(own["state"].isin(VISITED).sum())
-    is_over = published is not None and (left <= 0 or _has_a_successor(job, published))
+    made = own.loc[own["state"].isin(VISITED), "source"]
+    series = published_months(job.workspace, campaign.name if campaign else None)
+    is_over = len(made) >= settings.queue.capacity or any(each > month for each in series)
     if is_over:
         orders, own = orders[~is_own], own[:0]
-    else:
-        settings = settings.changed({"queue": {"capacity": left}})
+    elif len(made):
+        settings = _for_the_rest(settings, made)
     visits = visits_made(job, month.shifted(-_HIT_RATE_MONTHS).first_day)
     inputs = QueueInputs(
         month,
@@ -150,6 +152,18 @@ def has_work_begun(job: Job, month: Month, campaign: Campaign | None = None) -> 
 
 def _has_a_successor(job: Job, queue: Manifest) -> bool:
     return published_months(job.workspace, queue.campaign)[-1] > Month.parse(queue.month)
+
+
+def _for_the_rest(settings: Settings, made: pd.Series) -> Settings:
+    """The capacity and shares that the month has left, after visits from these sources."""
+    left = settings.queue.capacity - len(made)
+    unused = {
+        "random_share": random_visits(settings.queue) - sum(made == "random"),
+        "must_visit_share": called_visits(settings.queue)
+        - sum(~made.isin(["model", "random", "pilot"])),
+    }
+    shares = {name: min(max(visits / left, 0), 1) for name, visits in unused.items()}
+    return settings.changed({"queue": {"capacity": left, **shares}})
 
 
 def _stops(orders: pd.DataFrame) -> pd.DataFrame:
