@@ -23,9 +23,9 @@ OPEN_FROM = "open_from"
 
 @dataclass(frozen=True)
 class CompactionLimits:
-    """Bills read before `settled_before` may be compacted, for cutoffs up to `last_cutoff`."""
+    """Bills read before `compact_before` may be compacted, for cutoffs up to `last_cutoff`."""
 
-    settled_before: Month
+    compact_before: Month
     last_cutoff: Month
     history_months: int
 
@@ -49,7 +49,7 @@ def compacted(whole: Partition, cutoff: Month, limits: CompactionLimits) -> Part
         is_replaced = is_old & ~is_kept_whole
         marked = readings.assign(line=readings["line"].mask(is_replaced, -readings["line"]))
         kept = marked[~is_replaced | plan["is_context"].to_numpy()]
-        return replace(whole, readings=kept, settled=totals)
+        return replace(whole, readings=kept, old_totals=totals)
 
     by_position = replace(whole, readings=readings.assign(line=readings.index))
     bills, periods = bills_and_periods(by_position)
@@ -68,7 +68,7 @@ def _plan(readings: pd.DataFrame, cutoff: Month, limits: CompactionLimits) -> pd
     """For each row: whether totals replace it, whether it stays as context, and `OPEN_FROM`."""
     meter, read = pd.Series(meter_numbers(readings)), pd.Series(days_of(readings["period_end"]))
     cutoff_day, old_day, oldest_day = first_day_of(
-        np.array([cutoff, limits.settled_before, limits.last_cutoff - limits.history_months])
+        np.array([cutoff, limits.compact_before, limits.last_cutoff - limits.history_months])
     )
 
     def of_meter(days: pd.Series, how: str) -> pd.Series:

@@ -109,9 +109,11 @@ def history_totals(
 ) -> pd.DataFrame:
     """Each id's totals: those of these bills, with those of any that were compacted."""
     totals = totals_of(bills, periods, len(ids), lambda line: line >= 0)
-    if partition.settled is None:
+    if partition.old_totals is None:
         return totals
-    return _combined(partition.settled[totals.columns].reindex(ids).set_axis(totals.index), totals)
+    return _combined(
+        partition.old_totals[totals.columns].reindex(ids).set_axis(totals.index), totals
+    )
 
 
 def history_columns(totals: pd.DataFrame, periods: pd.DataFrame, cutoff: Array) -> dict[str, Array]:

@@ -26,7 +26,7 @@ class Partition:
     inspections: pd.DataFrame
     events: pd.DataFrame = field(default_factory=no_events)
     # By customer id, the totals of old bills that `readings` leaves out: see `compaction`.
-    settled: pd.DataFrame | None = None
+    old_totals: pd.DataFrame | None = None
 
     @cached_property
     def ledger(self) -> Ledger:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 import sqlalchemy as sql
 
 from metersift.fieldwork.records import OBSERVED
@@ -96,4 +97,7 @@ def _frame(ledger: Ledger, query: Any) -> pd.DataFrame:
     }
     with ledger.snapshot() as connection:
         rows = connection.execute(query).fetchall()
-    return pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+    columns = zip(*rows, strict=True) if rows else [()] * len(dtypes)
+    # Through Arrow, which types a column of Python's values many times faster than pandas.
+    table = pa.table(list(map(pa.array, columns)), list(dtypes))
+    return table.to_pandas(date_as_object=False).astype(dtypes)

@@ -14,7 +14,7 @@ from metersift.store.queues import (
     EARLIER_STOPS,
     ENTRIES,
     ENTRY_COLUMNS,
-    HELD_BACK,
+    EXCLUSIONS,
     MANIFEST,
     every_revision,
     frame_in,
@@ -76,9 +76,9 @@ def _convert_entries(folder: Path) -> None:
 
 
 def _convert_exclusions(folder: Path) -> None:
-    exclusions = frame_in(folder, HELD_BACK)
+    exclusions = frame_in(folder, EXCLUSIONS)
     if "answers_until" not in exclusions:
-        with rewriting(folder / HELD_BACK) as draft:
+        with rewriting(folder / EXCLUSIONS) as draft:
             exclusions.assign(answers_until=pd.Series(dtype=_DAY)).to_parquet(draft)
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 MANIFEST = "manifest.json"
 SCORES = "scores.parquet"
 ENTRIES = "_entries.parquet"
-HELD_BACK = "_held_back.parquet"
+EXCLUSIONS = "_held_back.parquet"
 EARLIER_STOPS = "_earlier_stops.parquet"
 PILOT_LIST = "_pilot_list.parquet"
 OPINIONS = "_opinions.parquet"

@@ -62,7 +62,7 @@ class BillSource:
             whole = self.dataset.of_customers(corrected).readings(buckets)
             readings, totals = pd.concat([others, whole], ignore_index=True), totals.drop(corrected)
         tables = unbilled_partition_of(self.dataset, buckets)
-        return replace(tables, readings=readings, settled=totals)
+        return replace(tables, readings=readings, old_totals=totals)
 
     @property
     def _since(self) -> Dataset:
@@ -82,7 +82,7 @@ def bill_source(job: Job, dataset: Dataset, spec: InputSpec, month: Month) -> Bi
     limits = _limits(spec, cutoff, job.settings)
     deliveries = of_table(dataset.deliveries, "readings")
     first_month = min((Month.parse(min(each.months)) for each in deliveries), default=month)
-    if spec.functions or limits.settled_before - first_month < _FEWEST_OLD_MONTHS:
+    if spec.functions or limits.compact_before - first_month < _FEWEST_OLD_MONTHS:
         return BillSource(dataset)
 
     cache = stored_history(job.workspace)
@@ -136,7 +136,7 @@ def _cache_partition(
 ) -> int:
     part, buckets = numbered_buckets
     shorter = compacted(partition_of(readings, buckets).without(spec.exclude), cutoff, limits)
-    assert shorter.settled is not None
+    assert shorter.old_totals is not None
     write_history_part(folder, "readings", part, shorter.readings)
-    write_history_part(folder, "totals", part, shorter.settled.reset_index(names="customer_id"))
+    write_history_part(folder, "totals", part, shorter.old_totals.reset_index(names="customer_id"))
     return len(shorter.readings)

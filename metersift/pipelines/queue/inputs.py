@@ -26,7 +26,7 @@ from metersift.store.deliveries import find_delivery
 from metersift.store.files import digest_of
 from metersift.store.queues import (
     EARLIER_STOPS,
-    HELD_BACK,
+    EXCLUSIONS,
     PILOT_LIST,
     TRACK_RECORD,
     Manifest,
@@ -40,6 +40,14 @@ from metersift.store.queues import (
 # What shapes a queue. The other settings stay out of the manifest: some are secrets.
 _RECORDED = ("language", "features", "balance", "queue", "field", "pilot")
 _HIT_RATE_MONTHS = 24
+
+
+@dataclass(frozen=True)
+class RecentWork:
+    """The ledger's orders and visits from a year before a queue's month, read once for all uses."""
+
+    orders: pd.DataFrame
+    visits: pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,7 @@ class QueueInputs:
     exclusions: pd.DataFrame
     earlier_stops: pd.DataFrame
     changes_orders: bool
+    work: RecentWork
     campaign: Campaign | None = None
     pilot_list: pd.DataFrame | None = None
     original: Path | None = None
@@ -102,7 +111,8 @@ def gather_inputs(
         require_free_name(campaign, published)
         settings = settings_for(job, campaign, month)
 
-    orders = frames.orders(job.ledger, month - LAPSES_MONTHS)
+    work = _recent_work(job, month)
+    orders = work.orders
     is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
     own = orders[is_own & (orders["selected_as"] != "reserve")]
     own = own[own["state"].isin(["open", *VISITED])]
@@ -113,20 +123,20 @@ def gather_inputs(
         orders, own = orders[~is_own], own[:0]
     elif len(made):
         settings = _for_the_rest(settings, made)
-    visits = visits_made(job, month.shifted(-_HIT_RATE_MONTHS).first_day)
     inputs = QueueInputs(
         month,
         job.dataset,
-        _with_best_kinds_first(settings, visits, job.dataset),
+        _with_best_kinds_first(job, settings, month),
         model_version,
         exclusions.exclusions_for(
-            job, orders.dropna(subset="customer_id"), visits, month, campaign
+            job, orders.dropna(subset="customer_id"), work.visits, month, campaign
         ),
         _stops(own),
         not is_over,
+        work,
         campaign,
         None if campaign else pilot_list(job),
-        track_record=track_record(job, month, model_version),
+        track_record=track_record(job, work.visits, month, model_version),
     )
     # Other crews, or days of another length, need new routes.
     has_same_crews = (
@@ -135,11 +145,17 @@ def gather_inputs(
     return inputs if has_same_crews else replace(inputs, earlier_stops=_stops(own[:0]))
 
 
-def _with_best_kinds_first(settings: Settings, visits: pd.DataFrame, dataset: Dataset) -> Settings:
+def _recent_work(job: Job, month: Month) -> RecentWork:
+    first = month.shifted(-LAPSES_MONTHS)
+    return RecentWork(frames.orders(job.ledger, first), visits_made(job, first.first_day))
+
+
+def _with_best_kinds_first(job: Job, settings: Settings, month: Month) -> Settings:
     """The order is kept in `queue.must_visit`, so that the manifest records it."""
     if not (kinds := settings.queue.must_visit):
         return settings
-    events = dataset.of_customers(visits["customer_id"].dropna()).in_force("events")
+    visits = visits_made(job, month.shifted(-_HIT_RATE_MONTHS).first_day)
+    events = job.dataset.of_customers(visits["customer_id"].dropna()).in_force("events")
     return settings.changed({"queue": {"must_visit": by_hit_rate(kinds, visits, events)}})
 
 
@@ -177,7 +193,7 @@ def recall_inputs(
     """What a published queue was made from."""
     folder = revision_folder(job.workspace, month, revision, campaign)
     manifest = manifest_in(folder)
-    spared, where = frame_in(folder, HELD_BACK), tuple(manifest.where)
+    spared, where = frame_in(folder, EXCLUSIONS), tuple(manifest.where)
     recalled = Campaign(campaign, where, is_sweep=manifest.is_sweep) if campaign else None
     is_settled = _has_a_successor(job, manifest) or has_work_begun(job, month, recalled)
     return QueueInputs(
@@ -188,6 +204,7 @@ def recall_inputs(
         exclusions.as_lists(spared),
         frame_in(folder, EARLIER_STOPS),
         manifest.changes_orders and not is_settled,
+        _recent_work(job, month),
         recalled,
         frame_in(folder, PILOT_LIST) if (folder / PILOT_LIST).exists() else None,
         folder,

@@ -7,8 +7,6 @@ from metersift.evaluation.drift import of_the_customers, shifts
 from metersift.findings import Finding
 from metersift.findings.queue import PILOT
 from metersift.language import Language
-from metersift.ledger import frames
-from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue import caveats
 from metersift.pipelines.queue.exclusions import is_of_series
@@ -26,8 +24,6 @@ from metersift.store.queues import (
     published_queues,
 )
 
-_PAST_QUEUES = 12
-
 
 def manifest_for(
     job: Job, inputs: QueueInputs, scored: Scored, planned: Planned, queue_sha256: str
@@ -44,7 +40,6 @@ def manifest_for(
     # A campaign's customers are meant to differ from the rest, so that is no drift.
     drift = shifts(scored.profile, {} if inputs.campaign else model.training_profile, last_profile)
     tags = job.registry.version(version).tags if version else {}
-    visits = visits_made(job, month.shifted(-_PAST_QUEUES).first_day)
     return Manifest(
         month=str(month),
         revision=next_revision(job.workspace, month, inputs.campaign_name),
@@ -62,14 +57,14 @@ def manifest_for(
             *caveats.about_the_orders(inputs, language),
             *caveats.about_the_model(scored.scorer.estimator, tags.get("month"), month, language),
             *caveats.about_the_outcomes(job, inputs, language),
-            *caveats.about_the_crews(visits, inputs, planned, language),
+            *caveats.about_the_crews(inputs.work.visits, inputs, planned, language),
             *caveats.about_the_plan(planned, inputs.settings.queue, language),
             *_about_the_pilot(job, planned),
             *caveats.about_drift(drift, last, version, language),
         ],
         drift=drift,
         profile=scored.profile,
-        past_queues=_past_results(job, inputs, visits),
+        past_queues=_past_results(inputs),
         changes=_changes(replaced[0].entries, planned.plan.queue, inputs) if replaced else None,
         campaign=inputs.campaign_name,
         is_sweep=scored.scorer.is_sweep,
@@ -84,15 +79,11 @@ def _about_the_pilot(job: Job, planned: Planned) -> list[Finding]:
     return [PILOT(what_a_pilot_of_this_size_can_show=pilot_size(job, visits))] if visits else []
 
 
-def _past_results(job: Job, inputs: QueueInputs, visits: pd.DataFrame) -> list[QueueResult]:
-    """Of this queue and the last few of its series."""
-    first = inputs.month.shifted(-_PAST_QUEUES)
-
-    def of_series(rows: pd.DataFrame, month: str) -> pd.DataFrame:
-        return rows[is_of_series(rows, inputs.campaign) & rows[month].between(first, inputs.month)]
-
-    orders = frames.orders(job.ledger, first)
-    return queue_results(of_series(orders, "month"), of_series(visits, "queue"))
+def _past_results(inputs: QueueInputs) -> list[QueueResult]:
+    """Of this queue and the last year's of its series."""
+    orders, visits = inputs.work.orders, inputs.work.visits
+    orders = orders[is_of_series(orders, inputs.campaign) & (orders["month"] <= inputs.month)]
+    return queue_results(orders, visits[visits["order_id"].isin(orders["order_id"])])
 
 
 def _changes(replaced: pd.DataFrame, queue: pd.DataFrame, inputs: QueueInputs) -> Changes:

@@ -32,7 +32,7 @@ def write_files(
     entries = plan.listed.reindex(columns=list(queues.ENTRY_COLUMNS))
     entries = entries.astype({"crew": "Int64"}).astype(queues.ENTRY_COLUMNS)
     entries.to_parquet(folder / queues.ENTRIES)
-    inputs.exclusions.to_parquet(folder / queues.HELD_BACK)
+    inputs.exclusions.to_parquet(folder / queues.EXCLUSIONS)
     inputs.earlier_stops.to_parquet(folder / queues.EARLIER_STOPS)
     inputs.track_record.to_parquet(folder / queues.TRACK_RECORD)
     plan.listed[["customer_id", *KEPT]].to_parquet(folder / queues.OPINIONS)

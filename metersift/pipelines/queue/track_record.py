@@ -3,7 +3,6 @@
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
 from metersift.ranking.estimates import KEPT, TRACK_RECORD
 from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_in
@@ -13,13 +12,14 @@ _QUEUES = 12
 _SOURCES = ("model", "random", "pilot")
 
 
-def track_record(job: Job, month: Month, model_version: int | None) -> pd.DataFrame:
+def track_record(
+    job: Job, visits: pd.DataFrame, month: Month, model_version: int | None
+) -> pd.DataFrame:
     """A row of `TRACK_RECORD` for each visit of the monthly queues before `month`. It names nobody.
 
     `has_taught` marks the ranked visits of queues that came before this version of the model.
     """
     first = month.shifted(-_QUEUES)
-    visits = visits_made(job, first.first_day)
     visits = visits[visits["is_answer"] & visits["is_reached"] & visits["source"].isin(_SOURCES)]
     visits = visits[
         visits["queue"].between(first, month - 1) & visits["campaign"].fillna("").eq("")

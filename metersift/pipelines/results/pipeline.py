@@ -58,14 +58,14 @@ def gather_results(
     months = range(first - _MONTHS_BEFORE_VISITS, latest + 1)
     spec = InputSpec(len(months), len(months))
     dataset = within_reach(dataset, spec, range(months.stop, months.stop + 1))
-    survey = partial(_survey, dataset, visits[is_of_customer], months, by)
+    work = partial(_follow_use, dataset, visits[is_of_customer], months, by)
     partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
-    surveys = []
-    for number, each in enumerate(job.run("follow use", survey, partitions), 1):
+    parts = []
+    for number, each in enumerate(job.run("follow use", work, partitions), 1):
         log.debug("Reading bills: %d of %d", number, len(partitions))
-        surveys.append(each)
-    surveyed = pd.concat(each.visits for each in surveys)
-    visits = with_money(visits.join(surveyed["zone"]), date.today())
+        parts.append(each)
+    followed_visits = pd.concat(each.visits for each in parts)
+    visits = with_money(visits.join(followed_visits["zone"]), date.today())
     # A queue is worked in the month after its own.
     worked = orders.assign(month=orders["month"] + 1)
     worked = worked[worked["month"].between(first, last)]
@@ -79,8 +79,8 @@ def gather_results(
         first=first,
         last=last,
         tallies=tallies(visits, worked, job.settings.queue.visit_cost),
-        use_after=_use_after(surveyed, surveys, months),
-        fairness=fairness(pd.concat((each.groups for each in surveys), ignore_index=True)),
+        use_after=_use_after(followed_visits, parts, months),
+        fairness=fairness(pd.concat((each.groups for each in parts), ignore_index=True)),
         visit_cost=job.settings.queue.visit_cost,
         paid_without_case=unplaced.loc[is_in_period.to_numpy(), "amount"].sum(),
         pilot=pilot_verdict(job, orders, until_last, pilot) if has_pilot else None,
@@ -133,7 +133,7 @@ def _fairness_columns(dataset: Dataset, usual: Sequence[str], asked: Sequence[st
 
 
 @dataclass(frozen=True)
-class _Survey:
+class _PartitionUse:
     """One partition's visits with their customers' records, and the use of each by month."""
 
     visits: pd.DataFrame
@@ -142,9 +142,9 @@ class _Survey:
     groups: pd.DataFrame
 
 
-def _survey(
+def _follow_use(
     dataset: Dataset, visits: pd.DataFrame, months: range, by: list[str], buckets: range
-) -> _Survey:
+) -> _PartitionUse:
     """Bills count as first issued, and records as they were known: a found fraud changes both."""
     past = past_partition_of(dataset, buckets)
     bucket = buckets_of(pd.Index(visits["customer_id"]))
@@ -165,12 +165,12 @@ def _survey(
     day = days_of(first_visit.reindex(everyone).fillna(today))
     customers = past.records.at(everyone, day).assign(customer_id=everyone)
     groups = group_counts(customers, visits, by)
-    return _Survey(visits, columns.series(inputs), peer_totals(past, months), groups)
+    return _PartitionUse(visits, columns.series(inputs), peer_totals(past, months), groups)
 
 
-def _use_after(visits: pd.DataFrame, surveys: list[_Survey], months: range) -> pd.DataFrame:
-    peers = PeerUse(reduce(add_totals, (each.peer_totals for each in surveys)), months)
+def _use_after(visits: pd.DataFrame, parts: list[_PartitionUse], months: range) -> pd.DataFrame:
+    peers = PeerUse(reduce(add_totals, (each.peer_totals for each in parts)), months)
     peer_use = peers.daily_averages(visits, np.full(len(visits), months.stop), len(months))
-    use = np.concatenate([each.use for each in surveys])
+    use = np.concatenate([each.use for each in parts])
     followed = use_after(visits, use, peer_use, Month(months.start))
     return followed[visits["is_reached"]].sort_values(["inspected_on", "customer_id"])

@@ -52,7 +52,7 @@ def load_examples(
     cutoffs = range(first, last + 1)
     dataset, months = within_reach(dataset, spec, cutoffs), spec.months(first, last)
     partitions = dataset.bucket_ranges(settings.compute.partition_rows)
-    shares = run("survey peers", partial(_context_share, dataset, spec, months), partitions)
+    shares = run("sum up peers", partial(_context_share, dataset, spec, months), partitions)
     context = context_of(shares, months)
 
     bucket = buckets_of(pd.Index(visits["customer_id"]))

@@ -166,16 +166,14 @@ def _outcomes_digest(job: Job, until: Month | None) -> str:
 def is_training_due(job: Job, month: Month) -> bool:
     """With new outcomes: at once if there is no champion, otherwise every few months."""
     settings, versions = job.settings.train, job.registry.versions()
-    frauds = (labelled_visits(job.dataset, month, job.settings)["outcome"] == "fraud").sum()
-    if frauds < settings.fewest_frauds:
-        return False
     sound = [each for each in versions if not has_lost_its_outcomes(job.workspace, each.created_at)]
     finished = [each.tags for each in sound if _FINISHED_TAG in each.tags]
     earlier = [tags for tags in finished if tags.get("recipe") == settings.recipe]
-    if not earlier:
-        return True
-    months_since = month - max(Month.parse(tags["month"]) for tags in earlier)
-    has_champion = any(version.is_champion for version in versions)
-    if has_champion and months_since < settings.retrain_every_months:
+    if earlier and any(version.is_champion for version in versions):
+        months_since = month - max(Month.parse(tags["month"]) for tags in earlier)
+        if months_since < settings.retrain_every_months:
+            return False
+    frauds = (labelled_visits(job.dataset, month, job.settings)["outcome"] == "fraud").sum()
+    if frauds < settings.fewest_frauds:
         return False
-    return earlier[-1]["outcomes"] != _outcomes_digest(job, month)
+    return not earlier or earlier[-1]["outcomes"] != _outcomes_digest(job, month)
