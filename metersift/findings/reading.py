@@ -57,11 +57,6 @@ SECOND_OUTCOME = UNREAD_COLUMN.variant(
     sentence="On line {line}, column '{column}' reports a loss, and '{outcome}' a clean visit.",
     remedy="Say which is the outcome: {other_option} or {own_option}.",
 )
-UNREAD_UNITS = UNREAD_COLUMN.variant(
-    sentence="Column '{column}' is not read, but it may hold the unit of '{figures}'.",
-    remedy="If all are in one unit: {option}. Otherwise put each in its figure's cell."
-    + _OR_IGNORE,
-)
 UNSIGNED_REVERSAL = UNREAD_COLUMN.variant(
     sentence="On line {line}, column '{column}' marks a reversal, but its amount is positive.",
     remedy="Export reversals as negative amounts, or leave out what was reversed." + _OR_IGNORE,
@@ -139,6 +134,10 @@ IMPLAUSIBLE_NAMEPLATE = Kind(
     "critical",
     "Column '{column}' is about a thousand times off for a transformer's {ours}.",
     "Say what it is in, as in {option}.",
+)
+UNREAD_UNITS = IMPLAUSIBLE_NAMEPLATE.variant(
+    sentence="Column '{column}' is not read, but it may hold the unit of '{figures}'.",
+    remedy="If all are in one unit: {option}. Otherwise put each in its cell." + _OR_IGNORE,
 )
 NOT_DEGREES = Kind(
     "not_degrees",
