@@ -61,6 +61,10 @@ UNSIGNED_REVERSAL = UNREAD_COLUMN.variant(
     sentence="On line {line}, column '{column}' marks a reversal, but its amount is positive.",
     remedy="Export reversals as negative amounts, or leave out what was reversed." + _OR_IGNORE,
 )
+UNREAD_HEMISPHERE = UNREAD_COLUMN.variant(
+    sentence="Column '{column}' may give the coordinates their signs, but it is not understood.",
+    remedy="Write N, S, E or W in it." + _OR_IGNORE,
+)
 LATE_ROW_KIND = UNREAD_COLUMN.variant(
     sentence="Far down the file, column '{column}' starts to mark rows as '{value}'.",
     remedy="Confirm it: {meaning_option}." + _OR_IGNORE,
@@ -123,17 +127,30 @@ UNKNOWN_SCALE = Kind(
     "'{column}' names a scale or unit that metersift does not know.",
     "Say what the figures are in, as in --option unit=MWh, or export them in kWh.",
 )
+UNCLEAR_MONEY = UNKNOWN_SCALE.variant(
+    sentence="'{text}' suggests that the money in '{column}' is not in whole currency.",
+    remedy="If it is: {option}. Otherwise end its header in (cents), (thousands), (lakhs), "
+    "(millions) or (crores).",
+)
 NOT_MULTIPLIED = Kind(
     "not_multiplied",
     "critical",
     "Column '{column}' is the registers' difference, without their multiplier.",
     "To multiply the registers: --column kwh=. If it is the energy as it stands: {option}.",
 )
+MAYBE_NOT_MULTIPLIED = NOT_MULTIPLIED.variant(
+    sentence="No registers show whether the energy is already multiplied by '{column}'.",
+    remedy="To multiply it: {option}. If it is the energy as it stands: --column kwh_times=.",
+)
 IMPLAUSIBLE_NAMEPLATE = Kind(
     "implausible_nameplate",
     "critical",
     "Column '{column}' is about a thousand times off for a transformer's {ours}.",
     "Say what it is in, as in {option}.",
+)
+ODD_RATING = IMPLAUSIBLE_NAMEPLATE.variant(
+    sentence="On line {line}, '{column}' is {value}, which may be in MVA among others in kVA.",
+    remedy="If so, write the unit in such cells, as in '{value} MVA'. If all are kVA: {option}.",
 )
 UNREAD_UNITS = IMPLAUSIBLE_NAMEPLATE.variant(
     sentence="Column '{column}' is not read, but it may hold the unit of '{figures}'.",
@@ -193,7 +210,7 @@ ERROR_CELL = bad_row("error_cell", "'{column}' holds an error")
 NOT_A_NUMBER = bad_row(
     "not_a_number",
     "'{column}' is not a number",
-    "Write plain numbers in these cells, or leave them empty.",
+    "Write the right figures in these cells, as plain numbers.",
 )
 NOT_A_DATE = bad_row("not_a_date", "'{column}' is not a date")
 NOT_A_MONTH = bad_row(NOT_A_DATE.code, "'{column}' is not a month")

@@ -37,6 +37,7 @@ from metersift.sources.values.cells import Cells, Notation
 from metersift.sources.values.coordinates import with_unnamed_coordinates
 from metersift.sources.values.dates import BILL_SPACING, DAY_SPACING
 from metersift.sources.values.filters import filter_rows, without_guards
+from metersift.sources.values.money import unclear_scales
 from metersift.sources.values.notation import (
     energy_columns,
     is_units_row,
@@ -100,6 +101,7 @@ class Preview:
             self.problems.append(unit)
         else:
             self.notation = replace(self.notation, unit=unit)
+        self.problems += unclear_scales(self.layout, self.grid.titles)
         self.problems += self.settle_notation(self.head)
         if self.layout.table.is_metered:
             self._look_at_bills()

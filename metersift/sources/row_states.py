@@ -39,6 +39,11 @@ _REVIEW = any_of(
     moderation, audit, auditoria, verification, verificacion"""
 )
 _STATE = any_of("status, statut, state, estado, estatus, situacion, situacao, result")
+_SAYS_KEEP = any_of("keep, included?, mantener, manter, conservar, incluir")
+_SAYS_DROP = any_of("excluded?, delete, discard, ignored?, omit, excluir, eliminar, descartar")
+# An inactive row may be void, or be a real visit to a closed account.
+_SAYS_ACTIVE = any_of("active, enabled, ac?tiv[oa], vigente")
+_SAYS_INACTIVE = any_of("inactive, disabled, inac?tiv[oa]")
 _A_TOWN = any_of("city, town, lga, ciudad, municipio, cidade")
 _FILLERS = any_of(
     """is, was, de, del, da, do, la, submission, record, form, visit, visita, inspection,
@@ -65,11 +70,14 @@ def leave_out_void_rows(cells: Cells) -> list[Problem]:
         if not has_few_values(column):
             continue
         column, stated = as_text(column), layout.stated_meanings(title)
-        if not (stated or _is_a_state(title, list(column.cat.categories))):
+        flags = _flag_meanings(title, layout.table.name)
+        is_a_flag = any(plain(value) in flags for value in column.cat.categories)
+        if not (stated or is_a_flag or _is_a_state(title, list(column.cat.categories))):
             continue
         cells.reject_errors(column, title)
         values = sorted(column[cells.verdicts.is_kept].dropna().unique())
-        meanings = {value: stated.get(plain(value)) or _meaning(title, value) for value in values}
+        known = flags | stated
+        meanings = {value: known.get(plain(value), _meaning(title, value)) for value in values}
         for value in (each for each in values if meanings[each] not in ("use", None)):
             finding = reading.LEFT_OUT(column=title, value=value, in_unit="")
             cells.verdicts.set_aside(np.asarray(column == value), finding, title)
@@ -79,7 +87,8 @@ def leave_out_void_rows(cells: Cells) -> list[Problem]:
         if has_towns and plain(title) in ("state", "estado") and not any(meanings.values()):
             continue  # A part of the address.
         # One value throughout tells no rows apart, but may say that none of them stands.
-        if unknown and (column.nunique(dropna=False) > 1 or _SAYS_FAILED.search(plain(unknown[0]))):
+        may_void = is_a_flag or column.nunique(dropna=False) > 1
+        if unknown and (may_void or _SAYS_FAILED.search(plain(unknown[0]))):
             finding = reading.UNKNOWN_ROW_STATE(
                 column=title,
                 unknown=quoted(unknown),
@@ -89,6 +98,19 @@ def leave_out_void_rows(cells: Cells) -> list[Problem]:
             )
             problems.append(Problem(finding, title, "meanings", unknown))
     return problems
+
+
+def _flag_meanings(title: str, table: str) -> dict[str, str | None]:
+    """What each yes and no means under a header such as 'Keep'. None is for the user to say."""
+    words = _FILLERS.sub("", header_words(title)).removesuffix(" flag").strip()
+    kinds: list[tuple[re.Pattern[str], str | None, str | None]]
+    kinds = [(_SAYS_KEEP, "use", "skip"), (_SAYS_DROP, "skip", "use")]
+    if table != "events":  # An alarm that is over still happened.
+        kinds += [(_SAYS_ACTIVE, "use", None), (_SAYS_INACTIVE, None, "use")]
+    for header, yes, no in kinds:
+        if header.fullmatch(words):
+            return {w: yes if flag == "true" else no for w, flag in FLAGS["is_cancelled"].items()}
+    return {}
 
 
 def _is_a_state(title: str, values: list[str]) -> bool:

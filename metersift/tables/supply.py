@@ -17,7 +17,7 @@ SUPPLY = Declaration(
             telltales="unmetered, street ?light\\w*, alumbrado, iluminacao",
         ),
     },
-    aids=READINGS.aids,
+    aids={**READINGS.aids, "kwh_times": Column("number", quantity="ratio")},
     required=(("asset_id",), *READINGS.required[1:]),
     key=("asset_id", *READINGS.key[1:]),
     id_column="asset_id",

@@ -61,6 +61,10 @@ FILES = {
     "UNKNOWN_SCALE": bills("Usage (x100)", f"{BILL},5"),
     "NOT_MULTIPLIED": "asset,month,previous reading,reading,MF,kwh\nT1,2025-01,10,30,40,20",
     "IMPLAUSIBLE_NAMEPLATE": "asset,kind,rating\nT1,transformer,0.25",
+    "MAYBE_NOT_MULTIPLIED": "asset,month,kwh,MF\nT1,2025-01,20,40",
+    "ODD_RATING": "asset,kind,rating\nT1,transformer,250\nT2,transformer,0.25",
+    "UNCLEAR_MONEY": "id,date,Amount (x100)\nA,2025-01-20,5",
+    "UNREAD_HEMISPHERE": "id,lat,lon,Hemisphere\nA,31.4,64.2,2",
     "NOT_DEGREES": "id,lat,lon\nA,6523114,387210\nB,6523190,387255",
     "DAY_IN_NO_ZONE": "id,date,outcome\nA,2025-01-20T15:00:00Z,ok",
     "EMPTY_ROW": bills("kwh", ",,,", f"{BILL},5"),
@@ -103,6 +107,10 @@ OPTIONS = {
     "UNREAD_UNITS": {"table": "network"},
     "UNSIGNED_REVERSAL": {"table": "payments"},
     "NOT_MULTIPLIED": {"table": "supply"},
+    "MAYBE_NOT_MULTIPLIED": {"table": "supply"},
+    "ODD_RATING": {"table": "network"},
+    "UNCLEAR_MONEY": {"table": "payments"},
+    "UNREAD_HEMISPHERE": {"table": "customers"},
     "NOT_DEGREES": {"table": "customers"},
 }
 

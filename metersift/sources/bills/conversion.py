@@ -31,6 +31,7 @@ def convert_bills(cells: Cells, kinds: RowKinds, is_dated: bool) -> pd.DataFrame
     columns |= _from_parts(cells, columns)
     values = [columns[name] for name in ("kwh", "register_end") if name in columns]
     cells.verdicts.set_aside(np.isnan(np.fmax.reduce(values)), reading.NO_VALUE())
+    columns |= _multiplied(columns, cells)
     columns |= _in_kwh(columns, kwh_a_unit, but=cells.notation.own_units)
     columns |= _by_row_kind(columns, kinds)
     if has_own_dates and not source.date_order:
@@ -124,6 +125,15 @@ def _from_parts(cells: Cells, columns: TypedColumns) -> TypedColumns:
         "kwh": np.where(np.isnan(total), of_bands, total),
         "bands_filled": np.where(np.isnan(total), filled, len(is_filled)),
     }
+
+
+def _multiplied(columns: TypedColumns, cells: Cells) -> TypedColumns:
+    """The energy times `kwh_times`, which is also the multiplier if there is no other."""
+    if not cells.layout.has("kwh_times"):
+        return {}
+    times = cells.ratio("kwh_times")
+    energy = {"kwh": columns["kwh"] * np.nan_to_num(times, nan=1)} if "kwh" in columns else {}
+    return {"multiplier": columns.get("multiplier", times), **energy}
 
 
 def _in_kwh(columns: TypedColumns, kwh_a_unit: Array | float, but: Iterable[str]) -> TypedColumns:

@@ -12,7 +12,7 @@ from metersift.sources.doubts.columns import either, holds_figures, kept_texts
 from metersift.sources.formats.grid import as_text, map_texts
 from metersift.sources.headers.assets import NOT_SUPPLIED, may_be_supply, ratio_columns
 from metersift.sources.headers.channels import ChannelHeader, channel_headers
-from metersift.sources.headers.matching import MONEY
+from metersift.sources.headers.matching import MONEY, recognised
 from metersift.sources.headers.problems import MULTIPLIER, may_be_a_measure, unread_column
 from metersift.sources.problems import Problem, column_option
 from metersift.sources.values.cells import Cells
@@ -34,6 +34,7 @@ def doubts_about_energy(cells: Cells) -> Iterator[Problem]:
         yield from _second_energies(cells)
         yield from _unread_ratios(cells)
         yield from _energy_not_multiplied(cells)
+        yield from _multiplier_without_registers(cells)
 
 
 def _second_energies(cells: Cells) -> Iterator[Problem]:
@@ -122,3 +123,20 @@ def _energy_not_multiplied(cells: Cells) -> Iterator[Problem]:
             title = layout.title("kwh")
             finding = reading.NOT_MULTIPLIED(column=title, option=column_option("kwh", title))
             yield Problem(finding, title, "columns.kwh")
+
+
+def _multiplier_without_registers(cells: Cells) -> Iterator[Problem]:
+    """The bills would show a large one to be missing, but not a small one."""
+    layout = cells.layout
+    if not layout.has("kwh") or layout.has("register_end") or not layout.is_open("kwh_times"):
+        return
+    positions = layout.columns.get("multiplier", ())
+    if layout.is_open("multiplier"):  # A file with a column a month leaves it unread.
+        named = recognised(layout.free, "supply").get("multiplier", [])[:1]
+        positions = tuple(named) or ratio_columns(layout.free)
+    ratios = (_ratios(cells, at)[cells.verdicts.is_kept] for at in positions)
+    if any(((each > 0) & (each != 1)).any() for each in ratios):
+        title = "*".join(layout.header[at] for at in positions)
+        option = column_option("kwh_times", title)
+        finding = reading.MAYBE_NOT_MULTIPLIED(column=title, option=option)
+        yield Problem(finding, title, "columns.kwh_times", (title,))

@@ -12,21 +12,24 @@ from metersift.sources.formats.grid import as_text
 from metersift.sources.headers.assets import LEVELS, level_named
 from metersift.sources.headers.matching import recognised
 from metersift.sources.problems import Problem, ignore_option
-from metersift.sources.values.cells import Cells
+from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import read_column
-from metersift.sources.values.coordinates import LARGEST_DEGREES
+from metersift.sources.values.coordinates import LARGEST_DEGREES, hemisphere_columns
 from metersift.sources.values.quantities import SCALES
+from metersift.sources.words import NO_VALUE, plain
 
 # No distribution transformer is smaller, or loses a share of its rating outside these.
 _LEAST_KVA, _LOSS_SHARES = 3, (1e-4, 0.1)
+_LEAST_FEEDER_KVA = 100
 
 
 def doubts_about_records(cells: Cells) -> Iterator[Problem]:
     if cells.layout.table.name == "network":
         yield from _assets_of_another_level(cells)
         yield from _unread_units(cells)
-        yield from _nameplates(cells)
+        yield from list(_nameplates(cells)) or _odd_ratings(cells)
     yield from _coordinates(cells)
+    yield from _unread_hemispheres(cells)
 
 
 def _assets_of_another_level(cells: Cells) -> Iterator[Problem]:
@@ -82,6 +85,35 @@ def _nameplates(cells: Cells) -> Iterator[Problem]:
         title, option = layout.title(ours), setting(f"units.{ours}", likelier[ours])
         finding = reading.IMPLAUSIBLE_NAMEPLATE(column=title, ours=ours, option=option)
         yield Problem(finding, title, f"units.{ours}")
+
+
+def _odd_ratings(cells: Cells) -> Iterator[Problem]:
+    """Among larger ratings, a bare figure too small for its kind of asset or for its losses."""
+    layout, title = cells.layout, cells.layout.title("rated_kva")
+    if cells.notation.own_units.get("rated_kva") != "kva" or "rated_kva" in layout.source.units:
+        return
+    kva, written = read_column(cells, "rated_kva"), as_text(cells.raw("rated_kva"))
+    is_transformer = np.asarray(read_column(cells, "kind") == "transformer")
+    is_small = kva < np.where(is_transformer, _LEAST_KVA, _LEAST_FEEDER_KVA)
+    for ours in filter(layout.has, ("no_load_loss_w", "load_loss_w")):
+        is_small |= read_column(cells, ours) > kva * 1000 * _LOSS_SHARES[1]
+    is_small &= (kva > 0) & (kva < pd.Series(kva).max())
+    has_unit = matching(written, lambda text: text.endswith("va"))
+    if (is_odd := is_small & ~has_unit & cells.verdicts.is_kept).any():
+        line, value = cells.batch.lines[is_odd][0], f"{kva[is_odd][0]:g}"
+        option = setting("units.rated_kva", "kVA")
+        finding = reading.ODD_RATING(column=title, line=line, value=value, option=option)
+        yield Problem(finding, title, "units.rated_kva")
+
+
+def _unread_hemispheres(cells: Cells) -> Iterator[Problem]:
+    layout = cells.layout
+    for at in hemisphere_columns(layout) if all(map(layout.has, LARGEST_DEGREES)) else ():
+        if set(map(plain, kept_texts(cells, at))) - NO_VALUE:
+            name = layout.header[at]
+            option = ignore_option(layout.source, name)
+            finding = reading.UNREAD_HEMISPHERE(column=name, ignore_option=option)
+            yield Problem(finding, name, "ignore")
 
 
 def _coordinates(cells: Cells) -> Iterator[Problem]:

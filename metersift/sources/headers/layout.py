@@ -32,7 +32,7 @@ _FALLBACK_DATES = {
 }
 
 # How several columns make one of ours.
-_OPERATORS = {"kwh": "+", "multiplier": "*"}
+_OPERATORS = {"kwh": "+", "multiplier": "*", "kwh_times": "*"}
 _COORDINATES = {
     "latitude": any_of("latitude, latitud, lat"),
     "longitude": any_of("longitude, longitud(?! de| k?m), lon, lng, long(?=$| dd| de[cg]| wgs)"),
@@ -254,7 +254,7 @@ def _with_a_column_a_month(layout: Layout, free: list[str]) -> Layout | None:
     is_long = layout.has("kwh") and any(map(layout.has, ("period_end", "month", "known_on")))
     if is_long or not months or not (origin is None or layout.has(origin)):
         return None
-    kept = (layout.table.id_column, "meter_id", "unit", "direction", "band", origin)
+    kept = (layout.table.id_column, "meter_id", "unit", "direction", "band", "kwh_times", origin)
     layout = layout.without(*(ours for ours in layout.columns if ours not in kept))
     return replace(layout, months=months, month_origin=origin)
 

@@ -149,6 +149,8 @@ class Cells:
 
     def in_stored_unit(self, ours: str, quantity: str) -> Array:
         unit = self.notation.own_units[ours]
+        if quantity == "money":
+            return np.round(self.number(ours, is_money=True) * SCALES[quantity][unit], 6)
         parse = partial(parse_scaled, quantity=quantity, usual_unit=unit)
         return self._parsed(ours, parse, of_typed=SCALES[quantity][unit])[0]
 

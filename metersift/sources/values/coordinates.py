@@ -21,6 +21,10 @@ _SAYS_NEGATIVE = {
 _AXIS = re.compile(r"(?:(?:point|gps|geo|coord\w*) ?)?(x|y|easting|northing)(?: ?coord\w*)?")
 _A_POSITION = re.compile(r"gps|geo|coord|loca|posi|ubica|point|punto|ponto|lat|wkt|shape|\bx ?y\b")
 _HEMISPHERE = re.compile(r"(?i)\b(north|norte|south|su[rl]|[el]?este|east|west|oeste)\b")
+_OF_HEMISPHERES = re.compile(
+    r"\bhemis(?:ph|f)|^(?:n ?s|e ?w|hemi?)$|^l(?:at|on)\w* (?:ref|dir|hem)"
+)
+_A_SIDE = re.compile(r"(north|south|east|west)(?:ern)?|(norte|su[rl]|[lo]?este)")
 _PART = r"(\d+(?:[.,]\d+)?)"
 _APART = r"""[\s°º˚:'’′´"”″]"""
 _DEGREES = re.compile(
@@ -35,9 +39,14 @@ _PAIR = re.compile(
 
 
 def with_unnamed_coordinates(layout: Layout, first: Batch) -> Layout:
+    """The layout with the coordinates and hemispheres that only their values make known."""
+    if layout.is_open("latitude") and layout.is_open("longitude"):
+        layout = _with_pairs_or_axes(layout, first)
+    return _with_named_hemispheres(_with_hemispheres(layout, first), first)
+
+
+def _with_pairs_or_axes(layout: Layout, first: Batch) -> Layout:
     """A column that holds both, or an X and a Y that hold degrees."""
-    if not (layout.is_open("latitude") and layout.is_open("longitude")):
-        return _with_hemispheres(layout, first)
     axes = {}
     for at in layout.unaccounted:
         column, name = first.cells[at], layout.header[at]
@@ -62,6 +71,29 @@ def _with_hemispheres(layout: Layout, first: Batch) -> Layout:
     return layout.with_columns(**found) if len(found) == 2 else layout
 
 
+def hemisphere_columns(layout: Layout) -> list[int]:
+    """The unread columns whose headers say that they hold hemispheres."""
+    return [at for at, name in enumerate(layout.free) if _OF_HEMISPHERES.search(header_words(name))]
+
+
+def _with_named_hemispheres(layout: Layout, first: Batch) -> Layout:
+    """Each coordinate with any such column that names its sides, and holds nothing else."""
+    for at in hemisphere_columns(layout):
+        texts = set(map(plain, as_text(first.cells[at]).cat.categories)) - NO_VALUE
+        letters = {letter for text in texts for letter in _sides(text)}
+        if letters <= {*_SIGNS["latitude"], *_SIGNS["longitude"]}:
+            for ours in _SIGNS.keys() & layout.columns.keys():
+                if letters & _SIGNS[ours].keys():
+                    layout = layout.with_columns(**{ours: (*layout.columns[ours], at)})
+    return layout
+
+
+def _sides(words: str) -> set[str]:
+    """'sw' and 'south west' as s and w."""
+    letters = _A_SIDE.sub(lambda side: side[0][0], words).replace(" ", "")
+    return set() if words in NO_VALUE else set(letters) if len(letters) <= 2 else {letters}
+
+
 def _holds_pairs(column: pd.Series, header: str) -> bool:
     """Whether most of a column's first texts give both coordinates. '12.5, 30.2' may be a size."""
     texts = column.cat.categories[:100] if column.dtype == "category" else ()
@@ -75,7 +107,7 @@ def read_degrees(cells: Cells, ours: str) -> Array:
     degrees = degrees_of(cells.raw(ours), ours, cells.layout.title(ours).partition(" + ")[0])
     for at in cells.layout.columns.get(ours, ())[1:]:
         hemispheres = as_text(cells.batch.cells[at])
-        is_negative = matching(hemispheres, lambda letter: _SIGNS[ours].get(letter) == -1)
+        is_negative = matching(hemispheres, lambda text: -1 in map(_SIGNS[ours].get, _sides(text)))
         degrees = np.where(is_negative, -np.abs(degrees), degrees)
     return degrees
 

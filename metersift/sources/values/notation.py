@@ -15,6 +15,7 @@ from metersift.sources.headers.layout import Layout
 from metersift.sources.problems import Problem, quoted
 from metersift.sources.values.cells import Notation
 from metersift.sources.values.dates import Spacing, date_order, without_times
+from metersift.sources.values.money import money_columns, scale_named
 from metersift.sources.values.numbers import decimal_mark, without_currency, without_unit
 from metersift.sources.values.quantities import SCALES, split_units
 from metersift.sources.words import KW_A_UNIT, KWH_A_UNIT, plain, unit_named, with_plain_units
@@ -57,22 +58,28 @@ def is_units_row(first: Batch, layout: Layout) -> bool:
 
 
 def own_units(first: Batch, layout: Layout) -> dict[str, str]:
-    """For the nameplate and unmetered use: the unit in an option, under the header, or in it."""
+    """For a nameplate, unmetered use or money: the unit in an option, or in or under the header."""
     found, options = {}, {str(ours): unit for ours, unit in layout.source.units.items()}
     for ours in filter(layout.has, _WITH_OWN_UNITS):
         scales = SCALES[str(layout.table.columns[ours].quantity)]
         if plain(stated := options.get(ours, "")) not in ("", *scales):
             raise UsageError(f"'{stated}' is not a unit of {ours}.", f"Use {', '.join(scales)}.")
-        has_row = is_units_row(first, layout)
-        under = [str(first.cells[at].iloc[0]) for at in layout.positions(ours) if has_row]
         # The last word of a header is its unit: 'rated_kva (MVA)'.
-        places = (
-            with_plain_units(text).split()[::-1] for text in (stated, *under, layout.title(ours))
-        )
+        texts = (stated, *_labels(first, layout, ours))
+        places = (with_plain_units(text).split()[::-1] for text in texts)
         named = [word for words in places for word in words if word in scales]
         if named or ours != "unmetered_kwh":
             found[ours] = [*named, *scales][0]
+    for ours in money_columns(layout):
+        if scale := scale_named(" ".join(_labels(first, layout, ours))):
+            found[ours] = scale
     return found
+
+
+def _labels(first: Batch, layout: Layout, ours: str) -> list[str]:
+    """What a row of units says under one of our columns, and then its header."""
+    positions = layout.positions(ours) if is_units_row(first, layout) else []
+    return [*(str(first.cells[at].iloc[0]) for at in positions), layout.title(ours)]
 
 
 def stated_unit(

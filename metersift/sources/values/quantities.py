@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
+from metersift.sources.values.money import MONEY_SCALES
 from metersift.sources.values.numbers import parse_numbers
 from metersift.sources.words import KWH_A_UNIT
 
-# For each quantity, its units in the stored one, which comes first.
+# For each quantity, its units in the stored one. That comes first, except for money.
 SCALES = {
     "energy": KWH_A_UNIT,
+    "money": MONEY_SCALES,
     "rating": {"kva": 1.0, "mva": 1e3, "va": 1e-3},
     "loss": {"w": 1.0, "watts": 1.0, "kw": 1e3, "kilowatts": 1e3, "mw": 1e6},
 }
