@@ -6,7 +6,7 @@ import pandas as pd
 from benchmarks.crews import numbers_of, telling, words_of
 from metersift.ledger import frames
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
-from metersift.store.queues import entries_in, folder_of
+from metersift.store.queues import TRACK_RECORD, entries_in, folder_of, frame_in
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH
 
@@ -70,6 +70,10 @@ def test_a_crew_that_hides_frauds_is_flagged_and_another_repeats_its_visits(job,
     is_recheck = office["source"] == "recheck"
     assert office.loc[is_recheck, "reasons"].str.contains("other than 'Crew 2'").all()
     assert stops.loc[is_recheck, "reasons"].str.startswith("Latest real bill").all()
+
+    # What it reported has no say in this queue's promises.
+    believed = sent[(sent["crew"] != "2") & sent["source"].isin(["model", "random"])]
+    assert len(frame_in(folder, TRACK_RECORD)) == len(believed)
 
     # Crew 2 corrects its reports, and the ledger no longer doubts it.
     before = helpers.contents(folder)

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from metersift.common.months import Month
+from metersift.fieldwork.rechecks import doubted_crews
 from metersift.pipelines.job import Job
 from metersift.ranking.estimates import KEPT, TRACK_RECORD
 from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_in
@@ -20,6 +21,8 @@ def track_record(
     `has_taught` marks the ranked visits of queues that came before this version of the model.
     """
     first = month.shifted(-_QUEUES)
+    # Frauds that a crew hides would lower every promise, and discredit the opinions that saw them.
+    visits = visits[~visits["crew"].isin(doubted_crews(visits, month).index)]
     visits = visits[visits["is_answer"] & visits["is_reached"] & visits["source"].isin(_SOURCES)]
     visits = visits[
         visits["queue"].between(first, month - 1) & visits["campaign"].fillna("").eq("")
