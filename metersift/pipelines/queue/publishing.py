@@ -72,6 +72,11 @@ def require_same_queue(job: Job, original_folder: Path, again: Manifest) -> None
         return
     if any(each.asked.at >= original.published_at for each in Erased.of(job.workspace).receipts):
         why = "a customer has been erased since, whose bills counted towards their peers' figures"
+    elif original.code_version == again.code_version:
+        why = (
+            "the same release now computes it differently, as it can in the last digits with "
+            "another processor, other numeric libraries or another number of threads"
+        )
     else:
         why = (
             f"metersift {original.code_version} made it, and it comes out differently in "
