@@ -13,8 +13,8 @@ UNCALIBRATED = Kind(
     "uncalibrated",
     "warning",
     message(
-        "Uncalibrated: there is no champion model yet, so customers are ranked by how unusual "
-        "their use is, and have no probability."
+        "Uncalibrated: there is no champion model, and too few queued visits are back, so "
+        "customers have a score and no probability."
     ),
 )
 NO_CHAMPION = Kind(

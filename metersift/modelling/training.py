@@ -92,9 +92,7 @@ def train(
 
     notes += [*substitutions(recipe, examples), *dict.fromkeys(found.notes), *fit_notes]
     if not model.energy.is_learned:
-        notes.append(
-            "Few frauds have recovered_kwh, so recoverable energy is the shortfall in use."
-        )
+        notes.append("Few frauds have recovered_kwh, so the model has not learned a theft's size.")
     evidence = (found.trials, found.best, examples, earlier, held_out, score, opinions)
     return Training(recipe, seed, model, *evidence, notes)
 
