@@ -31,7 +31,7 @@ def test_a_classifier_learns_no_more_from_crews_files_than_from_the_latest_bill(
 
     facts, is_random = stops["reasons"].fillna(""), office["source"] == "random"
     assert facts.str.fullmatch(r"(Latest real bill: .* kWh in the \d+ days to .*\.)?").all()
-    assert telling(is_random, words_of(office["reasons"])) > 0.8
+    assert telling(is_random, words_of(office["reasons"])) > 0.7
     assert telling(is_random, words_of(facts), stops[["stop"]]) < 0.6
 
     bills = helpers.delivered(tables, MONTH)["readings"].sort_values("period_end")

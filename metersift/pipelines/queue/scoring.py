@@ -76,7 +76,8 @@ class _Areas:
 
 def score_customers(job: Job, inputs: QueueInputs, scratch: Path) -> Scored:
     scorer, population, balance = scorer_for(job, inputs, scratch)
-    work = partial(_score_partition, scorer, population, balance and _Areas.of(balance))
+    areas = _Areas.of(balance) if balance else None
+    work = partial(_score_partition, scorer, population, areas)
     profiles, claims = zip(*job.run("score", work, population.partitions), strict=True)
     shares = share_out(balance, claims, job.run) if balance else []
     return Scored(scorer, population, reduce(add_profiles, profiles), balance, shares)
@@ -87,7 +88,7 @@ def scorer_for(
 ) -> tuple[Scorer, Population, Balance | None]:
     """Reads the bills. Without a model, one is made from a sample of the customers themselves."""
     settings, campaign = inputs.settings, inputs.campaign
-    membership = campaign and membership_of(campaign, inputs.dataset, inputs.month)
+    membership = membership_of(campaign, inputs.dataset, inputs.month) if campaign else None
     model = job.io_step(job.load_model, inputs.model_version)
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
@@ -135,7 +136,7 @@ def _score_partition(
     scored = scorer.score(partition, population.billed(buckets))
     inputs = scored.inputs[scored.rows["score"].notna()]
     ids = scored.rows.loc[inputs.index, "customer_id"]
-    losses = areas and areas.losses(partition.records, ids)
+    losses = areas.losses(partition.records, ids) if areas else None
     rows = scorer.estimator.with_opinions(scored.rows, inputs, losses)
     rows.to_feather(_rows_file(population, buckets))
 
