@@ -1,4 +1,4 @@
-"""Workspaces that earlier releases stored open whole. Both are simulated, and never made again."""
+"""Workspaces that earlier releases stored open whole. All are simulated, and never made again."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,6 +14,7 @@ from metersift.migrations import read_only_view
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, writing
 from metersift.pipelines.queue.inputs import gather_inputs
+from metersift.pipelines.queue.pipeline import publish_queue
 from metersift.pipelines.queue.scoring import scorer_for
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings import load_settings
@@ -82,6 +83,23 @@ def test_the_ledger_gets_each_queue_s_orders_and_each_stored_visit(stored_in, fo
         for past in monthly[-1].manifest.past_queues:
             sent = visits[(visits["queue"] == Month.parse(past.queue)) & visits["campaign"].isna()]
             assert sent["is_answer"].sum() == past.visits + past.random_visits + past.no_access
+
+
+def test_a_stored_ledger_queue_and_champion_are_whole(stored_in):
+    with writing(stored_in(3)) as job:
+        orders, visits = frames.orders(job.ledger), frames.visits(job.ledger)
+        assert (len(orders), len(visits), len(frames.events(job.ledger))) == (60, 375, 867)
+        patrol = orders[orders["asset_id"] == "T11"].squeeze()
+        assert list(patrol[["note", "crew", "state"]]) == ["Patrol the line", "2", "open"]
+        july = visits[visits["inspected_on"] >= "2025-07"]
+        assert list(july["outcome"]) == ["fraud", "clean", "no_access"]
+        assert list(july["order_id"]) == [33, 1645, 1646]
+        case = frames.cases(job.ledger).query("state == 'notified'").squeeze()
+        assert list(case[["customer_id", "owed_amount", "paid"]]) == ["00000428", 400, 150]
+        assert len(every_revision(job.workspace)) == 4
+        assert job.registry.champion_number() == 2
+        again = publish_queue(job, Month.parse("2025-06"))
+        assert (again.model_version, again.revision) == (2, 3)
 
 
 def assert_scores_are_as_published(job, month):
