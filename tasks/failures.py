@@ -15,7 +15,7 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.states import Cancelled, Crashed
 
 from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
-from metersift.pipelines.erase.discretion import discreet_condition, discreet_error
+from metersift.pipelines.erase.discretion import discreet_error
 from metersift.settings import Settings, load_settings
 from metersift.settings.operations import NotifySettings
 from metersift.store.runs import CUT_OFF, RunRecord, record_run, recorded_run
@@ -57,9 +57,9 @@ def whom_to_tell(root: Path, overrides: Sequence[str] | None) -> NotifySettings:
 
 
 def message_of(command: str, error: Exception) -> str:
-    """A campaign's errors may repeat its conditions."""
-    is_of_conditions = command == "campaign" and isinstance(error, UsageError)
-    return discreet_condition(str(error)) if is_of_conditions else discreet_error(error)
+    """Outside a campaign, key=value is a setting and not a condition, so it may be shown."""
+    is_of_settings = command != "campaign" and isinstance(error, UsageError)
+    return str(error) if is_of_settings else discreet_error(error)
 
 
 def record_of(command: str, error: Exception) -> RunRecord:

@@ -14,9 +14,9 @@ from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
-from metersift.common.errors import MetersiftError, TrackingError, UsageError, is_disk_full
+from metersift.common.errors import MetersiftError, TrackingError, is_disk_full
 from metersift.common.parallel import Item, Mapper, Result
-from metersift.pipelines.erase.discretion import discreet_condition, discreet_error
+from metersift.pipelines.erase.discretion import discreet_error
 from metersift.pipelines.job import log
 from metersift.settings.sections import ComputeSettings
 from metersift.sources.formats.database import ConnectionFailedError
@@ -40,8 +40,7 @@ class StepFailedError(Exception):
     """What Prefect sees of a step's error, whose own text may quote customers' data."""
 
     def __str__(self) -> str:
-        text = discreet_error(self.original)
-        return discreet_condition(text) if isinstance(self.original, UsageError) else text
+        return discreet_error(self.original)
 
     @property
     def original(self) -> Any:

@@ -34,6 +34,22 @@ hypothesis_settings.load_profile("seeded")
 providers._get_local_constants = lambda: providers._local_constants
 
 
+# What `make test-fast` leaves out: tests with these fixtures, and those in these places.
+SLOW_FIXTURES = {"original", "prefect_server", "training", "database_url", "new_job", "street"}
+SLOW_PLACES = (
+    *("cli", "database", "docs/test_manual", "flows", "migrations", "modelling", "pipelines"),
+    *("reports", "routing", "servers", "tracking", "test_api"),
+    *("sources/test_intervals", "sources/test_table_spellings", "sources/test_workbooks"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        is_in_slow_place = item.nodeid.removeprefix("tests/").startswith(SLOW_PLACES)
+        if is_in_slow_place or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+
+
 @pytest.fixture(scope="session")
 def settings():
     return load_settings()

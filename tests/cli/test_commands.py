@@ -39,7 +39,7 @@ def test_settings_layer_file_then_environment_then_option(tmp_path, monkeypatch)
     [
         ("queue.capasity=5", "Did you mean 'queue.capacity'"),
         ("sources.sap.shet=A", "Did you mean 'sources.sap.sheet'"),
-        ("queue.language=es", "Choose from: language"),
+        ("queue.language=es", "Did you mean 'language'"),
         ("queue.capacity=-1", "'queue.capacity' cannot be '-1'"),
         ("schedule.cron=monthly", "not a cron schedule"),
         ("schedule.timezone=Mars", "not a time zone"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from metersift.common.errors import DataRefusedError, MetersiftError
+from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
 from metersift.findings import Finding
 from metersift.findings.registry import DECLARATIONS
 
@@ -50,6 +50,8 @@ def discreet_error(error: BaseException) -> str:
     """An unforeseen error goes by its kind alone: a KeyError's text, for one, is the key."""
     if isinstance(error, QuotingRefusalError):
         return f"{error.discreet_cause} {error.remedy}"
+    if isinstance(error, UsageError):
+        return discreet_condition(str(error))
     if isinstance(error, (MetersiftError, OSError)):
         return str(error)
     return f"An unforeseen {type(error).__name__}. The command shows it whole in a terminal."

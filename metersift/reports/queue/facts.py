@@ -27,4 +27,4 @@ def plain_facts(contents: QueueContents, rows: pd.DataFrame) -> pd.Series:
         )
         for customer_id, first, last, kwh in of_all_meters.itertuples()
     }
-    return rows["customer_id"].map(sentences).fillna("").astype("str")
+    return rows["customer_id"].map(sentences).astype("str").fillna("")
