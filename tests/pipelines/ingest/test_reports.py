@@ -84,7 +84,7 @@ def test_the_preview_of_14_columns_keeps_names_and_values_whole(check):
 
 def test_a_refusal_gives_verdict_remedy_examples_and_every_bad_row(operator):
     south = month("2025-03", IDS[30:], ["<b>many</b>"] * 20 + [300] * 10)
-    with pytest.raises(DataRefusedError, match="Write plain numbers"):
+    with pytest.raises(DataRefusedError, match="as plain numbers"):
         operator.send("readings", {"North": month("2025-03", IDS[:30]), "South": south})
     (report,) = sorted(operator.job.workspace.root.glob("reports/*-bad-rows-1.csv"))
     page = report.with_name(report.name.replace("-bad-rows-1.csv", ".html")).read_text()
