@@ -4,7 +4,7 @@ NEWEST_PYTHON ?= python3.14
 UV := .tools/bin/uv
 BIN := .venv/bin
 
-.PHONY: install demo test test-fast lint docs check-wheel check-bounds
+.PHONY: install demo test test-servers test-fast lint docs check-wheel check-bounds
 
 install: .venv/.installed
 
@@ -21,7 +21,10 @@ demo: install
 	$(BIN)/metersift demo
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not servers"
+
+test-servers: install
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m servers
 
 test-fast: install
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"

@@ -41,13 +41,17 @@ SLOW_PLACES = (
     *("reports", "routing", "servers", "tracking", "test_api"),
     *("sources/test_intervals", "sources/test_table_spellings", "sources/test_workbooks"),
 )
+# What `make test` leaves to `make test-servers`, with each test's PostgreSQL variant.
+SERVER_PLACES = ("flows", "servers", "docs/test_manual.py::test_the_walkthrough")
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        is_in_slow_place = item.nodeid.removeprefix("tests/").startswith(SLOW_PLACES)
-        if is_in_slow_place or SLOW_FIXTURES.intersection(item.fixturenames):
+        place = item.nodeid.removeprefix("tests/")
+        if place.startswith(SLOW_PLACES) or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker("slow")
+        if place.startswith(SERVER_PLACES) or "postgresql" in item.name:
+            item.add_marker("servers")
 
 
 @pytest.fixture(scope="session")
