@@ -24,12 +24,11 @@ from metersift.fieldwork import orders, visits
 from metersift.fieldwork.records import Order, Report, Subject
 from metersift.ledger.schema import COUNTER, EVENTS, TABLE_OF
 from metersift.ledger.transaction import Transaction
+from metersift.pipelines.field.deliveries import store_inspections
 from metersift.pipelines.ingest.pipeline import ingest_files
 from metersift.pipelines.job import Job, writing
 from metersift.pipelines.train.pipeline import train_and_register
 from metersift.settings.sources import Upload
-from metersift.store.deliveries import Delivery, all_deliveries, store_together
-from metersift.store.parts import as_arrow, buckets_of, write_part
 from metersift.store.workspace import Workspace
 from metersift.tables import Table
 from metersift.tracking.embedded import ARTIFACTS, DATABASE
@@ -58,7 +57,10 @@ def outcomes_of(month: Month, customers: int) -> pd.DataFrame:
 def add_history(job: Job, customers: int) -> None:
     """The first month goes through the ledger's rules. The rest are copies, which is quicker."""
     months = LAST_MONTH.shifted(-MONTHS).through(LAST_MONTH.shifted(-1))
-    deliveries = [_store(job, outcomes_of(month, customers)) for month in months]
+    deliveries = [
+        store_inspections(job, outcomes_of(month, customers), "simulated", "queue.xlsx")
+        for month in months
+    ]
     with job.ledger.changing() as changes:
         first_id = changes.connection.scalars(COUNTER.select()).one()
         _record(changes, outcomes_of(months[0], customers), months[0], deliveries[0])
@@ -69,24 +71,6 @@ def add_history(job: Job, customers: int) -> None:
                 _repeat(changes.connection, ids, later, delivery, customers)
         changes.connection.execute(COUNTER.update().values(next_id=first_id + MONTHS * len(ids)))
         changes.take_uncopied()
-
-
-def _store(job: Job, rows: pd.DataFrame) -> str:
-    placed = rows.assign(line=rows.index + 1, bucket=buckets_of(pd.Index(rows["customer_id"])))
-    with job.workspace.staging() as scratch:
-        delivery = Delivery(
-            id=f"{len(all_deliveries(job.workspace)) + 1:06d}-simulated",
-            table="inspections",
-            file_name="queue.xlsx",
-            columns=list(rows.columns),
-            parts=1,
-            rows_read=len(rows),
-            rows_stored=len(rows),
-            folder=scratch / "delivery",
-        )
-        write_part(delivery.folder, 0, as_arrow(placed.sort_values("bucket", kind="stable")))
-        store_together(job.workspace, [delivery])
-    return delivery.id
 
 
 def _record(changes: Transaction, rows: pd.DataFrame, month: Month, delivery: str) -> None:

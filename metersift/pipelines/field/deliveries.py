@@ -160,7 +160,9 @@ def _copy_outcomes(job: Job) -> None:
         lots = (ids[at : at + _CUSTOMERS_AT_ONCE] for at in range(0, len(ids), _CUSTOMERS_AT_ONCE))
         differing = [_differences(job, lot) for lot in lots]
         if sum(map(len, differing)):
-            _deliver(job, pd.concat(differing, ignore_index=True))
+            store_inspections(
+                job, pd.concat(differing, ignore_index=True), FROM_LEDGER, "(the ledger)"
+            )
 
 
 def _differences(job: Job, ids: list[str]) -> pd.DataFrame:
@@ -178,19 +180,21 @@ def _is_among(rows: pd.DataFrame, others: pd.DataFrame, columns: list[str]) -> A
     return (both["_merge"] == "both").to_numpy()
 
 
-def _deliver(job: Job, rows: pd.DataFrame) -> None:
+def store_inspections(job: Job, rows: pd.DataFrame, origin: str, file_name: str) -> str:
+    """Stores rows that need no checks as one delivery, and gives its id."""
     number = max((each.number for each in all_deliveries(job.workspace)), default=0) + 1
     placed = rows.assign(line=rows.index + 1, bucket=buckets_of(pd.Index(rows["customer_id"])))
     with job.workspace.staging() as scratch:
         delivery = Delivery(
-            id=f"{number:06d}-{FROM_LEDGER}",
+            id=f"{number:06d}-{origin}",
             table="inspections",
-            file_name="(the ledger)",
+            file_name=file_name,
             columns=list(rows.columns),
             parts=1,
             rows_read=len(rows),
             rows_stored=len(rows),
-            folder=scratch / FROM_LEDGER,
+            folder=scratch / origin,
         )
         write_part(delivery.folder, 0, as_arrow(placed.sort_values("bucket", kind="stable")))
         store_together(job.workspace, [delivery])
+    return delivery.id
