@@ -12,7 +12,7 @@ import sqlalchemy as sql
 
 from metersift.fieldwork.records import Case, Order, Payment, Record, Report, Visit
 
-REVISION = "0001"
+REVISION = "0002"
 METADATA = sql.MetaData()
 _TYPES: dict[type, Any] = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
 
@@ -84,3 +84,15 @@ UNCOPIED = sql.Table("uncopied", METADATA, sql.Column("customer_id", _TEXT, null
 COUNTER = sql.Table("counter", METADATA, sql.Column("next_id", sql.Integer, nullable=False))
 # In PostgreSQL, one row: the key of the workspace that the ledger belongs to.
 OWNER = sql.Table("owner", METADATA, sql.Column("key", sql.Text, nullable=False))
+# The web app's accounts. The columns are the fields of `users.User`.
+USERS = sql.Table(
+    "users",
+    METADATA,
+    sql.Column("name", sql.Text, primary_key=True),
+    sql.Column("role", sql.Text, nullable=False),
+    sql.Column("crew", sql.Text),
+    sql.Column("session_key", sql.Text, nullable=False, unique=True),
+    sql.Column("password_hash", sql.Text),
+    sql.Column("link_hash", sql.Text),
+    sql.Column("link_expires_at", sql.DateTime),
+)

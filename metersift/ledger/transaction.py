@@ -74,6 +74,14 @@ class Transaction:
         self.connection.execute(UNCOPIED.delete())
         return ids
 
+    def note(self, record: str, name: str, **values: object) -> None:
+        """Adds an event for a change to something that has no history, such as a user."""
+        event = {"id": self._new_id(), "at": datetime.now(UTC).replace(tzinfo=None), "by": self._by}
+        changes = _changes(dict.fromkeys(values), values)
+        what = {"record": record, "record_id": 0, "subject_kind": record, "subject": name}
+        self.connection.execute(EVENTS.insert().values(**event, **what, changes=changes))
+        self.connection.execute(COUNTER.update().values(next_id=self._next_id))
+
     def _new_id(self) -> int:
         self._next_id += 1
         return self._next_id - 1

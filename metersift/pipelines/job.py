@@ -139,15 +139,19 @@ class Job:
         model = self.registry.load(self.registry.version(version))
         return replace(model, spec=replace(model.spec, functions_folder=self.workspace / "recipes"))
 
+    @property
+    def app_address(self) -> str:
+        """Where `serve` offers the web app, now or once it is started."""
+        served = served_addresses(self.workspace)
+        return served.outputs if served else self.settings.serve.outputs_address
+
     def link_to(self, published: Path, revision: int | None = None) -> str:
         """Where `serve` offers a published file or folder, now or once it is started.
 
         With the `revision` of its queue, the link opens that one even once it is replaced.
         """
-        served = served_addresses(self.workspace)
-        address = served.outputs if served else self.settings.serve.outputs_address
         path = quote(published.relative_to(self.workspace.root).as_posix())
-        return f"{address}/{path}{f'?revision={revision}' if revision else ''}"
+        return f"{self.app_address}/{path}{f'?revision={revision}' if revision else ''}"
 
 
 def settings_at(root: Path, overrides: Sequence[str] = ()) -> Settings:

@@ -24,15 +24,16 @@ def _or_missing(formatter: Any, decimals: int, value: Any) -> str:
 
 
 @cache
-def _environment(language: Language) -> jinja2.Environment:
-    environment = jinja2.Environment(
+def environment(language: Language) -> jinja2.Environment:
+    """The reports' templates, with filters and `say` in the language."""
+    made = jinja2.Environment(
         loader=jinja2.PackageLoader("metersift.reports"),
         autoescape=jinja2.select_autoescape(["html", "svg"]),
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
-    environment.filters.update(
+    made.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": True}
+    made.filters.update(
         count=partial(_or_missing, language.number, 0),
         tenths=partial(_or_missing, language.number, 1),
         money=partial(_or_missing, language.number, 2),
@@ -43,16 +44,16 @@ def _environment(language: Language) -> jinja2.Environment:
         text=_markdown_text,
         data_url=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
     )
-    environment.globals.update(
+    made.globals.update(
         language=language,
         say=language.say,
         say_count=language.say_count,
         version=__version__,
         disclaimer=language.say(DISCLAIMER),
     )
-    return environment
+    return made
 
 
 def render(template: str, language: Language = _ENGLISH, /, **values: Any) -> str:
     """The text of a file in templates/, filled with the values, in the language."""
-    return _environment(language).get_template(template).render(values)
+    return environment(language).get_template(template).render(values)

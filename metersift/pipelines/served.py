@@ -1,0 +1,26 @@
+"""The jobs of a server that outlives changes to the settings."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from metersift.pipelines.job import Job
+from metersift.settings import SETTINGS_FILE, load_settings
+from metersift.store.workspace import Workspace
+
+
+class ServedWorkspace:
+    """Unlike `reading`, it converts and repairs nothing, so it never takes the workspace's lock."""
+
+    def __init__(self, root: Path, overrides: Sequence[str] = ()) -> None:
+        self._workspace, self._overrides = Workspace.open(root), overrides
+        self._job = lru_cache(maxsize=8)(self._new_job)
+
+    def job(self, language: str | None = None) -> Job:
+        """On the settings as they are now, in `language` if one is given. Threads share it."""
+        file = self._workspace / SETTINGS_FILE
+        return self._job(file.read_bytes() if file.exists() else b"", language)
+
+    def _new_job(self, _settings_text: bytes, language: str | None) -> Job:
+        overrides = [*self._overrides, *([f"language={language}"] if language else [])]
+        return Job(self._workspace, load_settings(self._workspace.root, overrides), may_write=False)
