@@ -1,4 +1,4 @@
-language: en                  # of all that dispatchers, crews and directors read: en, es or pt
+language: en                  # of all that people read: en, es or pt, or with a country, as in es_MX
 
 ingest:
   max_bad_share: 0.05         # a delivery with more bad rows than this is refused whole

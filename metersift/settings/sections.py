@@ -5,6 +5,7 @@ from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -14,11 +15,12 @@ from pydantic import (
 )
 
 from metersift.common.errors import UsageError
+from metersift.language import checked_code
 from metersift.settings.operations import NotifySettings, ScheduleSettings, ServeSettings
 from metersift.settings.sources import Limits, Source
 from metersift.settings.validation import Section, Share, merged, validated
 
-LanguageCode = Literal["en", "es", "pt"]
+LanguageCode = Annotated[str, AfterValidator(checked_code)]
 Months = Annotated[int, Field(ge=1, le=60)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]

@@ -138,7 +138,7 @@ def test_the_file_follows_the_language_and_keeps_text_as_text(street):
     path = write_case(job, gather_case(job, THIEF))
     page = path.read_text()
     assert path.parent == street / "reports" / "cases"
-    assert "1.098,0 kWh, por valor de 164,70 EUR" in page
+    assert "1\xa0098,0 kWh, por valor de 164,70 EUR" in page
     assert "no cobre dos veces" in page
     assert THIEF not in page
     assert all(delivery.sha256 in page for delivery in job.dataset.deliveries)

@@ -54,7 +54,7 @@ def test_a_translation_keeps_its_placeholders(code):
     ("code", "number", "month", "day"),
     [
         ("en", "3,376.5", "June 2025", "9 Jun 2025"),
-        ("es", "3.376,5", "junio de 2025", "9 jun 2025"),
+        ("es", "3\xa0376,5", "junio de 2025", "9 jun 2025"),
         ("pt", "3.376,5", "junho de 2025", "9 de jun. de 2025"),
     ],
 )

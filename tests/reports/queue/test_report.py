@@ -265,7 +265,7 @@ def test_a_customer_with_no_score_or_bills_shows_dashes(page, plan):
 def test_a_spanish_report_has_its_words_numbers_and_routes(open_page, reports):
     page = open_page(reports["es"])
     assert page.inner_text("h1") == "Lista de inspección según las facturas de mayo de 2025"
-    assert page.inner_text(f"{ROWS} td[data-label='kWh esperados']") == "1.800"
+    assert page.inner_text(f"{ROWS} td[data-label='kWh esperados']") == "1\xa0800"
     page.fill("#search", "vivienda vacia")
     assert "¿vivienda vacía?" in page.inner_text(ROWS)
     page.fill("#search", "")
