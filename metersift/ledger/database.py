@@ -135,7 +135,9 @@ class Ledger:
             has_table = sql.inspect(connection).has_table(OWNER.name)
             return connection.scalar(OWNER.select()) if has_table else None
 
-    def upgrade(self, copying: sql.Connection | None = None, owner: str | None = None) -> None:
+    def upgrade(
+        self, copying: sql.Connection | None = None, owner: str | None = None, to: str = "head"
+    ) -> None:
         """Creates or migrates the tables, and fills new ones from another ledger, all at once."""
         from alembic import command
         from alembic.config import Config
@@ -144,7 +146,7 @@ class Ledger:
         config.set_main_option("script_location", "metersift.ledger:revisions")
         with self._connected(writes=True) as connection:
             config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+            command.upgrade(config, to)
             if copying:
                 _copy(copying, connection)
             if owner:
@@ -152,11 +154,15 @@ class Ledger:
 
     @contextmanager
     def copying_to(self, path: Path) -> Iterator[None]:
-        """As the block ends, writes a SQLite file of the ledger as it was when it began."""
+        """As the block ends, writes a SQLite file of the ledger as it was when it began.
+
+        It has this one's revision, so that a backup made before an upgrade suits the old release.
+        """
+        revision = self.revision() or "head"
         with self.snapshot() as source:
             _last_event(source)  # A snapshot is of the moment of its first read.
             yield
-            Ledger.in_file(path).upgrade(copying=source)
+            Ledger.in_file(path).upgrade(copying=source, to=revision)
 
     def move_to(self, database: "Ledger", owner: str) -> None:
         """Copies this file into an empty database and removes it. Safe to repeat."""
@@ -198,9 +204,11 @@ def _begin_in_sqlite(connection: sql.Connection) -> None:
 
 
 def _copy(source: sql.Connection, target: sql.Connection) -> None:
-    for table in (each for each in METADATA.sorted_tables if each is not OWNER):
+    stored = sql.inspect(source)
+    for table in (t for t in METADATA.sorted_tables if t is not OWNER and stored.has_table(t.name)):
         target.execute(table.delete())
-        rows = source.execute(table.select().execution_options(yield_per=_ROWS_AT_ONCE))
+        columns = table.c[*(each["name"] for each in stored.get_columns(table.name))]
+        rows = source.execute(sql.select(*columns).execution_options(yield_per=_ROWS_AT_ONCE))
         for lot in rows.mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in lot])
 

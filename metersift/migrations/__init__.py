@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
+from metersift.ledger.database import FILE
 from metersift.store.files import folder_until_exit
 from metersift.store.workspace import FORMAT_VERSION, Workspace
 from metersift.tracking.embedded import ARTIFACTS, DATABASE, copy_database
@@ -14,7 +15,8 @@ from metersift.tracking.location import team_server
 
 # Long enough for another command that is converting the workspace to finish.
 _WAIT_SECONDS = 60
-_NOT_IN_A_VIEW = ("inbox", "logs", "prefect", "reports")
+_NOT_IN_A_VIEW = ("inbox", "logs", "photos", "prefect", "reports")
+_FIRST_WITH_LEDGER = 3
 
 log = logging.getLogger("metersift")
 
@@ -43,6 +45,13 @@ def read_only_view(root: Path) -> Workspace:
 
 
 def _convert(workspace: Workspace, with_models: bool) -> None:
+    """Format 4 only adds to the ledger, which migrates its own tables when it is opened."""
+    if workspace.format_version < _FIRST_WITH_LEDGER:
+        _convert_to_ledger(workspace, with_models)
+    workspace.record_format()
+
+
+def _convert_to_ledger(workspace: Workspace, with_models: bool) -> None:
     """Each step changes only what is still old, so after a kill they all run again."""
     from metersift.migrations import ledger, logs, models, queues, records
 
@@ -60,17 +69,16 @@ def _convert(workspace: Workspace, with_models: bool) -> None:
     if with_models:
         for problem in models.convert_models(workspace):
             log.warning("%s", problem)
-    workspace.record_format()
 
 
 @cache
 def _stand_in(workspace: Workspace, files: frozenset[tuple[Path, int]]) -> Workspace:
-    """Links to the files, which steps replace and never edit. MLflow edits, so it gets copies."""
+    """Links to the files, which steps replace and never edit. What is edited is copied."""
     view = Workspace(folder_until_exit())
     for path, _ in files:
         name = path.relative_to(workspace.root)
         (target := view.root / name).parent.mkdir(parents=True, exist_ok=True)
-        if name.parts[0] == DATABASE:
+        if name.parts[0] in (DATABASE, FILE):
             copy_database(path, target)
         elif name.parts[0] == ARTIFACTS:
             shutil.copyfile(path, target)

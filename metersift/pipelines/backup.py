@@ -18,7 +18,7 @@ from filelock import FileLock
 from pydantic import BaseModel, Field
 
 from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
-from metersift.ledger.database import FILE, KEY, open_ledger
+from metersift.ledger.database import FILE, KEY, MARK, Ledger, open_ledger
 from metersift.pipelines.job import log
 from metersift.settings import SETTINGS_FILE, Settings, default_settings, load_settings, yaml_text
 from metersift.store.files import now, read_record, rewriting, write_record
@@ -54,7 +54,8 @@ def back_up(root: Path, out: Path, overrides: Sequence[str] = ()) -> Label:
     """Holds the workspace's lock only to gather the files. An old format stays unconverted."""
     workspace = Workspace.open(root)
     is_current = workspace.format_version == FORMAT_VERSION
-    settings = load_settings(workspace.root, overrides) if is_current else default_settings()
+    is_readable = is_current or (workspace / MARK).exists()
+    settings = load_settings(workspace.root, overrides) if is_readable else default_settings()
     if out.is_dir():
         raise UsageError(f"{out} is a folder.", "Name a file, such as backup.tar.gz.")
     _require_outside(out, workspace.root)
@@ -62,11 +63,15 @@ def back_up(root: Path, out: Path, overrides: Sequence[str] = ()) -> Label:
         log.info("Waiting for the run that is using the workspace.")
     with _scratch(workspace) as scratch:
         with ExitStack() as after_the_lock, workspace.locked(settings.schedule.lock_wait_seconds):
-            ledger = open_ledger(workspace, settings.field.database_url) if is_current else None
+            address = settings.field.database_url
+            if is_current:
+                open_ledger(workspace, address)
+            if address and not (workspace / FILE).exists():
+                after_the_lock.enter_context(
+                    Ledger.at(address).copying_to(scratch / _FOLDER / FILE)
+                )
             arriving = open_for_writing(waiting_files(workspace))
             gathered = _gather(workspace, scratch / _FOLDER, out, arriving)
-            if ledger and settings.field.database_url:
-                after_the_lock.enter_context(ledger.copying_to(scratch / _FOLDER / FILE))
             label = Label(left_out=list(_left_out(workspace, settings, arriving)))
         _forget_database(scratch / _FOLDER / SETTINGS_FILE)
         write_record(scratch / _LABEL, label)
