@@ -31,7 +31,8 @@ _ASSUMED_ERROR, _STATED_ERROR = 0.4, 0.2
 class Errors(Arrays):
     """What makes an unexplained figure unsure. Each part adds up over assets.
 
-    The `lasting` ones are the same every month, so a longer window does not shrink them.
+    The `lasting` ones are the same every month, so a longer window does not shrink them. So is the
+    use of the `unplaced` customers whom the asset may feed, which has a mean and a variance.
     """
 
     meter_variance: Array
@@ -40,6 +41,8 @@ class Errors(Arrays):
     lasting_meter_kwh: Array
     lasting_kwh: Array
     doubtful_kwh: Array
+    unplaced_kwh: Array
+    unplaced_variance: Array
 
     @property
     def noise_kwh(self) -> Array:
@@ -47,20 +50,30 @@ class Errors(Arrays):
 
     @property
     def bias_kwh(self) -> Array:
-        return np.hypot(self.lasting_meter_kwh, self.lasting_kwh)
+        unplaced = self.unplaced_variance.clip(0)
+        return np.sqrt(self.lasting_meter_kwh**2 + self.lasting_kwh**2 + unplaced)
+
+    @property
+    def possible_kwh(self) -> Array:
+        """Use that is on no bill under the asset, and yet may be honest."""
+        return self.doubtful_kwh + self.unplaced_kwh
 
     @property
     def uncertainty_kwh(self) -> Array:
-        return STANDARD_ERRORS * np.hypot(self.noise_kwh, self.bias_kwh) + self.doubtful_kwh
+        return STANDARD_ERRORS * np.hypot(self.noise_kwh, self.bias_kwh) + self.possible_kwh
 
 
 @dataclass(frozen=True)
 class Accounts(Arrays):
-    """Matrices of all the energy at and below each asset. With no supply read, a loss is NaN."""
+    """Matrices of all the energy at and below each asset. With no supply read, a loss is NaN.
+
+    `back_billed_kwh` is what bills reissued for a found fraud added. It is no part of `billed_kwh`.
+    """
 
     supplied_kwh: Array
     flow_back_kwh: Array
     billed_kwh: Array
+    back_billed_kwh: Array
     estimated_kwh: Array
     exported_kwh: Array
     unmetered_kwh: Array
@@ -119,11 +132,14 @@ def accounts_of(
         lasting_meter_kwh=_LASTING_METER_ERROR * meter_error,
         lasting_kwh=technical_error + _LASTING_ESTIMATE_ERROR * estimated,
         doubtful_kwh=tree.total(billed["doubtful_kwh"] + never_billed * usual_kwh),
+        unplaced_kwh=np.zeros(network.shape),
+        unplaced_variance=np.zeros(network.shape),
     )
     return Accounts(
         supplied_kwh=supply.supplied_kwh,
         flow_back_kwh=supply.flow_back_kwh,
         billed_kwh=billed_kwh,
+        back_billed_kwh=tree.total(billed["back_billed_kwh"]),
         estimated_kwh=estimated,
         exported_kwh=exported,
         unmetered_kwh=unmetered,

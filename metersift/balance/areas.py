@@ -12,6 +12,7 @@ from metersift.balance.metering import Supply
 from metersift.balance.misfiling import Moves, misfiled
 from metersift.balance.network import NOWHERE, Network, Tree
 from metersift.balance.unexplained import Unexplained
+from metersift.balance.unplaced import with_unplaced
 from metersift.common.arrays import Array, numbers, ratio, texts, warm_up
 from metersift.settings.sections import BalanceSettings
 
@@ -62,6 +63,9 @@ def balanced(
 ) -> Balance:
     tree, assets = Tree(network), network.latest()
     accounts = accounts_of(network, tree, billed, supply, settings)
+    customers = tree.total(billed["customers"] + billed["customers_never_billed"])
+    customers, unplaced = customers[:, -1].astype(int), billed.unplaced()
+    accounts = with_unplaced(accounts, unplaced, assets, customers, tree)
     window = slice(-settings.window_months, None)
 
     moves = misfiled(accounts, billed.largest(), assets, window)
@@ -72,8 +76,6 @@ def balanced(
     recent = unexplained[:, window]
 
     areas = _sums(assets, accounts, recent, window).join(_own_losses(network, unexplained, window))
-    customers = tree.total(billed["customers"] + billed["customers_never_billed"])
-    customers = customers[:, -1].astype(int)
     areas = _with_findings(areas.assign(customers=customers), network, status[:, window], moves)
     area_of = tree.nearest_at_or_above(np.broadcast_to(recent.months[:, None] > 0, network.shape))
     fed_by = pd.Series(moves.fed_by, moves.customer_id)[pd.notna(moves.customer_id)]
@@ -90,7 +92,7 @@ def balanced(
         area_map=AreaMap(
             network, area_of[:, -1], fed_by, _season(network, accounts), settings.window_months
         ),
-        unplaced_customers=billed.unplaced_customers,
+        unplaced_customers=int((unplaced.asset == NOWHERE).sum()),
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.balance import metering
+from metersift.balance.back_billed import before_back_billing
 from metersift.balance.metering import Stretches
 from metersift.balance.network import (
     NOWHERE,
@@ -19,9 +20,13 @@ from metersift.balance.network import (
     version_by_month,
     versions_by,
 )
-from metersift.common.arrays import Array, continues, numbers, texts
-from metersift.consumption.bills import Ledger
+from metersift.common.arrays import Array, continues, days_of, month_of, numbers, texts
+from metersift.consumption.bills import Ledger, ledger_of
+from metersift.consumption.monthly import daily_averages
+from metersift.features.as_of import DeliveryDays
 from metersift.features.customers import CustomerRecords
+from metersift.features.partition import Partition
+from metersift.tables import LABELLED_OUTCOMES
 
 # Only a large customer's bills can be recognised in a loss.
 _KEPT_AN_ASSET = 6
@@ -33,6 +38,7 @@ _ESTIMATE_ERROR, _SHARED_ESTIMATE_ERROR = 0.35, 0.10
 
 _SUMS = (
     "billed_kwh",
+    "back_billed_kwh",
     "exported_kwh",
     "estimated_kwh",  # likely use on days that no real read covers
     "doubtful_kwh",  # possible use, when the account may not have been open
@@ -63,28 +69,43 @@ class Customers(Arrays):
 
 @dataclass(frozen=True)
 class Billed:
-    """One partition's matrix of each of `_SUMS`, for the assets that its customers are under."""
+    """What the balance needs of one partition.
+
+    Attributes:
+        sums: A matrix of each of `_SUMS`, for the `assets` that its customers are under.
+        unplaced: The billed customers under no asset, or filed straight under a feeder.
+        customers: The `customer_id` and `asset` of each billed customer under an asset.
+        mean_kw: Their load in each month, by real reads alone. Half precision, as all are held.
+        visits: The visits of those months that reached their meters, with `asset` and `month`.
+    """
 
     assets: Array
     sums: dict[str, Array]
     largest: Customers
-    unplaced_customers: int
+    unplaced: Customers
+    customers: pd.DataFrame
+    mean_kw: Array
+    visits: pd.DataFrame
 
 
 class BilledTotals:
-    """The partitions' sums, added up as they arrive, and each asset's largest customers."""
+    """The partitions' sums, added up as they arrive, and what they hold of single customers."""
 
     def __init__(self, network: Network) -> None:
         self._sums = {name: np.zeros(network.shape) for name in _SUMS}
         no_kwh = np.zeros((0, len(network.months)), np.float32)
         self._largest = [Customers(np.zeros(0, object), np.zeros(0, int), np.zeros((0, 3)), no_kwh)]
+        self._unplaced = self._largest.copy()
         self._most_held = 2 * _KEPT_AN_ASSET * len(network.ids)
-        self.unplaced_customers = 0
+        self.customers: list[tuple[pd.DataFrame, Array]] = []
+        self.visits: list[pd.DataFrame] = []
 
     def add(self, billed: Billed) -> None:
         for name, total in self._sums.items():
             total[billed.assets] += billed.sums[name]
-        self.unplaced_customers += billed.unplaced_customers
+        self.customers.append((billed.customers, billed.mean_kw))
+        self.visits.append(billed.visits)
+        self._unplaced.append(billed.unplaced)
         self._largest.append(billed.largest)
         if sum(len(each.ids) for each in self._largest) > self._most_held:
             self._largest = [self.largest()]
@@ -95,59 +116,104 @@ class BilledTotals:
     def largest(self) -> Customers:
         return Customers.joined(*self._largest).largest()
 
+    def unplaced(self) -> Customers:
+        """In an order that partitioning cannot change."""
+        everyone = Customers.joined(*self._unplaced)
+        return everyone[np.argsort(pd.util.hash_array(everyone.ids, categorize=False))]
+
 
 def billed_under(network: Network, ledger: Ledger, records: CustomerRecords) -> Billed:
-    """One partition's sums, from the bills and records in force by the network's last month."""
-    months = network.months
-    versions = versions_by(records.rows, months)
-    listed, listed_ids = pd.factorize(texts(versions, "customer_id"))
-    held = version_by_month(listed, versions["since_month"].to_numpy(), months)
-    asset = network.asset_of(versions)[held]
-    is_active = numbers(versions, "is_active")[held[:, -1]]
+    """`billed_in` for a caller that has no visits."""
+    visits = pd.DataFrame({"customer_id": "", "inspected_on": pd.Timestamp(0), "outcome": [""]})
+    partition = Partition(visits[:0], records.rows, visits[:0])
+    vars(partition)["ledger"] = ledger
+    return billed_in(network, partition, {})
 
-    # One more row, of zeros, stands for the customers who have no bills.
-    in_ledger = ledger.customer_ids.get_indexer(listed_ids)
-    is_active_in_ledger = np.full(len(ledger.customer_ids) + 1, np.nan)
-    is_active_in_ledger[in_ledger] = is_active
-    use, has_bills = _use_by_month(ledger, months, is_active_in_ledger)
-    values = {name: matrix[in_ledger] for name, matrix in use.items()}
-    is_billed, is_open = has_bills[in_ledger], is_active != 0
+
+def billed_in(network: Network, partition: Partition, delivered_on: DeliveryDays) -> Billed:
+    """One partition's part, from the bills and records in force by the network's last month."""
+    months = network.months
+    versions = versions_by(partition.records.rows, months)
+    listed, ids = pd.factorize(texts(versions, "customer_id"))
+    held = version_by_month(listed, versions["since_month"].to_numpy(), months)
+    # A customer who has bills and no record is under no asset.
+    unlisted = partition.ledger.customer_ids.difference(ids)
+    ids = ids.append(unlisted)
+    held = np.pad(held, [(0, len(unlisted)), (0, 0)], constant_values=len(versions))
+    asset = np.append(network.asset_of(versions), NOWHERE)[held]
+    latest = versions.reindex(held[:, -1])
+    is_active = pd.Series(numbers(latest, "is_active"), ids)
+
+    values = _use_by_month(partition.ledger, network, is_active)
+    values["back_billed_kwh"] = np.zeros(asset.shape)
+    if len(earlier := before_back_billing(partition, delivered_on)):
+        ledger = ledger_of(earlier)
+        rows = ids.get_indexer(ledger.customer_ids)
+        first = _use_by_month(ledger, network, is_active.iloc[rows])
+        values["back_billed_kwh"][rows] = _net_kwh(values)[rows] - _net_kwh(first)
+        for name, matrix in first.items():
+            values[name][rows] = matrix
+    is_billed, mean_kw = values.pop("is_billed"), values.pop("mean_kw")
+    is_open = is_active.to_numpy() != 0
     for name, who in (("customers", is_billed), ("customers_never_billed", ~is_billed)):
         values[name] = np.broadcast_to((who & is_open)[:, None], asset.shape)
 
-    is_placed = is_billed & (asset[:, -1] != NOWHERE)
-    net_kwh = values["billed_kwh"] + values["estimated_kwh"] - values["exported_kwh"]
-    net_kwh = np.where(asset == asset[:, -1:], net_kwh, 0).astype(np.float32)
-    place = points_of(versions)[held[:, -1]]
-    customers = Customers(listed_ids.to_numpy(object), asset[:, -1], place, net_kwh)
-    unplaced = int(has_bills.sum() - is_placed.sum())
-    return Billed(*_summed_by_asset(asset, values), customers[is_placed].largest(), unplaced)
+    net_kwh = np.where(asset == asset[:, -1:], _net_kwh(values), 0).astype(np.float32)
+    customers = Customers(ids.to_numpy(object), asset[:, -1], points_of(latest), net_kwh)
+    is_placed = is_billed & (customers.asset != NOWHERE)
+    is_unplaced = is_billed & np.isin(customers.asset, [NOWHERE, *network.versions["parent"]])
+    placed = pd.DataFrame({"customer_id": ids, "asset": customers.asset})[is_placed]
+    return Billed(
+        *_summed_by_asset(asset, values),
+        largest=customers[is_placed].largest(),
+        unplaced=customers[is_unplaced],
+        customers=placed.reset_index(drop=True),
+        mean_kw=mean_kw[is_placed],
+        visits=visits_in(partition.inspections, months).merge(placed),
+    )
 
 
-def _use_by_month(
-    ledger: Ledger, months: range, is_active: Array
-) -> tuple[dict[str, Array], Array]:
-    """Each customer's matrices, and whether they have a bill at all."""
-    size = (len(is_active), months)
-    periods = metering.periods_by(ledger, months)
+def visits_in(inspections: pd.DataFrame, months: range) -> pd.DataFrame:
+    """The `customer_id`, `inspected_on`, `month` and `outcome` of the months' completed visits."""
+    rows = inspections[["customer_id", "inspected_on", "outcome"]]
+    rows = rows.assign(month=month_of(days_of(rows["inspected_on"])))
+    return rows[rows["outcome"].isin(LABELLED_OUTCOMES) & rows["month"].isin(months)]
+
+
+def _net_kwh(use: dict[str, Array]) -> Array:
+    return use["billed_kwh"] + use["estimated_kwh"] - use["exported_kwh"]
+
+
+def _use_by_month(ledger: Ledger, network: Network, is_active_by_id: pd.Series) -> dict[str, Array]:
+    """Arrays with a row for each of those ids. A bill's days follow the network's season."""
+    # One more row, of zeros, stands for the customers who have no bills.
+    is_active = np.append(is_active_by_id.reindex(ledger.customer_ids), np.nan)
+    months, load, size = network.months, network.daily_load, (len(is_active), network.months)
+    as_billed = metering.periods_by(ledger, months)
+    periods = metering.out_of_season(as_billed, network)
     bills, is_estimate = metering.stretches_of(periods), periods["is_estimated"].to_numpy()
-    billed, straddling = bills[~is_estimate].by_month(*size)
+    billed, straddling = (kwh * load for kwh in bills[~is_estimate].by_month(*size))
     likely_before, doubtful_before = metering.before_first_bill(periods, months)
     likely_after, doubtful_after = metering.after_last_bill(periods, months, is_active)
     likely = bills[is_estimate], metering.between_bills(periods), likely_before, likely_after
-    estimated = Stretches.joined(*likely).kwh(*size)
+    estimated = Stretches.joined(*likely).kwh(*size) * load
 
     exported, unsure_export = _export_by_month(ledger, periods, months, is_active)
     unsure = estimated + unsure_export
+    cutoff = np.full(len(is_active), months.stop)
+    kwh_per_day = daily_averages(as_billed[~is_estimate], cutoff, len(months))
     use = {
         "billed_kwh": billed,
         "exported_kwh": exported,
         "estimated_kwh": estimated,
-        "doubtful_kwh": Stretches.joined(doubtful_before, doubtful_after).kwh(*size),
+        "doubtful_kwh": Stretches.joined(doubtful_before, doubtful_after).kwh(*size) * load,
         "own_variance": (_STRADDLING_ERROR * straddling) ** 2 + (_ESTIMATE_ERROR * unsure) ** 2,
         "shared_error_kwh": _SHARED_STRADDLING_ERROR * straddling + _SHARED_ESTIMATE_ERROR * unsure,
+        "mean_kw": (kwh_per_day / 24).clip(max=np.finfo(np.float16).max).astype(np.float16),
+        "is_billed": np.bincount(periods["customer"], minlength=len(is_active)) > 0,
     }
-    return use, np.bincount(periods["customer"], minlength=len(is_active)) > 0
+    rows = ledger.customer_ids.get_indexer(is_active_by_id.index)
+    return {name: each[rows] for name, each in use.items()}
 
 
 def _export_by_month(

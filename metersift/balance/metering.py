@@ -22,6 +22,8 @@ _OWNERS_APART_DAYS = 10**6
 # A supply month is balanced if real reads cover this much. The rest is taken at the same rate.
 _LEAST_COVERAGE = 0.25
 _STRADDLING_ERROR, _UNREAD_ERROR = 0.04, 0.10
+# A meter whose change from one month to the next is this far from the usual one's shows no season.
+_ODD_CHANGE = 1.3
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,19 @@ def stretches_of(periods: pd.DataFrame) -> Stretches:
     return Stretches(owner, start, end, periods["kwh"].to_numpy() / (end - start))
 
 
+def out_of_season(periods: pd.DataFrame, network: Network) -> pd.DataFrame:
+    """The periods with the kWh that they would have used at a `daily_load` of 1.
+
+    An estimate that no read has settled takes the rate of the read before it, since a utility's
+    own estimates may lean one way.
+    """
+    start, end = periods["start"].to_numpy(), periods["end"].to_numpy()
+    kwh = periods["kwh"] / network.mean_load(start, end)
+    is_estimated = periods["is_estimated"]
+    read_rate = (kwh / (end - start)).mask(is_estimated).groupby(periods["meter"]).ffill()
+    return periods.assign(kwh=kwh.mask(is_estimated & read_rate.notna(), read_rate * (end - start)))
+
+
 def between_bills(periods: pd.DataFrame) -> Stretches:
     """Gaps in a meter's bills, at the mean rate of the bills on either side."""
     bills = stretches_of(periods)
@@ -94,15 +109,17 @@ def after_last_bill(
 ) -> tuple[Stretches, Stretches]:
     """The likely use since each meter's last read, and the doubtful use once that is long ago.
 
-    `is_active` is 1, 0 or NaN for each owner. A closed account uses nothing more, and one that
-    is known to be open goes on as before. A meter stops where the one that replaces it starts.
+    `is_active` is 1, 0 or NaN for each owner. An inactive account uses nothing more once it has
+    missed a read, and one that is known to be open goes on as before. A meter stops where the one
+    that replaces it starts.
     """
     opens = ~continues(periods["meter"].to_numpy())
     lasts = periods[following(opens, True)]
     bills = stretches_of(lasts)
     replaced_on = _replaced_on(lasts, periods[opens])
     until = np.fmin(replaced_on, _end_of(months)).astype(np.int64)
-    is_closed = (is_active[bills.owner] == 0) & np.isnan(replaced_on)
+    has_missed_a_read = bills.end + _cycle_days(bills) <= _end_of(months)
+    is_closed = (is_active[bills.owner] == 0) & has_missed_a_read & np.isnan(replaced_on)
     until = np.where(is_closed, bills.end, np.maximum(until, bills.end))
 
     is_latest = (lasts["end"] == lasts.groupby("customer")["end"].transform("max")).to_numpy()
@@ -170,6 +187,17 @@ def whole_supply(parts: Iterable[Supply], network: Network) -> Supply:
         supplied[part.assets], flow_back[part.assets] = part.supplied_kwh, part.flow_back_kwh
         unmetered[part.assets], error[part.assets] = part.unmetered_kwh, part.timing_error_kwh
     return Supply(np.arange(len(network.ids)), supplied, flow_back, unmetered, error)
+
+
+def with_daily_load(network: Network, supply: Supply) -> Network:
+    """The network with its season, from the meters that were read in both of two months running."""
+    daily = np.where(supply.supplied_kwh > 0, supply.supplied_kwh, np.nan) / network.month_days
+    before, after = daily[:, :-1], daily[:, 1:]
+    change = after / before
+    usual = pd.DataFrame(change).median().to_numpy()
+    counts = np.maximum(change / usual, usual / change) < _ODD_CHANGE
+    steps = ratio(after.sum(axis=0, where=counts), before.sum(axis=0, where=counts))
+    return replace(network, daily_load=np.cumprod(np.append(1, np.nan_to_num(steps, nan=1))))
 
 
 def _whole_months(ledger: Ledger, network: Network, is_export: bool = False) -> tuple[Array, Array]:

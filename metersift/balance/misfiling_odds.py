@@ -59,14 +59,18 @@ def neighbours_of(
     own_km = np.linalg.norm(site[filed_under] - place, axis=1)[is_placed & is_sited[filed_under]]
     reach_km = max(_REACH * np.median(own_km) if len(own_km) else 0, _LEAST_REACH_KM)
 
-    def crowding(asset: Array) -> Array:
-        squared_km = ((site[asset] - place[:, None]) ** 2).sum(axis=2)
-        return (squared_km + reach_km**2) ** (-_THINNING / 2)
+    def around(asset: Array) -> Array:
+        return crowding(np.linalg.norm(site[asset] - place[:, None], axis=2), reach_km)
 
-    factor = (crowding(nearest) / crowding(filed_under[:, None])).clip(_LEAST_FACTOR, _MOST_FACTOR)
+    factor = (around(nearest) / around(filed_under[:, None])).clip(_LEAST_FACTOR, _MOST_FACTOR)
     by_rank = 1 / np.arange(1, _NEAREST + 1)
     factor = np.where(is_placed[:, None] & ~np.isnan(factor), factor, by_rank)
     return Neighbours(nearest, np.log(_MISFILED_ODDS * factor))
+
+
+def crowding(km: Array, reach_km: float) -> Array:
+    """How densely an asset's customers lie at this distance from it, up to a factor."""
+    return (km**2 + reach_km**2) ** (-_THINNING / 2)
 
 
 def _siblings(assets: pd.DataFrame) -> Array:

@@ -42,11 +42,15 @@ class Arrays:
 
 @dataclass(frozen=True)
 class Network:
-    """Every version of each asset up to the last month. An asset's number is its place in `ids`."""
+    """Every version of each asset up to the last month. An asset's number is its place in `ids`.
+
+    `daily_load` is the whole network's supply a day in each month, relative to the first.
+    """
 
     ids: pd.Index
     versions: pd.DataFrame
     months: range
+    daily_load: Array
 
     @classmethod
     def of(cls, rows: pd.DataFrame, last: Month, history_months: int) -> Self:
@@ -55,7 +59,7 @@ class Network:
         asset, ids = pd.factorize(texts(versions, "asset_id"), sort=True)
         warm_up(ids)
         parent = ids.get_indexer(texts(versions, "parent_id"))
-        return cls(ids, versions.assign(asset=asset, parent=parent), months)
+        return cls(ids, versions.assign(asset=asset, parent=parent), months, np.ones(len(months)))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,6 +68,12 @@ class Network:
     @property
     def month_days(self) -> Array:
         return np.diff(first_day_of(np.arange(self.months.start, self.months.stop + 1)))
+
+    def mean_load(self, start: Array, end: Array) -> Array:
+        """`daily_load` over each run of days. Earlier days have the first month's."""
+        starts = first_day_of(np.arange(self.months.start, self.months.stop + 1))
+        extra = np.append(0, np.cumsum((self.daily_load - 1) * self.month_days))
+        return 1 + (np.interp(end, starts, extra) - np.interp(start, starts, extra)) / (end - start)
 
     def latest(self) -> pd.DataFrame:
         """The newest version of each asset, by asset number."""

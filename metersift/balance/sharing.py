@@ -16,11 +16,11 @@ from metersift.balance.network import NOWHERE
 from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, continues, first_day_of, ratio
 from metersift.common.parallel import Mapper, in_turn
-from metersift.consumption.bills import Ledger
 from metersift.consumption.monthly import daily_averages
 from metersift.features import columns
 from metersift.features.customers import CustomerRecords
 from metersift.features.falls import falls_in
+from metersift.features.partition import Partition
 
 _RELATIVE_USE = "relative_use_"
 _BLOCK_CUSTOMERS = 100_000
@@ -82,10 +82,9 @@ def suspects_of(
     return pd.DataFrame({"customer_id": ids, "area": area, **numbers}, index=ids.index)
 
 
-def suspects_from_bills(
-    area_map: AreaMap, ledger: Ledger, records: CustomerRecords
-) -> pd.DataFrame:
+def suspects_from_bills(area_map: AreaMap, partition: Partition) -> pd.DataFrame:
     """`suspects_of` the customers who were read in the window, where there is no model."""
+    ledger, records = partition.ledger, partition.records
     months = area_map.network.months
     periods = periods_by(ledger, months)
     cutoff = np.full(len(ledger.customer_ids), months.stop)

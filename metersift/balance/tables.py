@@ -14,7 +14,7 @@ _ASSETS_AT_A_TIME = 10_000
 # A loss calls for a patrol if its customers are expected to account for less of it than this.
 _PATROL_SHARE = 0.35
 _ENERGY = ["supplied_kwh", "billed_kwh", "loss_kwh", "technical_kwh", "unexplained_kwh"]
-_TERMS = ["flow_back_kwh", "exported_kwh", "estimated_kwh", "unmetered_kwh"]
+_TERMS = ["flow_back_kwh", "exported_kwh", "estimated_kwh", "unmetered_kwh", "back_billed_kwh"]
 _AREA_COLUMNS = [
     *("rank", "asset_id", "kind", "unexplained_kwh", "own_unexplained_kwh", "uncertainty_kwh"),
     *("beyond_doubt_kwh", "beyond_doubt_kwh_per_month", "worth", "finding", "since"),

@@ -32,7 +32,7 @@ class Unexplained(Arrays):
     def of_all_below(cls, accounts: Accounts, is_sound: Array) -> Self:
         errors = accounts.errors
         kwh = np.where(is_sound, accounts.unexplained_kwh, np.nan)
-        return cls(kwh, errors.noise_kwh, errors.bias_kwh, errors.doubtful_kwh, _load(accounts))
+        return cls(kwh, errors.noise_kwh, errors.bias_kwh, errors.possible_kwh, _load(accounts))
 
     @classmethod
     def of_areas(
@@ -46,11 +46,12 @@ class Unexplained(Arrays):
         errors = accounts.errors
         meters = errors.meter_variance + tree.below(errors.meter_variance, is_sound)
         bills = own(errors.billing_variance).clip(0) + own(errors.shared_billing_kwh) ** 2
+        lasting = own(errors.lasting_kwh) ** 2 + own(errors.unplaced_variance).clip(0)
         return cls(
             kwh=np.where(is_sound, own(unexplained_kwh), np.nan),
             noise=np.sqrt(meters + bills),
-            bias=np.hypot(errors.lasting_meter_kwh, own(errors.lasting_kwh)),
-            doubtful=own(errors.doubtful_kwh).clip(0),
+            bias=np.sqrt(errors.lasting_meter_kwh**2 + lasting),
+            doubtful=own(errors.doubtful_kwh).clip(0) + own(errors.unplaced_kwh).clip(0),
             load=_load(accounts),
         )
 

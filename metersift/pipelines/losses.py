@@ -12,16 +12,16 @@ import pandas as pd
 
 from metersift.balance import tables
 from metersift.balance.areas import Balance, balanced
-from metersift.balance.billed import Billed, BilledTotals, billed_under
-from metersift.balance.metering import Supply, supply_of, whole_supply
+from metersift.balance.billed import Billed, BilledTotals, billed_in
+from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
+from metersift.common.arrays import day_number
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
-from metersift.consumption.bills import Ledger
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
-from metersift.features.customers import CustomerRecords
+from metersift.features.partition import Partition
 from metersift.language import Language
 from metersift.pipelines.erase.use import erased_use
 from metersift.pipelines.job import Job, log
@@ -34,36 +34,43 @@ from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
 Part = TypeVar("Part")
-Work = Callable[[Ledger, CustomerRecords], Part]
+Work = Callable[[Partition], Part]
 
 
 class OpenBalance:
-    """A balance in the making: `add` each partition's `billed_under`, then `finish`.
+    """A balance in the making: `add` each partition's `under_assets`, then `finish`.
 
     It reads no bills itself, so scoring can feed it from the pass that it makes anyway.
     """
 
     def __init__(self, dataset: Dataset, network: Network, settings: Settings) -> None:
-        self.network, self._dataset, self._settings = network, dataset, settings
+        rows = sum(each.rows_stored for each in of_table(dataset.deliveries, "supply"))
+        partitions = bucket_ranges(math.ceil(rows / settings.compute.partition_rows))
+        parts = (supply_of(dataset.rows("supply", buckets), network) for buckets in partitions)
+        self._supply = whole_supply(parts, network)
+        self.network = with_daily_load(network, self._supply)
+        self._dataset, self._settings = dataset, settings
         self._billed = BilledTotals(network)
 
     def add(self, billed: Billed) -> None:
         self._billed.add(billed)
 
     def finish(self, run: Mapper) -> Balance:
-        """Reads the supply, and sets it against the bills that were added and the erased ones."""
+        """Sets the supply against the bills that were added and the erased ones."""
         if (erased := erased_use(self._dataset.deliveries)).deliveries:
             self.add(_billed_by_nobody(self.network, erased))
-        rows = sum(each.rows_stored for each in of_table(self._dataset.deliveries, "supply"))
-        partitions = bucket_ranges(math.ceil(rows / self._settings.compute.partition_rows))
-        parts = run("read supply", partial(_supply_in, self._dataset, self.network), partitions)
-        supply = whole_supply(parts, self.network)
-        return balanced(self.network, self._billed, supply, self._settings.balance)
+        return balanced(self.network, self._billed, self._supply, self._settings.balance)
+
+
+def under_assets(network: Network, dataset: Dataset, partition: Partition) -> Billed:
+    """What `OpenBalance.add` takes, for a partition of the dataset."""
+    delivered_on = {each.number: day_number(each.stored_at) for each in dataset.deliveries}
+    return billed_in(network, partition, delivered_on)
 
 
 def _billed_by_nobody(network: Network, erased: Dataset) -> Billed:
     """Their bills may still be found to be filed under the wrong asset, but under no id."""
-    billed = _on_bills(partial(billed_under, network), erased, ALL_BUCKETS)
+    billed = under_assets(network, erased, partition_of(erased, ALL_BUCKETS))
     no_ids = np.full(len(billed.largest.ids), None)
     return replace(billed, largest=replace(billed.largest, ids=no_ids))
 
@@ -77,7 +84,11 @@ def open_balance(dataset: Dataset, month: Month, settings: Settings) -> OpenBala
 
 
 def write_losses(
-    balance: Balance, shares: Sequence[pd.DataFrame], settings: Settings, folder: Path
+    balance: Balance,
+    shares: Sequence[pd.DataFrame],
+    settings: Settings,
+    folder: Path,
+    dataset: Dataset | None = None,
 ) -> pd.DataFrame:
     """Writes the CSV files and report.html, and gives the ranked areas."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -105,7 +116,7 @@ def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
     suspects = list(_from_bills(job, balance.network, "weigh customers", work))
     log.debug("Sharing out the losses")
     shares = share_out(balance, suspects, job.run)
-    return job.io_step(write_losses, balance, shares, job.settings, folder)
+    return job.io_step(write_losses, balance, shares, job.settings, folder, job.dataset)
 
 
 def loss_trend(job: Job, last: Month) -> pd.DataFrame | None:
@@ -118,7 +129,7 @@ def balance_to(job: Job, month: Month) -> Balance | None:
     opened = open_balance(job.dataset, month, job.settings)
     if opened is None:
         return None
-    work = partial(billed_under, opened.network)
+    work = partial(under_assets, opened.network, job.dataset)
     for billed in _from_bills(job, opened.network, "add up bills", work):
         opened.add(billed)
     return opened.finish(job.run)
@@ -150,9 +161,4 @@ def _from_bills(job: Job, network: Network, step: str, work: Work[Part]) -> Iter
 
 
 def _on_bills(work: Work[Part], dataset: Dataset, buckets: range) -> Part:
-    partition = partition_of(dataset, buckets)
-    return work(partition.ledger, partition.records)
-
-
-def _supply_in(dataset: Dataset, network: Network, buckets: range) -> Supply:
-    return supply_of(dataset.rows("supply", buckets), network)
+    return work(partition_of(dataset, buckets))

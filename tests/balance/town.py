@@ -5,19 +5,23 @@ import pandas as pd
 
 from metersift.balance import tables
 from metersift.balance.areas import balanced
-from metersift.balance.billed import BilledTotals, billed_under
-from metersift.balance.metering import supply_of, whole_supply
+from metersift.balance.billed import BilledTotals, billed_in
+from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
 from metersift.common.months import Month
-from metersift.consumption.bills import ledger_of
-from metersift.features.customers import CustomerRecords
+from metersift.features.partition import Partition
 from metersift.settings import load_settings
 
 LAST = Month.parse("2024-12")
 STARTS = pd.date_range("2024-01", periods=12, freq="MS")
 WIRES = 0.02
 SETTINGS = load_settings()
+
+
+def visits_to(ids, day, outcome):
+    rows = pd.DataFrame({"customer_id": pd.array(ids, "str"), "inspected_on": pd.Timestamp(day)})
+    return rows.assign(outcome=outcome)
 
 
 def rows_of(kwh, key):
@@ -73,19 +77,21 @@ class Balanced:
 
     def __init__(self, given, settings=SETTINGS, last=LAST, partitions=1):
         network = Network.of(given["network"], last, settings.balance.history_months)
+        supply = whole_supply([supply_of(given["supply"], network)], network)
+        network = with_daily_load(network, supply)
         totals, parts = BilledTotals(network), []
+        visits = given.get("inspections", visits_to([], "2024", "clean"))
         for number in range(partitions):
-            readings, customers = (
+            own = (
                 rows[
                     pd.util.hash_array(rows["customer_id"].to_numpy(object)) % partitions == number
                 ]
-                for rows in (given["readings"], given["customers"])
+                for rows in (given["readings"], given["customers"], visits)
             )
-            parts.append((ledger_of(readings), CustomerRecords(customers)))
-            totals.add(billed_under(network, *parts[-1]))
-        supply = whole_supply([supply_of(given["supply"], network)], network)
+            parts.append(Partition(*own))
+            totals.add(billed_in(network, parts[-1], {}))
         self.balance = balance = balanced(network, totals, supply, settings.balance)
-        suspects = [suspects_from_bills(balance.area_map, *part) for part in parts]
+        suspects = [suspects_from_bills(balance.area_map, part) for part in parts]
         self.parts = share_out(balance, suspects)
         self.shares = pd.concat(self.parts).set_index("customer_id").sort_index()
         self.ranked = tables.by_area(balance, self.parts, settings.queue.price_per_kwh)
