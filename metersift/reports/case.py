@@ -29,7 +29,7 @@ _STATES = {
     "dropped": message("The case was dropped, and nothing more is claimed."),
     "overturned": message("The finding was overturned on appeal, and nothing is owed."),
 }
-_METHODS = {
+METHODS = {
     "mean_before": message("The mean before the fall"),
     "highest_before": message("The highest months before the fall"),
     "after_repair": message("Use after the repair"),
@@ -109,7 +109,7 @@ def _calculation(case: CaseFile, language: Language) -> dict[str, Any]:
         "claim": case.claim,
         "likeness": [language.say(_RECORD[name]).lower() for name in case.similar.shared],
         "why_start": start and language.say(start, months=rule.look_back_months),
-        "methods": {name: language.say(title) for name, title in _METHODS.items()},
+        "methods": {name: language.say(title) for name, title in METHODS.items()},
         "why_not": {name: language.say(why, fewest=fewest) for name, why in _WHY_NOT.items()},
         "price_decimals": _price_decimals(case),
         "in_money": partial(_money, currency=rule.currency, language=language),
@@ -190,7 +190,7 @@ def case_in_words(case: CaseFile, language: Language) -> str:
 
 
 def _estimate_in_words(case: CaseFile, language: Language) -> str:
-    method = language.say(_METHODS[case.rule.method]).lower()
+    method = language.say(METHODS[case.rule.method]).lower()
     if case.claim is None:
         why = language.say(_WHY_NOT[case.rule.method], fewest=case.rule.fewest_similar)
         refusal = language.say("The chosen method ({method}) cannot be applied.", method=method)

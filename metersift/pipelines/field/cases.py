@@ -46,11 +46,17 @@ class Move:
 
 
 def record_move(
-    job: Job, customer_id: str, move: Move, start: date | None = None, visit: date | None = None
+    job: Job,
+    customer_id: str,
+    move: Move,
+    start: date | None = None,
+    visit: date | None = None,
+    by: str = "",
 ) -> None:
     """In the case of the visit made on `visit`, which a customer with only one case can leave out.
 
-    A notice freezes the case's file as it is now, billed from `start` if that is given.
+    A notice freezes the case's file as it is now, billed from `start` if that is given. The
+    ledger names `by` as who made the move, or else the system's user.
     """
     subject, on, days = (
         Subject.of(customer_id),
@@ -79,7 +85,7 @@ def record_move(
     if move.kind == "notice":
         # Reading bills takes seconds, and other writers must not wait for it.
         file = gather_case(job, customer_id, start, visit)
-    with job.ledger.changing() as changes:
+    with job.ledger.changing(by) as changes:
         for history in changes.histories([subject]):
             moves[move.kind](history, _case_meant(history, visit))
 
