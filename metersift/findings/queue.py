@@ -1,4 +1,8 @@
-"""Findings about a queue: notes to its readers, in their language, and faults that stop it."""
+"""Findings about a queue: notes to its readers, in their language, and faults that stop it.
+
+The report shows a note's sentence to the dispatcher. Settings and commands are the operator's, and
+go in the remedy.
+"""
 
 from metersift.findings import Finding, Kind
 from metersift.language import Language, message
@@ -26,10 +30,8 @@ NO_CHAMPION = Kind(
     ),
 )
 NO_CHAMPION_YET = NO_CHAMPION.variant(
-    sentence=message(
-        "The outcomes of {visits} visits are in hand, but no model is champion. 'metersift run' "
-        "trains one, and 'metersift models' says why any was not promoted."
-    )
+    sentence=message("The outcomes of {visits} visits are in hand, but no model is champion."),
+    remedy="'metersift run' trains one, and 'metersift models' says why any was not promoted.",
 )
 CREW_FINDS_TOO_LITTLE = Kind(
     "crew_finds_too_little",
@@ -76,10 +78,8 @@ UNUSED_QUOTA = Kind(
 MUST_VISITS_WAITING = Kind(
     "must_visits_waiting",
     "warning",
-    message(
-        "Events and relapses may take {most} visits (queue.must_visit_share). "
-        "Left for a later queue: {waiting}."
-    ),
+    message("Events and relapses may take {most} visits. Left for a later queue: {waiting}."),
+    "To give them more, raise queue.must_visit_share.",
 )
 FAR_FROM_TRAINING = Kind(
     "far_from_training",

@@ -64,6 +64,11 @@ _SHOWN_STYLE = {"text_wrap": True, "valign": "top", "align": "left", "bottom": 4
 _TO_FILL_STYLE = {"bg_color": "#fffbeb", "valign": "top", "border": 4}
 # Excel allows 31, counting an emoji as two. The rest is room for a number.
 _SHEET_NAME_UNITS = 26
+_MARGIN_INCHES = 0.4
+# Letter paper on its side, which is shorter than A4.
+_PRINTED_INCHES = 11 - 2 * _MARGIN_INCHES
+# A width counts digits, which are 7 pixels of 96 to the inch, or up to 8 in a stand-in font.
+_INCHES_A_DIGIT = 8 / 96
 
 
 def write_workbook(contents: QueueContents, path: Path) -> None:
@@ -137,10 +142,13 @@ def _write_column(
             sheet.write_string(row, at, value, cell_format)
         else:
             sheet.write(row, at, None if pd.isna(value) else value, cell_format)
-    is_unused = not column.is_to_fill and column.name not in rows
-    sheet.set_column(at, at, column.width, options={"hidden": is_unused or column is _SHEET_CODE})
+    sheet.set_column(at, at, column.width, options={"hidden": _is_hidden(column, rows)})
     if rule := _rule(column.name, language):
         sheet.data_validation(1, at, max(len(rows), 1), at, rule)
+
+
+def _is_hidden(column: _Column, rows: pd.DataFrame) -> bool:
+    return column is _SHEET_CODE or not (column.is_to_fill or column.name in rows)
 
 
 def _rule(name: str, language: Language) -> dict[str, object] | None:
@@ -158,7 +166,10 @@ def _lay_out(
 ) -> None:
     sheet.freeze_panes(1, columns.index(_COLUMNS[0]) + 1)
     sheet.set_landscape()
-    sheet.fit_to_pages(1, 0)
+    sheet.set_margins(left=_MARGIN_INCHES, right=_MARGIN_INCHES)
+    # Told to fit the page by itself, a spreadsheet drops the breaks between days.
+    digits = sum(column.width for column in columns if not _is_hidden(column, rows))
+    sheet.set_print_scale(int(100 * _PRINTED_INCHES / (digits * _INCHES_A_DIGIT)))
     sheet.repeat_rows(0)
     sheet.set_header(f"&L&A&R{language.say(DISCLAIMER)}")
     if "day" in rows:

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import subprocess
 import time
 from dataclasses import replace
 from datetime import date
@@ -61,6 +63,22 @@ def test_the_workbook_and_routes_file_agree_on_each_crews_turns(tmp_path):
     assert [each.id for each in book["Crew 1"].row_breaks.brk] == [1 + len(first_day)]
     near = pd.read_csv(tmp_path / "reserve.csv")[["near_crew", "near_day"]].to_numpy()
     assert column_of(book["Reserve"], "near_route") == tuple(f"Crew {c}, day {d}" for c, d in near)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
+def test_each_day_prints_on_a_sheet_of_its_own_with_all_its_columns(tmp_path):
+    book = workbook_of(contents_of(plan_of(30), field=TWO_CREWS), tmp_path)
+    assert not book["Crew 1"].sheet_properties.pageSetUpPr, "Excel would drop the breaks."
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    subprocess.run(
+        ["soffice", profile, "--convert-to", "pdf", "queue.xlsx"], cwd=tmp_path, check=True
+    )
+    text = subprocess.check_output(["pdftotext", "-layout", tmp_path / "queue.pdf", "-"], text=True)
+    *days, _reserve = text.split("\f")[:-1]
+    routes = pd.read_csv(tmp_path / "routes.csv", dtype={"customer_id": str})
+    expected = routes.groupby(["crew", "day"])["customer_id"].agg(list).tolist()
+    assert [re.findall(r"\b\d{8}\b", day) for day in days] == expected
+    assert all(re.search("day +stop .* recovered_kwh +crew", day) for day in days)
 
 
 def test_what_crews_get_is_the_same_whatever_the_ranks_sources_and_reasons(tmp_path):

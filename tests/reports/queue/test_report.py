@@ -8,6 +8,8 @@ import pytest
 from metersift.common.measurements import QueueResult
 from metersift.common.months import DAYS_A_MONTH
 from metersift.features import columns
+from metersift.findings import Kind
+from metersift.findings import queue as queue_findings
 from tests.reports.queues import TWO_CREWS, contents_of, plan_of, written
 
 SCRIPT, ODD_ZONE = "</script><script>window.hacked=1</script>", '"><img src=x> & #50%+'
@@ -105,6 +107,56 @@ def test_the_whole_queue_prints_with_its_figures_and_no_desk_review(page, plan, 
     assert page.locator(ROWS).count() == 25
 
 
+@pytest.mark.parametrize(
+    ("button", "sort", "column"),
+    [
+        ("#print-for-crew", "-customer_id", "customer_id"),
+        ("#print", "-expected_kwh", "expected_kwh"),
+    ],
+)
+def test_a_zone_prints_in_the_order_chosen(page, plan, printed, button, sort, column):
+    page.goto(f"{page.url}#zone=West&sort={sort}")
+    page.evaluate("window.print = () => {}; null")
+    page.click(button)
+    text = "".join(printed(page))
+    expected = plan.queue.head(19).sort_values(column, ascending=False)["customer_id"].tolist()
+    assert sorted(expected, key=text.index) == expected
+    assert ("Probability" in text, "▼" in text) == (button == "#print", True)
+
+
+def test_no_order_on_a_crews_paper_gives_the_ranks_away(page, plan):
+    def on_paper(sort):
+        page.goto(f"{page.url.split('#')[0]}#zone=West&sort={sort}")
+        page.wait_for_selector(f"th[data-key={sort.lstrip('-')}][aria-sort]")
+        page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        return ids_shown(page)
+
+    by_place = on_paper("rank")
+    assert by_place != plan.queue["customer_id"].head(19).tolist()
+    assert on_paper("zone") == on_paper("-probability") == by_place
+
+
+def test_an_address_finds_its_own_entries_alone(page, plan):
+    for typed, address in {
+        "38 Oak Street": "38 Oak Street",
+        "oak street, 38": "38 Oak Street",
+        "12 oak": "12 Oak Street",
+        "156 Elm Street": "none, though every reason has 156",
+    }.items():
+        page.fill("#search", typed)
+        assert ids_shown(page) == plan.queue.query("address == @address")["customer_id"].tolist()
+    page.fill("#search", "fell 62 %")
+    assert page.inner_text("#shown") == "1 to 25 of 99"
+
+
+def test_no_banner_names_a_setting_or_a_command(open_page, tmp_path):
+    far_away = TWO_CREWS.model_copy(update={"depot": TWO_CREWS.depot[::-1]})
+    page = open_page(written(contents_of(plan_of(5), field=far_away), tmp_path) / "report.html")
+    (depot,) = page.locator(".notice").all_inner_texts()
+    notes = [kind.sentence for kind in vars(queue_findings).values() if isinstance(kind, Kind)]
+    assert [each for each in (depot, *notes) if re.search(r"\w\.\w|metersift|--", each)] == []
+
+
 def test_search_ignores_accents_spaces_and_underscores(page, plan):
     flagged = plan.queue.loc[50, "customer_id"]
     for typed in ("munoz", "MUÑOZ jose", " 00000627", "empty home", "empty_home"):
@@ -120,7 +172,13 @@ def test_on_a_phone_nothing_is_wider_than_its_box(open_page, reports, language):
     too_wide = """[...document.querySelectorAll("html, section, .scroller, dialog")]
         .filter((box) => box.scrollWidth > box.clientWidth)
         .map((box) => box.outerHTML.slice(0, 99))"""
+    assert page.locator(ROWS).first.bounding_box()["y"] < 700
+    page.tap("#totals > summary")
+    assert page.is_visible(".map")
     assert page.evaluate(too_wide) == []
+    is_whole = """(menu) => { const shown = menu.offsetWidth;
+        menu.style = "flex: none"; return menu.offsetWidth <= shown; }"""
+    assert all(menu.evaluate(is_whole) for menu in page.locator("select").all())
     assert page.locator(f"{ROWS} td").last.bounding_box()["width"] > 300
     page.locator(ROWS).first.tap()
     assert page.is_visible("#customer")

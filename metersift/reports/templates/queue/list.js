@@ -37,18 +37,39 @@ function row(entry) {
   return node;
 }
 
-// Without case or accents: "munoz" finds "Muñoz".
-const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
-
-function isMatch(entry, searched) {
-  const { customer_id, name, address, zone, meter_id, tariff, reasons, flag, source } = entry;
-  entry.text ??= plain([customer_id, name, address, zone, meter_id, tariff, reasons, flag, source].join(" "));
-  return (
-    (!view.zone || zone === view.zone) &&
-    (!view.crew || String(entry.crew) === view.crew) &&
-    searched.every((word) => entry.text.includes(word))
-  );
+// Words alone, with a space at each end. Without case or accents: "munoz" finds "Muñoz".
+function plain(text) {
+  const letters = (text ?? "").normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+  return ` ${letters} `.replace(/[^\p{L}\p{N}]+/gu, " ");
 }
+
+function textsOf(entry) {
+  const { customer_id, name, address, zone, meter_id, tariff, flag, source } = entry;
+  entry.texts ??= {
+    who: [customer_id, name, address, zone, meter_id, tariff, flag, source].map(plain).join("|"),
+    why: plain(entry.reasons),
+  };
+  return entry.texts;
+}
+
+// The entries whose id, name or address has the words just as typed. Only if there is none, those
+// that have them in any order, or in part.
+function search(typed) {
+  const phrase = plain(typed);
+  const parts = phrase.split(" ").filter(Boolean);
+  if (!parts.length) return entries;
+  const exact = entries.filter((entry) => textsOf(entry).who.includes(phrase));
+  if (exact.length) return exact;
+  // Beside other words, 62 is a house's number. It is not in 162, nor in "fell 62 %".
+  const isHouseNumber = (part) => parts.length > 1 && /^\d+$/.test(part);
+  return entries.filter((entry) => {
+    const { who, why } = textsOf(entry);
+    const has = (part) => (isHouseNumber(part) ? who.includes(` ${part} `) : (who + why).includes(part));
+    return why.includes(phrase) || parts.every(has);
+  });
+}
+
+const isChosen = ({ zone, crew }) => (!view.zone || zone === view.zone) && (!view.crew || String(crew) === view.crew);
 
 const byRoute = (a, b) => a.crew - b.crew || a.day - b.day || a.stop - b.stop;
 
@@ -90,19 +111,17 @@ function drawPage() {
   byId("next").setAttribute("aria-disabled", page === pages);
 }
 
-const isForCrew = () => Boolean(view.zone || view.crew);
-
 function draw() {
-  const searched = plain(view.search).split(/\s+/).filter(Boolean);
-  found = entries.filter((entry) => isMatch(entry, searched)).sort(inOrder(view.sort));
+  const [typed, isForCrew] = [view.search.trim(), Boolean(view.zone || view.crew)];
+  found = search(typed).filter(isChosen).sort(inOrder(view.sort));
   const crew = view.crew && say(words.crew, view);
-  const chosen = [view.zone, crew, searched.length && `“${view.search.trim()}”`].filter(Boolean);
+  const chosen = [view.zone, crew, typed && `“${typed}”`].filter(Boolean);
   const count = `${whole(found.length)} ${found.length === 1 ? words.visit : words.visits}`;
   byId("list-title").textContent = [...(chosen.length ? chosen : [listTitle]), count].join(" · ");
-  byId("print").textContent = isForCrew() ? words.printForCrew : words.print;
+  byId("print-for-crew").hidden = !isForCrew;
   document.body.classList.toggle("is-filtered", chosen.length > 0);
-  document.body.classList.toggle("is-searched", searched.length > 0);
-  document.body.classList.toggle("is-for-crew", isForCrew());
+  document.body.classList.toggle("is-searched", Boolean(typed));
+  document.body.classList.toggle("is-for-crew", isForCrew);
   for (const heading of sortable) {
     const key = heading.dataset.key;
     heading.ariaSort = { [key]: "ascending", [`-${key}`]: "descending" }[view.sort] ?? null;
@@ -148,16 +167,31 @@ for (const name of [...FILTERS, "sort"]) {
 }
 byId("previous").addEventListener("click", (click) => turnPage(click, -1));
 byId("next").addEventListener("click", (click) => turnPage(click, 1));
-byId("print").addEventListener("click", () => print());
+byId("print-for-crew").addEventListener("click", () => print());
+byId("print").addEventListener("click", () => {
+  document.body.classList.remove("is-for-crew");
+  print();
+});
 document.querySelector(".map")?.addEventListener("click", (click) => {
   const entry = entryUnder(click, found);
   if (entry) openCustomer(entry);
 });
 
-// A crew's paper goes in order of place, since the order of rank would show the random visits.
 const byPlace = (a, b) =>
   byRoute(a, b) || collator.compare(a.address ?? "", b.address ?? "") || collator.compare(a.customer_id, b.customer_id);
-addEventListener("beforeprint", () => drawRows(isForCrew() ? [...found].sort(byPlace) : found));
-addEventListener("afterprint", drawPage);
+
+// Any order by a figure would show a crew the random visits, so place stands in for it, and breaks ties.
+function inOrderForCrew() {
+  const inPlaceOrder = [...found].sort(byPlace);
+  const isByFigure = byId("queue").querySelector("th.figures[aria-sort]");
+  return isByFigure ? inPlaceOrder : inPlaceOrder.sort(inOrder(view.sort));
+}
+
+addEventListener("beforeprint", () => {
+  drawRows(document.body.classList.contains("is-for-crew") ? inOrderForCrew() : found);
+});
+addEventListener("afterprint", draw);
 addEventListener("hashchange", readAddress);
+// On a phone the totals would push the list three screens down.
+byId("totals").open = !matchMedia("(max-width: 720px)").matches;
 readAddress();
