@@ -44,12 +44,12 @@ _ROUTE_COLUMNS = [
 _SHEET_CODE = _Column("sheet_code", 18)
 _COLUMNS = [
     _Column(message("customer_id"), 14),
-    _Column(message("name"), 26),
+    _Column(message("name"), 22),
     _Column(message("address"), 26),
     _Column(message("meter_id"), 14),
     _Column(message("tariff"), 12),
     _Column(message("zone"), 14),
-    _Column(message("reasons"), 62),
+    _Column(message("reasons"), 42),
     _Column(message("flags"), 13),
     _Column(message("inspected_on"), 15, is_to_fill=True, cell_format="yyyy-mm-dd"),
     _Column(message("outcome"), 13, is_to_fill=True),
@@ -67,15 +67,17 @@ _SHEET_NAME_UNITS = 26
 _MARGIN_INCHES = 0.4
 # Letter paper on its side, which is shorter than A4.
 _PRINTED_INCHES = 11 - 2 * _MARGIN_INCHES
-# A width counts digits, which are 7 pixels of 96 to the inch, or up to 8 in a stand-in font.
-_INCHES_A_DIGIT = 8 / 96
+# A width counts digits of this font. Its widest stand-in, DejaVu Sans, has digits of 6.4 points.
+_FONT = {"font_name": "Arial", "font_size": 10}
+_INCHES_A_DIGIT = 6.4 / 72
 
 
 def write_workbook(contents: QueueContents, path: Path) -> None:
     language, manifest = contents.language, contents.manifest
     columns = _ROUTE_COLUMNS + _COLUMNS if is_routed(contents.plan) else _COLUMNS
     taken = {"history"}  # Excel keeps this name for itself.
-    with path.open("wb") as file, Workbook(file, {"in_memory": True}) as workbook:
+    options = {"in_memory": True, "default_format_properties": _FONT}
+    with path.open("wb") as file, Workbook(file, options) as workbook:
         workbook.set_properties({"title": contents.title, "created": manifest.published_at})
         for title, rows in _sheets(contents):
             digest = digest_of(manifest.campaign or "", manifest.month, *rows["customer_id"])
@@ -168,7 +170,7 @@ def _lay_out(
     sheet.set_landscape()
     sheet.set_margins(left=_MARGIN_INCHES, right=_MARGIN_INCHES)
     # Told to fit the page by itself, a spreadsheet drops the breaks between days.
-    digits = sum(column.width for column in columns if not _is_hidden(column, rows))
+    digits = sum(column.width + 1 for column in columns if not _is_hidden(column, rows))
     sheet.set_print_scale(int(100 * _PRINTED_INCHES / (digits * _INCHES_A_DIGIT)))
     sheet.repeat_rows(0)
     sheet.set_header(f"&L&A&R{language.say(DISCLAIMER)}")

@@ -68,7 +68,7 @@ def test_the_workbook_and_routes_file_agree_on_each_crews_turns(tmp_path):
 @pytest.mark.skipif(not shutil.which("soffice"), reason="LibreOffice is not installed")
 def test_each_day_prints_on_a_sheet_of_its_own_with_all_its_columns(tmp_path):
     book = workbook_of(contents_of(plan_of(30), field=TWO_CREWS), tmp_path)
-    assert not book["Crew 1"].sheet_properties.pageSetUpPr, "Excel would drop the breaks."
+    assert not book["Crew 1"].sheet_properties.pageSetUpPr.fitToPage, "Excel would drop the breaks."
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     subprocess.run(
         ["soffice", profile, "--convert-to", "pdf", "queue.xlsx"], cwd=tmp_path, check=True

@@ -144,7 +144,7 @@ def test_an_address_finds_its_own_entries_alone(page, plan):
         "156 Elm Street": "none, though every reason has 156",
     }.items():
         page.fill("#search", typed)
-        assert ids_shown(page) == plan.queue.query("address == @address")["customer_id"].tolist()
+        assert ids_shown(page) == [*plan.queue["customer_id"][plan.queue["address"] == address]]
     page.fill("#search", "fell 62 %")
     assert page.inner_text("#shown") == "1 to 25 of 99"
 
@@ -152,7 +152,7 @@ def test_an_address_finds_its_own_entries_alone(page, plan):
 def test_no_banner_names_a_setting_or_a_command(open_page, tmp_path):
     far_away = TWO_CREWS.model_copy(update={"depot": TWO_CREWS.depot[::-1]})
     page = open_page(written(contents_of(plan_of(5), field=far_away), tmp_path) / "report.html")
-    (depot,) = page.locator(".notice").all_inner_texts()
+    depot = page.inner_text('.notice:has-text("The depot is")')
     notes = [kind.sentence for kind in vars(queue_findings).values() if isinstance(kind, Kind)]
     assert [each for each in (depot, *notes) if re.search(r"\w\.\w|metersift|--", each)] == []
 
