@@ -38,7 +38,7 @@ providers._get_local_constants = lambda: providers._local_constants
 SLOW_FIXTURES = {"original", "prefect_server", "training", "database_url", "new_job", "street"}
 SLOW_PLACES = (
     *("cli", "database", "docs/test_manual", "flows", "migrations", "modelling", "pipelines"),
-    *("reports", "routing", "servers", "tracking", "test_api"),
+    *("reports", "routing", "servers", "tracking", "test_api", "web"),
     *("sources/test_intervals", "sources/test_table_spellings", "sources/test_workbooks"),
 )
 # What `make test` leaves to `make test-servers`, with each test's PostgreSQL variant.
