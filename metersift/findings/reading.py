@@ -149,12 +149,17 @@ IMPLAUSIBLE_NAMEPLATE = Kind(
     "Say what it is in, as in {option}.",
 )
 ODD_RATING = IMPLAUSIBLE_NAMEPLATE.variant(
-    sentence="On line {line}, '{column}' is {value}, which may be in MVA among others in kVA.",
-    remedy="If so, write the unit in such cells, as in '{value} MVA'. If all are kVA: {option}.",
+    sentence="On line {line}, '{column}' is {value}, which may be in MVA and not in kVA.",
+    remedy="If all are kVA: {option}; likewise for MVA. Otherwise write the unit in such cells, "
+    "as in '{value} MVA'.",
 )
 UNREAD_UNITS = IMPLAUSIBLE_NAMEPLATE.variant(
     sentence="Column '{column}' is not read, but it may hold the unit of '{figures}'.",
     remedy="If all are in one unit: {option}. Otherwise put each in its cell." + _OR_IGNORE,
+)
+UNREAD_SCALES = UNKNOWN_SCALE.variant(
+    sentence=UNREAD_UNITS.sentence,
+    remedy="If all are in one unit: {option}. Otherwise export a file for each." + _OR_IGNORE,
 )
 NOT_DEGREES = Kind(
     "not_degrees",

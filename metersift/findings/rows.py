@@ -49,6 +49,11 @@ MISSING_OUTCOME = Kind(
     "Rows with a date and no outcome. They are stored, and count once their visit has an outcome.",
     "If no other file gives it, fill it in and send this one again.",
 )
+NO_OUTCOME_COLUMN = MISSING_OUTCOME.variant(
+    severity="info",
+    sentence="The file has money and no outcomes. A row counts once its visit has an outcome.",
+    remedy="",
+)
 AMOUNT_OUT_OF_RANGE = bad_row("amount_out_of_range", "{column} is negative or too large")
 MISSING_AMOUNT = bad_row("missing_amount", "the amount is empty or 0")
 PAYMENT_OUT_OF_RANGE = bad_row(AMOUNT_OUT_OF_RANGE.code, "amount is beyond a million million")

@@ -86,7 +86,8 @@ class RowAccount:
     def _name_rows_without_outcome(self, rows: Rows) -> None:
         blank = np.flatnonzero(rows.typed["outcome"].isna() & rows.verdicts.is_kept)
         if len(blank):
-            finding = kinds.MISSING_OUTCOME()
+            is_left_to_others = "outcome" in rows.layout.fixed
+            finding = (kinds.NO_OUTCOME_COLUMN if is_left_to_others else kinds.MISSING_OUTCOME)()
             self.findings.append(_about(finding, rows, blank, Verdict(finding)))
 
     def _run_suites(self, rows: Rows) -> dict[str, str]:

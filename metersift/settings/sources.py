@@ -16,6 +16,16 @@ from metersift.common.errors import DataRefusedError, UsageError
 from metersift.settings.validation import Section
 from metersift.tables import Table
 
+WithOwnUnit = Literal[
+    "rated_kva",
+    "no_load_loss_w",
+    "load_loss_w",
+    "unmetered_kwh",
+    "amount",
+    "billed_amount",
+    "collected_amount",
+    "cost",
+]
 # What a value of a status, document type, fuel or register column says of its row.
 Meaning = Literal["use", "export", "credit", "cancelled", "skip", "total"]
 
@@ -42,7 +52,7 @@ class Source(Section):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     swap_day_and_month: bool = False
     unit: str | None = None
-    units: dict[Literal["rated_kva", "no_load_loss_w", "load_loss_w", "unmetered_kwh"], str] = {}
+    units: dict[WithOwnUnit, str] = {}
     repeated_rows: Literal["conflict", "sum"] = "conflict"
     outcomes: dict[str, Literal["fraud", "fault", "clean", "no_access", "pending"]] = {}
     meanings: dict[str, dict[str, Meaning]] = {}

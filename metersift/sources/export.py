@@ -103,7 +103,9 @@ class Export:
         for number, batch in enumerate(preview.batches):
             if number >= len(preview.head):
                 self._refuse(preview.settle_notation([batch]))
-            yield preview.cells_of(batch, is_first=number == 0)
+            cells = preview.cells_of(batch, is_first=number == 0)
+            self._refuse(preview.doubts_in(cells))
+            yield cells
 
     def _plain_rows(self, cells: Cells) -> Rows:
         if self.layout.table.is_of_happenings:

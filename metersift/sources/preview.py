@@ -19,7 +19,7 @@ from metersift.sources.bills.column_checks import (
 from metersift.sources.bills.repeated_periods import RepeatedPeriods
 from metersift.sources.bills.reshaping import batch_with_ends, layout_with_ends, span_column
 from metersift.sources.bills.row_kinds import RowKindColumns
-from metersift.sources.doubts import doubts_about
+from metersift.sources.doubts import doubts_about, doubts_about_scale
 from metersift.sources.formats.delimited import open_delimited
 from metersift.sources.formats.grid import Batch, Grid, batch_of_rows
 from metersift.sources.formats.parquet import open_parquet
@@ -41,10 +41,11 @@ from metersift.sources.values.money import unclear_scales
 from metersift.sources.values.notation import (
     energy_columns,
     is_units_row,
-    own_units,
     settle_notation,
     stated_unit,
+    with_own_units,
 )
+from metersift.sources.values.outcomes import with_outcome_left_blank
 from metersift.tables import Table
 
 _OPENERS = {
@@ -94,8 +95,10 @@ class Preview:
             self.layout = self.layout.without("timestamp", *unused)
         else:
             self.layout = with_unnamed_coordinates(self.layout, self.head[0])
-        hours, units = self._interval_hours(), own_units(self.head[0], self.layout)
-        self.notation = replace(self.notation, own_units=units, interval_hours=hours)
+            self.layout = with_outcome_left_blank(self.layout, self.head[0])
+        hours = self._interval_hours()
+        self.notation = replace(self.notation, interval_hours=hours)
+        self.notation = with_own_units(self.notation, self.head[0], self.layout)
         unit = stated_unit(self.head[0], self.layout, self.grid.titles, may_be_power=hours > 0)
         if isinstance(unit, Problem):
             self.problems.append(unit)
@@ -126,6 +129,12 @@ class Preview:
             spacing if self.layout.table.is_metered else None,
         )
         return problems
+
+    def doubts_in(self, cells: Cells) -> list[Problem]:
+        """What a batch leaves in doubt that the first rows did not show. It passes no verdict."""
+        if cells.batch is self.head[0] and len(cells.batch.lines) <= _FIRST_ROWS:
+            return []
+        return list(dict.fromkeys(doubts_about_scale(cells.take(slice(None)))))
 
     def cells_of(self, batch: Batch, is_first: bool) -> Cells:
         """A batch's cells, with a verdict on the rows that are not data."""

@@ -1,5 +1,6 @@
 """A scale, a sign or a mark beside the figures is applied, or stops the file until settled."""
 
+import pandas as pd
 import pytest
 
 from metersift.sources.problems import UnreadableFileError
@@ -120,3 +121,77 @@ def test_an_inactive_row_stops_the_file_until_it_is_said_whether_it_counts(read,
 
 def test_an_alarm_that_is_over_is_kept(read):
     assert len(read("customer,date,kind,Active\nA,2025-04-20,tamper,0", "events")) == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "unit", "amount"),
+    [
+        ("Unit", "cents", "cents", 5.07),
+        ("Moneda", "miles de pesos", "thousands", 507_000),
+        ("Scale", "1000", "thousands", 507_000),
+        ("Basis", "Rs lakhs", "lakhs", 507e5),
+    ],
+)
+def test_a_money_scale_in_a_column_of_its_own_stops_the_file(read, header, cell, unit, amount):
+    content = f"account,date,Amount,{header}\nA,2025-04-20,507,{cell}"
+    with pytest.raises(UnreadableFileError, match=f"units.amount={unit}"):
+        read(content, "payments")
+    assert read(content, "payments", units={"amount": unit})[0]["amount"] == amount
+    assert read(content, "payments", ignore=[header])[0]["amount"] == 507
+
+
+def test_a_money_scale_is_seen_above_and_under_the_header_but_not_in_a_name(read):
+    with pytest.raises(UnreadableFileError, match="whole currency"):
+        read("Unit: cents\naccount,date,Amount\nA,2025-04-20,507", "payments")
+    assert read("account,date,Amount\n,,cents\nA,2025-04-20,507", "payments")[0]["amount"] == 5.07
+    named = "account,date,Amount,Payer,Currency\nA,2025-04-20,507,Pence,USD\nB,2025-04-20,9,Li,USD"
+    assert [row["amount"] for row in read(named, "payments")] == [507, 9]
+
+
+@pytest.mark.parametrize(
+    "ratings", [("", 5), ("", 20, 40, 63), ("", 10, 250, 400), ("T0", 40, 250, 400)]
+)
+def test_a_bare_rating_that_may_be_in_mva_stops_the_file(read, ratings):
+    parent, *figures = ratings
+    rows = [f"T{at},transformer,{parent if at else ''},{x}" for at, x in enumerate(figures)]
+    content = "\n".join(["asset,kind,parent,rating", *rows])
+    with pytest.raises(UnreadableFileError, match=r"line 2.*may be in MVA"):
+        read(content, "network")
+    assert read(content, "network", units={"rated_kva": "MVA"})[0]["rated_kva"] == 1e3 * figures[0]
+    assert read(content.replace("rating", "kVA"), "network")[0]["rated_kva"] == figures[0]
+
+
+def test_pole_transformers_among_larger_ones_raise_no_question(read):
+    rows = read("asset,kind,rating\nT1,transformer,25\nT2,transformer,250", "network")
+    assert [row["rated_kva"] for row in rows] == [25, 250]
+
+
+@pytest.mark.parametrize(
+    ("table", "header", "usual", "last", "option"),
+    [
+        ("network", "asset,kind,kVA", "transformer,250", "transformer,0.4", "units.rated_kva"),
+        ("supply", "Feeder,Month,kWh,MF", "2025-04,250,1", "2025-04,250,4", "kwh_times=MF"),
+        (
+            "payments",
+            "account,date,Amount,Unit",
+            "2025-04-20,7,USD",
+            "2025-04-20,7,cents",
+            "=cents",
+        ),
+    ],
+)
+def test_a_scale_that_first_differs_on_the_last_line_stops_the_file(
+    read, table, header, usual, last, option
+):
+    lines = [header, *(f"A{number},{usual}" for number in range(20_001)), f"Z,{last}"]
+    with pytest.raises(UnreadableFileError, match=option):
+        read("\n".join(lines), table)
+
+
+def test_finances_file_needs_no_outcome_unless_a_column_may_hold_one(read):
+    content = "account,visit date,amount collected,{}\nA,2025-04-20,507,{}"
+    (row,) = read(content.format("Invoice", "F-1"), "inspections")
+    assert (row["collected_amount"], pd.isna(row["outcome"])) == (507, True)
+    for header, cell in (("Status", "tampered"), ("Final verdict", "X7"), ("Seals", "cut")):
+        with pytest.raises(UnreadableFileError, match="outcome"):
+            read(content.format(header, cell), "inspections")

@@ -354,6 +354,7 @@ def test_times_near_midnight_in_utc_ask_for_a_zone(opened):
 
 SOUND = {"text": "A1", "date": "2025-04-02", "number": "1", "flag": "no"}
 SOUND_OF = {"outcome": "clean", "kind": "feeder", "direction": "import", "period_end": "2025-05-02"}
+SOUND_OF["rated_kva"] = "5000"
 
 
 @pytest.mark.parametrize("table", DECLARATIONS.values(), ids=DECLARATIONS)

@@ -1,15 +1,16 @@
-"""What the values in a file's first rows leave in doubt.
+"""What the values in a file leave in doubt.
 
-Each check takes those rows, and yields the problems that keep the file from being read.
+Each check takes some rows, and yields the problems that keep the file from being read.
 """
 
 from collections.abc import Iterator
 
 from metersift.findings import reading
 from metersift.sources.doubts.columns import holds_figures
-from metersift.sources.doubts.energy import doubts_about_energy
+from metersift.sources.doubts.energy import doubts_about_energy, doubts_about_ratios
 from metersift.sources.doubts.happenings import doubts_about_happenings
-from metersift.sources.doubts.records import doubts_about_records
+from metersift.sources.doubts.records import doubts_about_records, odd_ratings
+from metersift.sources.doubts.units import unread_units
 from metersift.sources.headers.assets import level_named
 from metersift.sources.headers.problems import unread_column
 from metersift.sources.problems import Problem
@@ -19,6 +20,7 @@ from metersift.sources.words import any_of, plain
 
 
 def doubts_about(cells: Cells) -> Iterator[Problem]:
+    """All the checks, for a file's first rows."""
     table = cells.layout.table
     yield from _unread_by_their_words(cells)
     if table.is_metered:
@@ -27,7 +29,17 @@ def doubts_about(cells: Cells) -> Iterator[Problem]:
         yield from (doubts_about_happenings if table.is_of_happenings else doubts_about_records)(
             cells
         )
+        yield from unread_units(cells)
         yield from _days_in_no_zone(cells)
+
+
+def doubts_about_scale(cells: Cells) -> Iterator[Problem]:
+    """For every batch: a unit, a rating or a multiplier may first differ on a file's last line."""
+    yield from unread_units(cells)
+    if cells.layout.table.is_metered:
+        yield from doubts_about_ratios(cells)
+    elif cells.layout.table.name == "network":
+        yield from odd_ratings(cells)
 
 
 def _unread_by_their_words(cells: Cells) -> Iterator[Problem]:

@@ -29,9 +29,14 @@ _A_FRACTION = r"\d+ ?[/:] ?(?:1|5|1[012]\d)"
 
 
 def doubts_about_energy(cells: Cells) -> Iterator[Problem]:
-    yield from _ratios_beside_a_multiplier(cells)
     if cells.layout.table.name == "supply":
         yield from _second_energies(cells)
+    yield from doubts_about_ratios(cells)
+
+
+def doubts_about_ratios(cells: Cells) -> Iterator[Problem]:
+    yield from _ratios_beside_a_multiplier(cells)
+    if cells.layout.table.name == "supply":
         yield from _unread_ratios(cells)
         yield from _energy_not_multiplied(cells)
         yield from _multiplier_without_registers(cells)

@@ -14,7 +14,7 @@ from metersift.sources.headers.problems import unread_column
 from metersift.sources.problems import Problem, column_option, ignore_option
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import read_column
-from metersift.sources.values.outcomes import outcome_words
+from metersift.sources.values.outcomes import A_RESULT, outcome_words
 from metersift.sources.words import FLAGS, NO_VALUE, any_of, header_words, plain
 from metersift.tables.declaration import NOTE
 
@@ -27,7 +27,6 @@ _NOT_A_RESULT = any_of(
     riesgo, risco, alarm\w*, intact\w*"""
 )
 _A_NOTE = any_of(NOTE.headers)
-_A_RESULT = any_of("result, outcome, resultado, verdict, conclusion, dictamen, conclusao")
 _WHY_VISITED = any_of(
     """reasons?, motivo, source, origen, origem, trigger, campaign, campana, campanha,
     (?:inspection|visit|order) type, tipo (?:de )?(?:inspeccion|inspecao|visita|orden|ordem)"""
@@ -93,7 +92,7 @@ def _second_outcomes(cells: Cells) -> Iterator[Problem]:
         ):
             continue  # Among names, 'Falla' is a name.
         clean = {
-            word for word, each in words.items() if each == "clean" and _A_RESULT.search(header)
+            word for word, each in words.items() if each == "clean" and A_RESULT.search(header)
         }
         for is_at_odds, of_loss, of_none in (
             (is_clean & matching(column, losses.__contains__), name, title),

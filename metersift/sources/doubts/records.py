@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from metersift.common.arrays import Array
 from metersift.findings import reading
 from metersift.settings.sources import setting
 from metersift.sources.doubts.columns import kept_texts
@@ -15,19 +16,18 @@ from metersift.sources.problems import Problem, ignore_option
 from metersift.sources.values.cells import Cells, matching
 from metersift.sources.values.conversion import read_column
 from metersift.sources.values.coordinates import LARGEST_DEGREES, hemisphere_columns
-from metersift.sources.values.quantities import SCALES
 from metersift.sources.words import NO_VALUE, plain
 
 # No distribution transformer is smaller, or loses a share of its rating outside these.
 _LEAST_KVA, _LOSS_SHARES = 3, (1e-4, 0.1)
-_LEAST_FEEDER_KVA = 100
+# A smaller figure may be in MVA. No feeder has so few kVA, and few transformers have under 15.
+_MOST_MVA, _LEAST_USUAL_KVA = 100, 15
 
 
 def doubts_about_records(cells: Cells) -> Iterator[Problem]:
     if cells.layout.table.name == "network":
         yield from _assets_of_another_level(cells)
-        yield from _unread_units(cells)
-        yield from list(_nameplates(cells)) or _odd_ratings(cells)
+        yield from list(_nameplates(cells)) or odd_ratings(cells)
     yield from _coordinates(cells)
     yield from _unread_hemispheres(cells)
 
@@ -44,23 +44,6 @@ def _assets_of_another_level(cells: Cells) -> Iterator[Problem]:
     if others and (others == kinds or is_shared or has_other_ids):
         finding = reading.ASSETS_OF_ANOTHER_KIND(column=title, kind=min(others))
         yield Problem(finding, title, "columns.asset_id", tuple(filter(None, layout.header)))
-
-
-def _unread_units(cells: Cells) -> Iterator[Problem]:
-    """A column of units beside the nameplate, unless it names only the one that is assumed."""
-    layout = cells.layout
-    for ours, assumed in cells.notation.own_units.items():
-        scales = SCALES[str(layout.table.columns[ours].quantity)]
-        for at in () if ours in layout.source.units else layout.unaccounted:
-            name, units = layout.header[at], set(kept_texts(cells, at).str.lower())
-            if units <= scales.keys() and (others := sorted(units - {assumed})):
-                finding = reading.UNREAD_UNITS(
-                    column=name,
-                    figures=layout.title(ours),
-                    option=setting(f"units.{ours}", others[0]),
-                    ignore_option=ignore_option(layout.source, name),
-                )
-                yield Problem(finding, name, f"units.{ours}")
 
 
 def _nameplates(cells: Cells) -> Iterator[Problem]:
@@ -87,23 +70,36 @@ def _nameplates(cells: Cells) -> Iterator[Problem]:
         yield Problem(finding, title, f"units.{ours}")
 
 
-def _odd_ratings(cells: Cells) -> Iterator[Problem]:
-    """Among larger ratings, a bare figure too small for its kind of asset or for its losses."""
+def odd_ratings(cells: Cells) -> Iterator[Problem]:
+    """A bare figure that is taken for kVA, and is too small for its asset or for its losses."""
     layout, title = cells.layout, cells.layout.title("rated_kva")
     if cells.notation.own_units.get("rated_kva") != "kva" or "rated_kva" in layout.source.units:
         return
     kva, written = read_column(cells, "rated_kva"), as_text(cells.raw("rated_kva"))
     is_transformer = np.asarray(read_column(cells, "kind") == "transformer")
-    is_small = kva < np.where(is_transformer, _LEAST_KVA, _LEAST_FEEDER_KVA)
+    is_small = kva < np.where(is_transformer, _LEAST_KVA, _MOST_MVA)
+    has_losses = np.zeros(len(kva), bool)
     for ours in filter(layout.has, ("no_load_loss_w", "load_loss_w")):
-        is_small |= read_column(cells, ours) > kva * 1000 * _LOSS_SHARES[1]
-    is_small &= (kva > 0) & (kva < pd.Series(kva).max())
+        watts = read_column(cells, ours)
+        is_small |= watts > kva * 1000 * _LOSS_SHARES[1]
+        has_losses |= watts > 0
+    if "rated_kva" in cells.notation.assumed_units:
+        is_small |= _may_be_in_mva(cells, kva) & ~has_losses
+    is_small &= kva > 0
     has_unit = matching(written, lambda text: text.endswith("va"))
     if (is_odd := is_small & ~has_unit & cells.verdicts.is_kept).any():
         line, value = cells.batch.lines[is_odd][0], f"{kva[is_odd][0]:g}"
         option = setting("units.rated_kva", "kVA")
         finding = reading.ODD_RATING(column=title, line=line, value=value, option=option)
         yield Problem(finding, title, "units.rated_kva")
+
+
+def _may_be_in_mva(cells: Cells, kva: Array) -> Array:
+    """Poles have 25 kVA and stations 25 MVA: such a figure is doubted unless it fits a pole."""
+    parents = read_column(cells, "parent_id") if cells.layout.has("parent_id") else []
+    feeds_others = pd.Series(read_column(cells, "asset_id")).isin(parents).to_numpy()
+    is_among_kva = (kva >= _MOST_MVA).any()
+    return np.asarray(kva < np.where(feeds_others | ~is_among_kva, _MOST_MVA, _LEAST_USUAL_KVA))
 
 
 def _unread_hemispheres(cells: Cells) -> Iterator[Problem]:

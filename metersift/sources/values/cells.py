@@ -49,12 +49,14 @@ class Notation:
 
     Attributes:
         own_units: By our column, for those that do not go by the file's `unit` of energy.
+        assumed_units: The columns among those whose unit neither the file nor an option names.
     """
 
     decimal: str | None
     date_order: str | None
     unit: str = "kwh"
     own_units: Mapping[str, str] = field(default_factory=dict)
+    assumed_units: frozenset[str] = frozenset()
     interval_hours: float = 0
 
     @property

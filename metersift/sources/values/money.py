@@ -1,7 +1,7 @@
 """Money that a file gives in cents or in thousands. It is stored in whole currency."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from metersift.findings import reading
 from metersift.sources.headers.layout import Layout
@@ -23,7 +23,12 @@ _MAY_BE_A_SCALE = any_of(
     100+, \d 000, 10 ?[2369]"""
 )
 _WHOLE_AND_CENTS = re.compile(rf"\b(?:and|y|e|dollars|rs|rupees) {_SPELLINGS['cents'].pattern}")
-_SCALE_IN_A_TITLE = re.compile(rf"\b(?:in|en|em) (?:\w+ )?(?:{_A_SCALE}|mil(?:es)?\b)")
+_OF_UNITS = any_of(
+    "units?, uom, scale, denomination, currency, unidad(?:es?)?, escala, moneda, moeda"
+)
+_SCALE_IN_A_TITLE = re.compile(
+    rf"(?:\b(?:in|en|em)|{_OF_UNITS.pattern}) (?:\w+ )?(?:{_A_SCALE}|mil(?:es)?\b)"
+)
 
 
 def money_columns(layout: Layout) -> list[str]:
@@ -38,12 +43,21 @@ def scale_named(text: str) -> str | None:
     return named[0] if len(named) == 1 and not _WHOLE_AND_CENTS.search(words) else None
 
 
+def scales_in_column(header: str, values: Collection[str]) -> set[str]:
+    """The scales that a column's values name. Among names or notes, 'Pence' names none."""
+    scales = {scale_named(text) for text in values}
+    is_of_units = _OF_UNITS.search(header_words(header))
+    if is_of_units and any(re.fullmatch(r"k|mil|miles|1 ?000", plain(text)) for text in values):
+        scales.add("thousands")
+    return {each for each in scales if each} if is_of_units or None not in scales else set()
+
+
 def unclear_scales(layout: Layout, titles: Sequence[str]) -> Iterator[Problem]:
     """A header that hints at a scale, or a title above that names one for any of the columns."""
     scaled_titles = [text for text in titles if _SCALE_IN_A_TITLE.search(plain(text))]
     for ours in money_columns(layout):
         name, words = layout.title(ours), header_words(layout.title(ours))
-        if ours in layout.source.columns or scale_named(name):
+        if ours in layout.source.columns or ours in layout.source.units or scale_named(name):
             continue
         is_hinted = _MAY_BE_A_SCALE.search(words) or re.search(_A_SCALE, words)
         for text in [name] if is_hinted else scaled_titles[:1]:

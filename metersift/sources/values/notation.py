@@ -24,7 +24,8 @@ _OTHER_UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|[kmµ°]?(v|a|w|va|m2?|c|%|°)|deg(rees)?|grados|graus|[-$€£]"
 )
 
-_WITH_OWN_UNITS = ("rated_kva", "no_load_loss_w", "load_loss_w", "unmetered_kwh")
+_USUAL_UNITS = {"rated_kva": "kva", "no_load_loss_w": "w", "load_loss_w": "w"}
+_WITH_OWN_UNITS = (*_USUAL_UNITS, "unmetered_kwh")
 # In a header of energy, these change its figures in a way that `unit_named` does not know.
 _UNKNOWN_SCALE = re.compile(
     r"(?i)(?:\bx|[×*]) ?10|10\^|[(\[](?:10{2,}\b|w[)\]]|a[)\]])|'000|\b(?:crores?|lakhs?|miles"
@@ -52,28 +53,31 @@ def is_units_row(first: Batch, layout: Layout) -> bool:
     scaled = [at for ours in _WITH_OWN_UNITS for at in layout.positions(ours) if at in row]
     if any(unit_named(row[at]) or _OTHER_UNIT.fullmatch(row[at]) for at in scaled):
         return True
+    money = [at for ours in money_columns(layout) for at in layout.positions(ours) if at in row]
+    if any(scale_named(row[at]) for at in money):
+        return True
     id_at = layout.columns.get(layout.table.id_column, (0,))[0]
     has_id = id_at in row and not re.fullmatch(r"-|[(\[].*[)\]]", row[id_at])
     return not has_id and any(unit_named(text) or _OTHER_UNIT.fullmatch(text) for text in row)
 
 
-def own_units(first: Batch, layout: Layout) -> dict[str, str]:
+def with_own_units(notation: Notation, first: Batch, layout: Layout) -> Notation:
     """For a nameplate, unmetered use or money: the unit in an option, or in or under the header."""
     found, options = {}, {str(ours): unit for ours, unit in layout.source.units.items()}
-    for ours in filter(layout.has, _WITH_OWN_UNITS):
-        scales = SCALES[str(layout.table.columns[ours].quantity)]
+    for ours in (*filter(layout.has, _WITH_OWN_UNITS), *money_columns(layout)):
+        quantity = str(layout.table.columns[ours].quantity)
+        scales, labels = SCALES[quantity], _labels(first, layout, ours)
         if plain(stated := options.get(ours, "")) not in ("", *scales):
             raise UsageError(f"'{stated}' is not a unit of {ours}.", f"Use {', '.join(scales)}.")
         # The last word of a header is its unit: 'rated_kva (MVA)'.
-        texts = (stated, *_labels(first, layout, ours))
-        places = (with_plain_units(text).split()[::-1] for text in texts)
-        named = [word for words in places for word in words if word in scales]
-        if named or ours != "unmetered_kwh":
-            found[ours] = [*named, *scales][0]
-    for ours in money_columns(layout):
-        if scale := scale_named(" ".join(_labels(first, layout, ours))):
-            found[ours] = scale
-    return found
+        words = (word for text in labels for word in with_plain_units(text).split()[::-1])
+        named = next(filter(scales.__contains__, words), None)
+        if unit := plain(stated) or (
+            scale_named(" ".join(labels)) if quantity == "money" else named
+        ):
+            found[ours] = unit
+    assumed = {o: unit for o, unit in _USUAL_UNITS.items() if layout.has(o) and o not in found}
+    return replace(notation, own_units=found | assumed, assumed_units=frozenset(assumed))
 
 
 def _labels(first: Batch, layout: Layout, ours: str) -> list[str]:

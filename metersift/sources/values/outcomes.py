@@ -1,16 +1,22 @@
-"""What a visit found, where a form says it in several words or in two columns."""
+"""What a visit found, where a form says it in several words or in two columns, or not at all."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from metersift.findings import reading
 from metersift.settings.sources import Source
-from metersift.sources.formats.grid import as_text
+from metersift.sources.formats.grid import Batch, as_text, has_few_values
+from metersift.sources.headers.layout import Layout
 from metersift.sources.values.cells import Cells
-from metersift.sources.words import CHOICES, FLAGS, any_of, plain
+from metersift.sources.values.money import money_columns
+from metersift.sources.words import CHOICES, FLAGS, any_of, header_words, plain
+
+A_RESULT = any_of("result, outcome, resultado, verdict, conclusion, dictamen, conclusao")
+_SEEN_AT_THE_METER = ("finding", "is_fraud", "meter_read", "seals", "connections_removed")
 
 
 def outcome_words(texts: Iterable[str], source: Source) -> dict[str, str]:
@@ -25,6 +31,20 @@ def outcome_words(texts: Iterable[str], source: Source) -> dict[str, str]:
         if found and set(a_loss.sub("", words).split()) <= {"and", "y", "e"}:
             known[words] = "fraud" if "fraud" in found else "fault"
     return known
+
+
+def with_outcome_left_blank(layout: Layout, first: Batch) -> Layout:
+    """Finance's file adds money to visits, and needs no outcome unless a column may hold one."""
+    is_from_the_field = any(map(layout.has, _SEEN_AT_THE_METER))
+    if not layout.is_open("outcome") or not money_columns(layout) or is_from_the_field:
+        return layout
+    for at in layout.unaccounted:
+        column = first.cells[at]
+        texts = as_text(column).cat.categories if has_few_values(column) else []
+        outcomes = outcome_words(texts, layout.source).keys() - FLAGS["is_fraud"].keys()
+        if A_RESULT.search(header_words(layout.header[at])) or outcomes & set(map(plain, texts)):
+            return layout
+    return replace(layout, fixed=layout.fixed | {"outcome": "@text:"})
 
 
 def read_outcomes(cells: Cells) -> pd.Series:

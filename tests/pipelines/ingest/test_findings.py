@@ -74,6 +74,9 @@ CASES = {
     rows.BAD_LATITUDE: file("customers", "customer_id,latitude,longitude", "00001,91,10"),
     rows.BAD_LONGITUDE: file("customers", "customer_id,latitude,longitude", "00001,10,181"),
     rows.MISSING_OUTCOME: visit("2025-03-03,", ""),
+    rows.NO_OUTCOME_COLUMN: file(
+        "inspections", "customer_id,inspected_on,collected_amount", "00001,2025-03-03,50"
+    ),
     rows.AMOUNT_OUT_OF_RANGE: visit("2025-03-03,fraud,-5", ",cost"),
     rows.MISSING_AMOUNT: file("payments", "customer_id,paid_on,amount", "00001,2025-03-03,0"),
     rows.PAYMENT_OUT_OF_RANGE: file("payments", "id,paid_on,amount", "00001,2025-03-03,1e13"),
