@@ -14,7 +14,7 @@ from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import FlowRun
 from prefect.states import Cancelled, Crashed
 
-from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.errors import DataRefusedError, MetersiftError
 from metersift.pipelines.erase.discretion import discreet_error
 from metersift.settings import Settings, load_settings
 from metersift.settings.operations import NotifySettings
@@ -56,14 +56,8 @@ def whom_to_tell(root: Path, overrides: Sequence[str] | None) -> NotifySettings:
         return NotifySettings.model_validate_json(served) if served else load_settings().notify
 
 
-def message_of(command: str, error: Exception) -> str:
-    """Outside a campaign, key=value is a setting and not a condition, so it may be shown."""
-    is_of_settings = command != "campaign" and isinstance(error, UsageError)
-    return str(error) if is_of_settings else discreet_error(error)
-
-
 def record_of(command: str, error: Exception) -> RunRecord:
-    is_refusal, message = isinstance(error, DataRefusedError), message_of(command, error)
+    is_refusal, message = isinstance(error, DataRefusedError), discreet_error(error)
     return RunRecord(command=command, state="refused" if is_refusal else "failed", message=message)
 
 

@@ -10,10 +10,10 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import flow_run
 from prefect.states import Completed, Failed
 
-from metersift.common.errors import DataRefusedError, MetersiftError
-from metersift.pipelines.erase.discretion import discreet_condition
+from metersift.common.errors import DataRefusedError, MetersiftError, without_private
+from metersift.pipelines.erase.discretion import discreet_error, marked_condition
 from metersift.tasks.console import run_name, start_headlines
-from metersift.tasks.failures import message_of, report_interruption
+from metersift.tasks.failures import report_interruption
 from metersift.tasks.job import is_deployed
 
 Parameters = ParamSpec("Parameters")
@@ -36,7 +36,7 @@ class _DiscreetFlow(Flow[Parameters, Value]):
 
 
 def _discreet(parameters: dict[str, Any]) -> dict[str, Any]:
-    where = [discreet_condition(each) for each in parameters.get("where") or ()]
+    where = [without_private(marked_condition(each)) for each in parameters.get("where") or ()]
     return parameters | {"where": where} if where else parameters
 
 
@@ -54,7 +54,7 @@ def job_flow(function: Callable[Parameters, Value]) -> Flow[Parameters, Value]:
             result = function(*args, **kwargs)
             return Completed(message=" ".join(headlines) or None, data=result)
         except Exception as error:
-            message = f"{message_of(function.__name__, error)} {_from_the_form(error)}".strip()
+            message = f"{discreet_error(error)} {_from_the_form(error)}".strip()
             where = [] if isinstance(error, MetersiftError) else format_tb(error.__traceback__)
             get_run_logger().error("%s", "\n".join([message, *where]))
             return Failed(message=message, data=error)

@@ -1,6 +1,11 @@
-"""Expected failures. Each names its cause and remedy, and carries the command's exit status."""
+"""Expected failures. Each names its cause and remedy, and carries the command's exit status.
+
+Whatever a message takes from a customer's data goes through `private`, and so do the words of a
+library that was handed such data. The terminal shows them; logs, Prefect and alerts do not.
+"""
 
 import difflib
+import re
 from collections.abc import Iterable
 
 
@@ -36,11 +41,23 @@ class TrackingError(MetersiftError):
     """MLflow could not be reached or written to. Trying again may help."""
 
 
-def did_you_mean(word: str, choices: Iterable[str]) -> str:
+def private(text: object) -> str:
+    """The text between « and », the marks by which `without_private` finds it in any message."""
+    return "«" + str(text).replace("»", '"') + "»"
+
+
+def without_private(message: str) -> str:
+    return re.sub("«[^»]*»?", "(not shown)", message)
+
+
+def did_you_mean(word: str, choices: Iterable[str], are_private: bool = False) -> str:
     """The nearest choice as a question, or all of them where none is near."""
     known = sorted(choices)
     nearest = difflib.get_close_matches(word, known, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(known)}."
+    if nearest:
+        return f"Did you mean '{nearest[0]}'?"
+    listed = ", ".join(known)
+    return f"Choose from: {private(listed) if are_private else listed}."
 
 
 def require_alone(option: str, **others: object) -> None:

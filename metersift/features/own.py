@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array, dates_of, days_of, first_day_of
-from metersift.common.errors import MetersiftError, UsageError
+from metersift.common.errors import MetersiftError, UsageError, private
 from metersift.common.months import Month
 from metersift.features.columns import OWN
 from metersift.features.folder_import import importable_name
@@ -95,7 +95,8 @@ def _called(name: str, function: Callable[[Known], object], known: Known) -> pd.
         result = function(known)
     except Exception as error:
         raise MetersiftError(
-            f"The feature function {name} failed: {error!r}.", "Correct it and run again."
+            f"The feature function {name} failed: {type(error).__name__} {private(error)}.",
+            "Correct it and run again.",
         ) from error
     if isinstance(result, pd.Series):
         result = result.to_frame(function.__name__)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, ParamSpec, TypeVar
 from urllib.parse import quote
 
-from metersift.common.errors import MetersiftError
+from metersift.common.errors import MetersiftError, without_private
 from metersift.common.loading import loading_libraries
 from metersift.common.parallel import Mapper, in_turn
 from metersift.migrations import upgraded
@@ -172,7 +172,8 @@ def reading(root: Path, overrides: Sequence[str] = (), create: bool = False) -> 
             with _alone(Job(workspace, settings)):
                 pass
         except (MetersiftError, OSError) as error:
-            log.warning("An earlier command's work could not be finished. %s", error)
+            cause = without_private(str(error))
+            log.warning("An earlier command's work could not be finished. %s", cause)
     return job
 
 

@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from metersift.common.errors import DataRefusedError, MetersiftError, is_disk_full
+from metersift.common.errors import DataRefusedError, MetersiftError, is_disk_full, private
 from metersift.findings import Finding, reading
 from metersift.settings.sources import Limits, Source, setting
 from metersift.sources.bills.conversion import convert_bills
@@ -162,5 +162,6 @@ def _naming_the_file(path: Path) -> Iterator[None]:
         if is_disk_full(error):
             raise
         raise DataRefusedError(
-            f"{path.name} is damaged, or not what its extension says ({error}).", "Export it again."
+            f"{path.name} is damaged, or not what its extension says: {private(error)}.",
+            "Export it again.",
         ) from None

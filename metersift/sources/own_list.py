@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metersift.common.errors import DataRefusedError
+from metersift.common.errors import DataRefusedError, private
 from metersift.common.months import Month
 from metersift.settings.sources import Limits, Source, require_file
 from metersift.sources.export import Export
@@ -33,7 +33,7 @@ def read_own_list(path: Path, source: Source, limits: Limits) -> pd.DataFrame:
             if verdict.is_bad:
                 line = rows.typed["line"][rows.verdicts.kind_of_row == number].iloc[0]
                 raise DataRefusedError(
-                    f"{path.name}, line {line}: {verdict.finding.reason}.", "Mend it."
+                    f"{path.name}, line {line}: {private(verdict.finding.reason)}.", "Mend it."
                 )
         batches.append(rows.typed[rows.verdicts.is_kept])
     listed = pd.concat(batches).dropna(subset="customer_id").set_index("line")
@@ -80,7 +80,7 @@ def _optional(
     values = pd.Series(np.array([*read(cells), np.nan])[cells.cat.codes], listed.index)
     if len(unread := cells[cells.notna() & values.isna()]):
         raise DataRefusedError(
-            f"{path.name}, line {unread.index[0]}: '{unread.iloc[0]}' in column '{header}' "
+            f"{path.name}, line {unread.index[0]}: {private(unread.iloc[0])} in column '{header}' "
             f"is not a {noun}.",
             "Mend it, or leave the column out.",
         )

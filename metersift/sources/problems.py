@@ -35,7 +35,7 @@ class UnreadableFileError(DataRefusedError):
     def __init__(
         self, problems: Sequence[Problem], header: Sequence[str] = (), file_name: str = ""
     ) -> None:
-        self.problems, self.header = tuple(problems), tuple(header)
+        self.problems, self.header, self.file_name = tuple(problems), tuple(header), file_name
         prefix = f"{file_name}: " if file_name else ""
         findings = [problem.finding for problem in problems]
         if len(problems) == 1:

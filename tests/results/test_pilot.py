@@ -91,7 +91,7 @@ def test_a_list_is_read_from_a_workbook_of_numbers_and_dates(tmp_path, settings)
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("customer_id,rank\n1,1\n2,high\n", "line 3: 'high' in column 'rank'"),
+        ("customer_id,rank\n1,1\n2,high\n", "line 3: «high» in column 'rank'"),
         ("customer_id,month\n1,01/05/2025\n", "the day or the month first"),
     ],
 )

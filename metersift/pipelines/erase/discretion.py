@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.errors import DataRefusedError, MetersiftError, private, without_private
 from metersift.findings import Finding
 from metersift.findings.registry import DECLARATIONS
+from metersift.sources.problems import Problem, UnreadableFileError
 
 # The blanks in a finding's sentence that are filled from a file's cells. A header may be a row.
 _CELLS = re.compile(r"\{(values?|words|unknown|unit|header)\}")
@@ -14,8 +15,9 @@ _QUOTING = [kind for kind in DECLARATIONS if _CELLS.search(kind.sentence)]
 _IN_MESSAGE = {kind.code for kind in _QUOTING}
 _IN_REMEDY = {kind.code for kind in _QUOTING if "option}" in kind.remedy}
 # The columns by which a campaign names groups of customers. Any other may name a person.
-_GROUPS = "zone|tariff|property.type|is.active|transformer|feeder|substation"
-_PERSONAL_CONDITION = re.compile(rf"(?is)\b(?!(?:{_GROUPS})\s*=)(\w+)\s*=.*")
+_OF_A_GROUP = re.compile(
+    r"(?i)\s*(zone|tariff|property.type|is.active|transformer|feeder|substation)\s*"
+)
 
 
 class QuotingRefusalError(DataRefusedError):
@@ -36,22 +38,28 @@ def discreet_findings(findings: Sequence[Finding]) -> list[Finding]:
             remedy="" if each.code in _IN_REMEDY else each.remedy,
         )
         if any(words in each.message for words in quoted)
-        else each
+        else replace(
+            each, message=without_private(each.message), remedy=without_private(each.remedy)
+        )
         for each in findings
     ]
 
 
-def discreet_condition(text: str) -> str:
-    """Cut off at the value of a campaign's first condition that may name a person."""
-    return _PERSONAL_CONDITION.sub(r"\1=(not shown)", text)
+def marked_condition(condition: str) -> str:
+    """A campaign's column=value, with the value `private` if it may name a person."""
+    column, _, value = condition.partition("=")
+    if _OF_A_GROUP.fullmatch(column):
+        return condition
+    return f"{column}={private(value)}" if value else private(condition)
 
 
 def discreet_error(error: BaseException) -> str:
     """An unforeseen error goes by its kind alone: a KeyError's text, for one, is the key."""
     if isinstance(error, QuotingRefusalError):
         return f"{error.discreet_cause} {error.remedy}"
-    if isinstance(error, UsageError):
-        return discreet_condition(str(error))
+    if isinstance(error, UnreadableFileError):
+        findings = discreet_findings([each.finding for each in error.problems])
+        error = UnreadableFileError([*map(Problem, findings)], file_name=error.file_name)
     if isinstance(error, (MetersiftError, OSError)):
-        return str(error)
+        return without_private(str(error))
     return f"An unforeseen {type(error).__name__}. The command shows it whole in a terminal."

@@ -6,7 +6,7 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import Any
 
-from metersift.common.errors import DataRefusedError, UsageError, did_you_mean
+from metersift.common.errors import DataRefusedError, UsageError, did_you_mean, private
 from metersift.pipelines.job import Job, log
 from metersift.settings import Settings
 from metersift.settings.sources import Fetch, Mark, Source, Upload
@@ -105,9 +105,10 @@ def _with_marks(
         value = row[at]
         if not isinstance(value, UnreadableDate):
             if not (Mark.can_hold(value) and _is_comparable(value, other)):
+                held = "nothing" if value is None else private(value)
                 raise DataRefusedError(
-                    f"A row of source '{name}' has {'nothing' if value is None else repr(value)} "
-                    f"in {source.new_by}, so there is no telling whether it is new.",
+                    f"A row of source '{name}' has {held} in {source.new_by}, so there is no "
+                    "telling whether it is new.",
                     "Nothing was stored. Make the query give every row the same kind of number, "
                     "date or text there, with COALESCE or CAST.",
                 )

@@ -9,6 +9,7 @@ from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.features.customers import CustomerRecords
 from metersift.fieldwork.campaigns import Campaign, Membership
+from metersift.pipelines.erase.discretion import marked_condition
 from metersift.pipelines.job import Job
 from metersift.settings import Settings
 from metersift.store.dataset import Dataset
@@ -34,7 +35,7 @@ def require_free_name(campaign: Campaign, published: Manifest | None) -> None:
     if published and was and was.values_by_column != campaign.values_by_column:
         raise UsageError(
             f"The campaign '{campaign.name}' of {published.month} is already published, for "
-            f"{' and '.join(was.where) or 'all customers'}.",
+            f"{' and '.join(map(marked_condition, was.where)) or 'all customers'}.",
             "Give this one another name.",
         )
 
@@ -60,9 +61,9 @@ def _count_members(job: Job, campaign: Campaign, month: Month) -> int:
         counts += [each.holds(customers.assign(customer_id=ids)).sum() for each in memberships]
     unmet = [each for each, count in zip(campaign.where, counts[1:], strict=True) if not count]
     if campaign.where and (unmet or not counts[0]):
+        wanted = (" or " if unmet else " and ").join(map(marked_condition, unmet or campaign.where))
         raise UsageError(
-            f"No customer has {' or '.join(unmet) or ' and '.join(campaign.where)}, so no campaign "
-            "is published.",
+            f"No customer has {wanted}, so no campaign is published.",
             "Check the spelling of its conditions.",
         )
     return int(counts[0])

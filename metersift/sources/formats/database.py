@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 import sqlalchemy as sql
 from sqlalchemy.exc import ArgumentError, DBAPIError, NoSuchModuleError, ResourceClosedError
 
-from metersift.common.errors import MetersiftError, UsageError
+from metersift.common.errors import MetersiftError, UsageError, private
 from metersift.sources.formats.grid import typed_number
 
 Row = Sequence[Any]
@@ -104,7 +104,8 @@ class Database:
                 "with ?client_encoding=latin1 for PostgreSQL, or convert it in the query."
             )
         return UsageError(
-            f"The query of source '{self.source}' failed: {words}", f"{remedy} Nothing was stored."
+            f"The query of source '{self.source}' failed: {private(words)}",
+            f"{remedy} Nothing was stored.",
         )
 
     def _unreachable(self, what: str, error: Exception) -> ConnectionFailedError:

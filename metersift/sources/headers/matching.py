@@ -73,4 +73,6 @@ def position_of(name: str, header: Sequence[str]) -> int:
             return positions[0]
         if positions:
             raise DataRefusedError(f"Two columns are named '{name}'.", "Rename one of them.")
-    raise UsageError(f"The file has no column '{name}'.", did_you_mean(name, filter(None, header)))
+    # What is taken for the header may be a customer's row.
+    choices = did_you_mean(name, filter(None, header), are_private=True)
+    raise UsageError(f"The file has no column '{name}'.", choices)

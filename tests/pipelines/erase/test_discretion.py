@@ -98,7 +98,7 @@ def test_conditions_typed_into_prefects_form_are_taken_back(workspace, prefect_s
             "zone=North",
             "name=(not shown)",
         ]
-    assert state.message == "No customer has name=(not shown)"
+    assert state.message.startswith("No customer has name=(not shown), so no campaign")
 
 
 def test_the_conversion_drops_what_earlier_releases_logged(tmp_path, prefects_file, metersift):
