@@ -27,10 +27,14 @@ Figures = Mapping[str, Estimate | None]
 
 @dataclass(frozen=True)
 class Summary:
-    """Each ranking's figures on some of the inspections, by the ranking's name."""
+    """Each ranking's figures on some of the inspections, by the ranking's name.
+
+    `within_capacity` counts the inspections that fit each month's capacity.
+    """
 
     inspections: int
     frauds: int
+    within_capacity: int
     rankings: Mapping[str, Figures]
 
     def best_at(self, metric: str) -> list[str]:
@@ -47,6 +51,8 @@ class Summary:
 @dataclass(frozen=True)
 class ListComparison:
     """The model beside the utility's own list, each making the same `visits`.
+
+    In no month are those more than the list names, so it is never filled up with other customers.
 
     The figures are `hit_rate`, `recovered_kwh` and `roc_auc`. `difference` is the model's less the
     list's.
@@ -116,6 +122,10 @@ def _summary(rows: pd.DataFrame, capacity: int, seed: int, resamples: int) -> Su
     def figures_of(name: str, score: Array) -> Figures:
         ranking = Ranking(is_fraud, score)
         visited = _chance_of_visit(score, rows["month"], capacity)
+        # Past its last name a list ranks nobody, and has no hit rate.
+        is_ranked = (score > 0) | (name != OWN_LIST)
+        is_too_short = {top: is_ranked.mean() < share for top, share in TOP_SHARES.items()}
+        is_too_short["hit_rate_at_capacity"] = visited[~is_ranked].any()
         measured = []
         for weight in row_weights(rows["customer_id"], seed, resamples):
             figures = ranking.metrics(weight, TOP_SHARES)
@@ -123,10 +133,12 @@ def _summary(rows: pd.DataFrame, capacity: int, seed: int, resamples: int) -> Su
             if name == MODEL:
                 figures |= calibration_metrics(is_fraud, probability, weight)
             measured.append(figures)
-        return _estimates(pd.DataFrame(measured))
+        unknown = {metric: None for metric, is_short in is_too_short.items() if is_short}
+        return {**_estimates(pd.DataFrame(measured)), **unknown}
 
     rankings = {name: figures_of(name, score) for name, score in scores_in(rows).items()}
-    return Summary(len(rows), int(is_fraud.sum()), rankings)
+    within_capacity = int(rows["month"].value_counts().clip(upper=capacity).sum())
+    return Summary(len(rows), int(is_fraud.sum()), within_capacity, rankings)
 
 
 def _against_best_rival(rows: pd.DataFrame, summary: Summary, seed: int) -> AucLead | None:
@@ -146,10 +158,11 @@ def _against_own_list(rows: pd.DataFrame, capacity: int, seed: int) -> ListCompa
     # With no figure recorded at all, the energy stays unknown instead of coming to 0.
     kwh = recovered if np.isnan(recovered).all() else np.nan_to_num(recovered)
     # Given all of a month's inspections to make, any two rankings would tie.
-    half = np.ceil(rows.groupby("month")["month"].transform("size").to_numpy() / 2)
+    is_listed = pd.Series(scores[OWN_LIST] > 0).groupby(rows["month"].to_numpy())
+    half = np.ceil(is_listed.transform("size") / 2)
+    visits = np.minimum(is_listed.transform("sum"), half).clip(upper=capacity).to_numpy()
     visited = {
-        name: _chance_of_visit(scores[name], rows["month"], np.minimum(capacity, half))
-        for name in (MODEL, OWN_LIST)
+        name: _chance_of_visit(scores[name], rows["month"], visits) for name in (MODEL, OWN_LIST)
     }
 
     def measured(name: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from metersift.language import Language
 from metersift.modelling.backtest import Backtest, default_period, replay
 from metersift.modelling.study import Cell, CellResult, study_results
 from metersift.pipelines.train.backtest import with_own_list
-from metersift.reports.backtest import metrics_json, verdicts
+from metersift.reports.backtest import backtest_report, metrics_json, verdicts
 from metersift.settings.recipes import load_recipe
 from tests import helpers
 from tests.helpers import MONTH
@@ -55,18 +55,27 @@ def test_the_verdict_names_who_won(model, boosting, words):
     assert card.populations["all"].best_at("roc_auc") == [card.contests["all"].first]
 
 
-def test_an_unranked_list_is_filled_up_from_the_rest_at_their_own_rate():
+def test_a_short_list_is_compared_at_its_own_length():
     rows = predictions_of(100)
-    # Ten frauds a month, for 20 visits. The other 190 inspections hold 30 frauds.
-    own_list = rows[IS_FRAUD].groupby("inspected_on").head(10)[["customer_id"]]
+    # Four frauds and four clean visits a month, where the capacity is 20.
+    own_list = rows.groupby(["inspected_on", "outcome"]).head(4)[["customer_id"]]
     card = scorecard(with_own_list(rows, own_list), 20, 0)
     written = json.loads(metrics_json(Backtest("r", MONTH, MONTH, "never", "ours.csv", card)))
-    against, hit_rate = written["against"], (10 + 10 * 30 / 190) / 20
-    assert (against["visits"], against["listed_inspections"]) == (40, 20)
-    assert against["own_list"]["hit_rate"]["value"] == pytest.approx(hit_rate)
-    assert against["difference"]["recovered_kwh"]["value"] == pytest.approx(4000 * (1 - hit_rate))
+    against = written["against"]
+    assert (against["visits"], against["listed_inspections"]) == (16, 16)
+    assert against["own_list"]["hit_rate"]["value"] == 0.5
+    assert against["difference"]["recovered_kwh"]["value"] == 800
     assert against["difference"]["hit_rate"]["low"] > 0
+    assert against["hit_rate_top_1pct"]["value"] == 0.5
+    assert against["hit_rate_top_5pct"] is against["hit_rate_at_capacity"] is None
     assert written["all"]["random"]["hit_rate_at_capacity"]["value"] == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize(("capacity", "is_shown"), [(100, True), (150, False)])
+def test_a_capacity_that_takes_most_inspections_gets_no_column(capacity, is_shown):
+    rows = predictions_of(1, boosting=1, drop_rule=1)
+    backtest = Backtest("r", MONTH, MONTH, "never", None, scorecard(rows, capacity, 0))
+    assert (f"top {capacity} a month" in backtest_report(backtest, rows, Language())) == is_shown
 
 
 def test_a_list_that_ranks_as_the_model_does_differs_by_nothing():
