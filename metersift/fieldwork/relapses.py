@@ -2,6 +2,9 @@
 
 A repaired meter should record more than it did. Every level here is the customer's use as a
 multiple of similar customers' in the same months, so that a season is not taken for a fall.
+
+The bills of the year before a fraud may have been reissued with the stolen energy added, and not
+every export says so. That year is therefore believed only where it still shows the theft.
 """
 
 from dataclasses import dataclass
@@ -22,16 +25,20 @@ RELAPSES = {
         "{before} kWh a month before the visit, {recent} now."
     ),
     "fell_again": message(
-        "Fraud was found in {month}. Use was {best} kWh a month after the visit, "
+        "Fraud was found in {month}. Use was {repaired} kWh a month after the visit, "
         "and has fallen again to {recent}."
     ),
 }
 # A level is the mean of this many months.
 LEVEL_MONTHS = 3
 # The bill that spans a visit reaches into the next month, and mixes before with after.
-_SETTLING_MONTHS = 1
+SETTLING_MONTHS = 1
+_BACK_BILLED_MONTHS = 12
+# What a repaired meter records is judged by this many of its first levels, which span half a year.
+_REPAIRED_LEVELS = 4
 _CLEAR_RISE = 1.2
-_CLEAR_FALL = 0.6
+_CLEAR_FALL = 0.65
+_DEEP_FALL = 0.5
 # Added to every level, so that a move from nothing to next to nothing is no rise.
 _TRICKLE = 0.05
 
@@ -72,6 +79,16 @@ class Levels:
     def best(self) -> "Levels":
         return self._at(np.nan_to_num(self.relative).argmax(axis=1))
 
+    def at_first(self) -> "Levels":
+        """The mean of the first few runs, but for those that share a month with the last."""
+        runs, column = (~np.isnan(self.kwh_a_month)).sum(axis=1), np.arange(self.relative.shape[1])
+        counts = column < np.minimum(runs - LEVEL_MONTHS, _REPAIRED_LEVELS)[:, None]
+
+        def mean(levels: Array) -> Array:
+            return ratio(levels.sum(axis=1, where=counts), counts.sum(axis=1))
+
+        return Levels(mean(self.kwh_a_month), mean(self.peers_kwh_a_month))
+
     def _at(self, column: Array | int) -> "Levels":
         cell = (np.arange(len(self.kwh_a_month)), column)
         return Levels(self.kwh_a_month[cell], self.peers_kwh_a_month[cell])
@@ -84,19 +101,24 @@ def use_around_visits(use: Array, peer_use: Array, visit: Array) -> pd.DataFrame
     month. `visit` is the column of the visit's month.
     """
     months_since = np.arange(use.shape[1]) - visit[:, None]
-    earlier = Levels.of(use, peer_use, months_since < 0)
-    later = Levels.of(use, peer_use, months_since > _SETTLING_MONTHS)
-    before, after, best, recent = earlier.last(), later.first(), later.best(), later.last()
+    months_ago = np.arange(use.shape[1], 0, -1)
+    is_later = months_since > SETTLING_MONTHS
+    earlier, later = (Levels.of(use, peer_use, each) for each in (months_since < 0, is_later))
+    before, after, repaired, recent = earlier.last(), later.first(), later.at_first(), later.last()
+    a_year_ago = Levels.of(use, peer_use, is_later & (months_ago > 12)).last()
 
-    # Bills reissued for the theft make `before` look sound, so a relapse must also be well below
-    # a level of the customer's own.
-    is_below_usual = recent.relative < _CLEAR_FALL * earlier.best().relative
-    is_below_best = recent.relative < _CLEAR_FALL * best.relative
+    has_fallen = recent.relative < _CLEAR_FALL * repaired.relative
+    has_fallen &= recent.kwh_a_month < repaired.kwh_a_month
+    is_own_season = _CLEAR_RISE * recent.relative > a_year_ago.relative
+
+    shows_the_theft = before.relative < _DEEP_FALL * earlier.best().relative
+    never_reissued = Levels.of(use, peer_use, months_since < -_BACK_BILLED_MONTHS)
+    usual = np.where(shows_the_theft, earlier.best().relative, never_reissued.best().relative)
     risen = _CLEAR_RISE * before.relative
     first_that_holds = {
+        "fell_again": has_fallen & ~is_own_season,
         "recovered": recent.relative >= risen,
-        "fell_again": is_below_best & (recent.kwh_a_month < best.kwh_a_month),
-        "never_recovered": is_below_usual & (best.relative < risen),
+        "never_recovered": later.best().relative < np.minimum(_CLEAR_FALL * usual, risen),
         "unknown": np.isnan(before.relative + recent.relative),
     }
     course = np.select(list(first_that_holds.values()), list(first_that_holds), "unchanged")
@@ -104,7 +126,7 @@ def use_around_visits(use: Array, peer_use: Array, visit: Array) -> pd.DataFrame
         {
             "before_kwh": before.kwh_a_month,
             "after_kwh": after.kwh_a_month,
-            "best_kwh": best.kwh_a_month,
+            "repaired_kwh": repaired.kwh_a_month,
             "recent_kwh": recent.kwh_a_month,
             "peers_before_kwh": before.peers_kwh_a_month,
             "peers_after_kwh": after.peers_kwh_a_month,
@@ -152,7 +174,7 @@ def _reasons(relapsed: pd.DataFrame, language: Language) -> pd.Series:
             RELAPSES[each.course],
             month=language.month(each.month),
             before=language.number(each.before_kwh),
-            best=language.number(each.best_kwh),
+            repaired=language.number(each.repaired_kwh),
             recent=language.number(each.recent_kwh),
         )
         for each in relapsed.itertuples()

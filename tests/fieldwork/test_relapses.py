@@ -34,6 +34,32 @@ def test_a_small_home_whose_bills_were_reissued_is_no_relapse():
     assert course_of(np.array([100.0] * 20 + [40] * 4), PEERS) == "fell_again"
 
 
+def test_back_billed_months_do_not_pass_for_the_earlier_level():
+    # The office billed the stolen energy too generously, and the repaired meter records less.
+    assert course_of(np.array([500.0] * 12 + [300] * 12), PEERS) == "unchanged"
+
+
+def test_a_fall_after_the_repair_is_judged_alike_whatever_was_reissued():
+    after = [300.0] * 8 + [180] * 4
+    for before in (STOLEN, [300] * 12, [600] * 12):
+        assert course_of(np.array(before + after), PEERS) == "fell_again"
+
+
+def test_months_too_old_to_be_back_billed_show_that_use_never_recovered():
+    use = np.array([[300.0] * 18 + [100] * 6])
+    assert use_around_visits(use, PEERS[None], np.array([18]))["course"].item() == "never_recovered"
+
+
+def test_a_low_season_that_the_customer_had_last_year_too_is_no_relapse():
+    year = [300.0] * 9 + [100] * 3
+
+    def course(use):
+        return use_around_visits(np.array([use]), PEERS[None], np.array([3]))["course"].item()
+
+    assert course(year * 2) == "unchanged"
+    assert course([300.0] * 12 + year) == "fell_again"
+
+
 def test_a_fall_that_similar_customers_share_is_no_relapse():
     season = np.array([1] * 20 + [0.35] * 4)
     assert course_of(np.array(STOLEN + [300] * 12) * season, PEERS * season) == "recovered"
