@@ -1,25 +1,55 @@
-"""The pilot's error rate, and back-billing and relapses against the simulator's truth."""
+"""The results page against the simulator's truth: `python -m benchmarks.results [PART ...]`.
+
+The `PARTS` are named at the end. The methods were chosen on seeds 1 to 6, which none of them uses.
+"""
+
+import copy
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import SETTINGS, SPEC, print_heading, print_row
-from metersift.cases.back_billing import Account, back_billing
-from metersift.cases.billed_days import BilledDays
-from metersift.cases.references import most_alike, similar_use
+from benchmarks.harness import SPEC, print_heading, print_row
+from metersift.common.arrays import days_of, month_of
 from metersift.common.months import Month
-from metersift.consumption.bills import ledger_of
-from metersift.consumption.periods import periods_of
-from metersift.features.inputs import build_inputs, context_of, context_share
+from metersift.features import columns
+from metersift.features.inputs import (
+    InputSpec,
+    build_inputs,
+    context_of,
+    context_share,
+    inputs_from_bills,
+)
 from metersift.features.partition import Partition
 from metersift.fieldwork.relapses import relapses
+from metersift.pipelines.ingest.pipeline import ingest_files
+from metersift.pipelines.job import reading, writing
+from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.results.pipeline import gather_results
+from metersift.pipelines.results.prospects import prospects_by
+from metersift.pipelines.simulate import write_tables
+from metersift.pipelines.train.pipeline import train_and_register
 from metersift.ranking.pilot import pilot_visits
+from metersift.results.budget import BUDGET_MONTHS
+from metersift.results.period import use_after
 from metersift.results.pilot import verdict_from_counts, visits_needed
+from metersift.results.regained import Regained, regained_by, repairs_among, year_after
+from metersift.settings.sources import Upload
+from metersift.simulation.office import PRICE_PER_KWH
+from metersift.simulation.playthrough import Playthrough
 from metersift.simulation.utility import Utility
+from metersift.store.queues import VISITS, entries_in, folder_of
+from metersift.store.workspace import Workspace
+from metersift.tables import TABLES
 
-CUSTOMERS, SEED = 20_000, 7
+CUSTOMERS, SEED, SEEDS = 20_000, 7, range(101, 111)
 MONTHS = Month.parse("2022-01").through(Month.parse("2025-06"))
 PILOTS, LOOKS, VISITS_AN_ARM, LIFT = 1000, 24, 100, 1.5
+PLAYED_CUSTOMERS, CAPACITY = 5000, 80
 
 
 def pilot_errors() -> None:
@@ -78,72 +108,169 @@ def pilot_errors_with_shared_picks(pilots: int = 200, months: int = 6) -> None:
     print_row(f"{np.mean(shared):.0%}", f"{pd.Series(winners).isin(['model', 'list']).mean():.1%}")
 
 
-def back_billing_errors(utility: Utility, partition: Partition) -> None:
-    """Against all that was stolen within the look-back limit, for each customer's first fraud."""
-    customers, inspections = partition.customers.set_index("customer_id"), partition.inspections
-    frauds = inspections[inspections["outcome"] == "fraud"].drop_duplicates("customer_id")
-    frauds = frauds[frauds["inspected_on"].map(Month.of).between(MONTHS[18], MONTHS[-7])]
-    stolen = utility.stolen().set_index(["customer_id", "month"])["stolen_kwh"]
-    similar = {}
-    for kind, members in partition.customers.groupby("property_type"):
-        ids, shared = most_alike(members[:1], partition.customers)
-        bills = partition.readings[partition.readings["customer_id"].isin(ids)]
-        similar[kind] = similar_use(ledger_of(bills), shared, MONTHS).kwh_a_day
-
-    rows = []
-    for customer_id, visited in frauds.set_index("customer_id")["inspected_on"].items():
-        bills = partition.readings[partition.readings["customer_id"] == customer_id]
-        account = Account(
-            BilledDays.of(periods_of(ledger_of(bills).bills).rows),
-            inspections[inspections["customer_id"] == customer_id],
-            similar[customers.loc[customer_id, "property_type"]],
-            lambda days: [""] * len(days),
-        )
-        claims = back_billing(account, visited.date(), SETTINGS.case, 1).claims
-        limit = visited - pd.DateOffset(months=SETTINGS.case.look_back_months)
-        days = pd.date_range(limit, visited, inclusive="left")
-        months = [(customer_id, month) for month in days.strftime("%Y-%m")]
-        by_day = stolen.reindex(months) / days.days_in_month
-        claimed = {name: each.unbilled_kwh if each else np.nan for name, each in claims.items()}
-        rows.append({"truth": by_day.sum(), **claimed})
-
-    cases = pd.DataFrame(rows).query("truth > 0")
-    truth = cases.pop("truth")
-    headings = ["Applies to", "Median error", "Over by a quarter", "Billed / stolen"]
-    print_heading(f"Method, on {len(cases)} frauds", *headings)
-    for method, claimed in cases.items():
-        error = (claimed / truth - 1).dropna()
-        figures = [len(error) / len(cases), error.abs().median(), (error > 0.25).mean()]
-        total = claimed.sum() / truth[error.index].sum()
-        print_row(method, *(f"{each:.0%}" for each in figures), f"{total:.2f}")
-
-
-def relapse_hits(bills: str, utility: Utility, partition: Partition) -> None:
-    reached = partition.inspections.query("outcome != 'no_access'")
-    latest = reached.sort_values("inspected_on").drop_duplicates("customer_id", keep="last")
-    is_old_enough = latest["inspected_on"].map(Month.of).between(MONTHS[-24], MONTHS[-6])
-    ids = latest.loc[is_old_enough & (latest["outcome"] == "fraud"), "customer_id"]
+def _inputs(partition: Partition, ids: pd.Series, spec: InputSpec) -> pd.DataFrame:
     cutoff = np.full(len(ids), MONTHS[-1] + 1)
-    months = SPEC.months(cutoff[0], cutoff[0])
+    months = spec.months(cutoff[0], cutoff[0])
     context = context_of([context_share(partition, months)], months)
-    inputs = build_inputs(partition, context, ids, cutoff, SPEC)
-    is_named = ids.index.isin(relapses(partition.inspections, ids, inputs).index)
-    steals = utility.truth().set_index("customer_id").loc[ids, "is_stealing"].to_numpy()
-    print_row(bills, len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum())
+    return build_inputs(partition, context, ids, cutoff, spec)
 
 
-def against_the_truth() -> None:
-    utility = Utility(CUSTOMERS, MONTHS, SEED)
-    visits = utility.past_inspections(MONTHS)
-    partition = Partition(utility.readings(), utility.customers, visits)
-    back_billing_errors(utility, partition)
+def relapse_hits() -> None:
+    """Of the frauds found 6 to 24 months ago. The simulator's repairs all hold for half a year."""
+    rows = []
+    for seed in SEEDS[:5]:
+        utility = Utility(CUSTOMERS, MONTHS, seed)
+        visits = utility.past_inspections(MONTHS)
+        reached = visits.query("outcome != 'no_access'").sort_values("inspected_on")
+        latest = reached.drop_duplicates("customer_id", keep="last")
+        is_old_enough = latest["inspected_on"].map(Month.of).between(MONTHS[-24], MONTHS[-6])
+        ids = latest.loc[is_old_enough & (latest["outcome"] == "fraud"), "customer_id"]
+        steals = utility.truth().set_index("customer_id").loc[ids, "is_stealing"].to_numpy()
+        every_issue = utility.tables(visits, back_billing=True)["readings"]
+        first_issues = every_issue[every_issue["known_on"].isna()]
+        for bills, readings in {"As first issued": first_issues, "Reissued": every_issue}.items():
+            inputs = _inputs(Partition(readings, utility.customers, visits), ids, SPEC)
+            is_named = ids.index.isin(relapses(visits, ids, inputs).index)
+            rows.append([bills, len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum()])
     print_heading("Bills", "Past frauds", "Stealing again", "Named", "Of those, stealing")
-    relapse_hits("As first issued", utility, partition)
-    reissued = utility.tables(visits, back_billing=True)["readings"]
-    relapse_hits("Reissued", utility, Partition(reissued, utility.customers, visits))
+    for row in pd.DataFrame(rows).groupby(0).sum().itertuples():
+        print_row(*row)
 
+
+def _truly_regained(followed: pd.DataFrame, uncaught: Utility) -> float:
+    """Money a year from the measured repairs, against the same utility with no visit ever made."""
+    repairs = repairs_among(followed.assign(price=PRICE_PER_KWH)).dropna(subset="regained_kwh")
+    ids, months = repairs["customer_id"], uncaught.months
+    bills = uncaught.readings()
+    partition = Partition(bills[bills["customer_id"].isin(ids)], uncaught.customers, repairs)
+    cutoff, spec = np.full(len(ids), months[-1] + 1), InputSpec(len(months), len(months))
+    use = columns.series(inputs_from_bills(partition, ids, cutoff, spec))
+    visit = month_of(days_of(repairs["inspected_on"])) - months[0]
+    unrepaired = year_after(repairs, use, use, visit)["year_after_kwh"]
+    return PRICE_PER_KWH * (repairs["year_after_kwh"] - unrepaired).sum()
+
+
+def _show_regained(name: str, trials: Iterable[tuple[Regained, float]]) -> None:
+    rows = pd.DataFrame(vars(found) | {"truth": truth} for found, truth in trials)
+    ratio = rows["amount"] / rows["truth"]
+    print_heading("Visits", "Repairs", "Over the truth", "Interval", "It covers the truth")
+    print_row(
+        name,
+        round(rows["measured"].mean()),
+        f"{ratio.mean():.2f} ({ratio.min():.2f} to {ratio.max():.2f})",
+        f"±{(rows['high'] / rows['amount'] - 1).mean():.0%}",
+        f"{rows['truth'].between(rows['low'], rows['high']).sum()} of {len(rows)}",
+    )
+
+
+def regained_errors() -> None:
+    """For each of three years of the utility's own visits."""
+    for customers in (CUSTOMERS // 5, CUSTOMERS):
+        trials = []
+        for seed in SEEDS:
+            uncaught = Utility(customers, MONTHS, seed)
+            utility = copy.deepcopy(uncaught)
+            visits = utility.past_inspections(MONTHS).query("outcome != 'no_access'")
+            visits = visits.assign(month=month_of(days_of(visits["inspected_on"])), is_latest=True)
+            partition = Partition(utility.readings(), utility.customers, visits)
+            inputs = _inputs(partition, visits["customer_id"], InputSpec(len(MONTHS), len(MONTHS)))
+            use, peer_use = columns.series(inputs), columns.series(inputs, columns.PEER_USE)
+            followed = use_after(visits, use, peer_use, MONTHS[0]).join(visits["recovered_kwh"])
+            for _, year in followed.groupby((MONTHS[-1] - visits["month"]) // 12):
+                found = regained_by(year.assign(price=PRICE_PER_KWH))
+                trials.append((found, _truly_regained(year, uncaught)))
+        _show_regained(f"A year's, among {customers:,} customers", trials)
+
+
+class Played:
+    """A simulated utility whose crews work metersift's queues, in a workspace of its own."""
+
+    def __init__(self, root: Path, customers: int, seed: int, to_play: int) -> None:
+        self.root = Workspace.open_or_create(root).root
+        self.world = Playthrough(customers, 30, MONTHS[-1], seed, to_play)
+        self._ingest(self.world.history())
+        with writing(self.root) as job:
+            train_and_register(job, job.recipe())
+
+    def _ingest(self, export: dict[str, pd.DataFrame]) -> None:
+        with writing(self.root) as job, job.workspace.staging() as folder:
+            written = write_tables([export], folder)
+            ingest_files(job, [Upload(folder / f"{t}.parquet", t) for t in TABLES if t in written])
+
+    def queue(self, capacity: int) -> pd.Series:
+        with writing(self.root, [f"queue.capacity={capacity}"]) as job:
+            entries = entries_in(folder_of(job.workspace, publish_queue(job, self.world.month)))
+        return entries.loc[entries["selected_as"].isin(VISITS), "customer_id"]
+
+    def month(self, capacity: int) -> pd.DataFrame:
+        export = self.world.next_month(self.queue(capacity))
+        self._ingest(export)
+        return export["inspections"]
+
+    def forked(self, name: str) -> "Played":
+        fork = copy.deepcopy(self)
+        fork.root = shutil.copytree(self.root, self.root.with_name(name))
+        return fork
+
+
+def budget_errors() -> None:
+    """After two queues, the page's budget is set against half a year played at each capacity."""
+    trials = []
+    print_heading("Seed", "Visits", "Frauds: stated", "Found", "kWh: stated", "Recovered")
+    for seed in SEEDS[:3]:
+        with tempfile.TemporaryDirectory() as folder:
+            played = Played(Path(folder, "start"), PLAYED_CUSTOMERS, seed, 2 + BUDGET_MONTHS)
+            first_month = played.world.month.shifted(1)
+            for _ in range(2):
+                played.month(CAPACITY)
+            shown = played.forked("shown")
+            shown.queue(CAPACITY)
+            stated = gather_results(reading(shown.root), None, None).budget.rows.set_index("visits")
+            for capacity in (CAPACITY // 2, CAPACITY, 2 * CAPACITY):
+                fork = played.forked(str(capacity))
+                visits = pd.concat(fork.month(capacity) for _ in range(BUDGET_MONTHS))
+                frauds, kwh = (visits["outcome"] == "fraud").sum(), visits["recovered_kwh"].sum()
+                print_row(
+                    *(seed, capacity, f"{stated['frauds'][capacity]:.1f}"),
+                    *(f"{frauds / BUDGET_MONTHS:.1f}", f"{stated['recovered_kwh'][capacity]:,.0f}"),
+                    f"{kwh / BUDGET_MONTHS:,.0f}",
+                )
+                results = gather_results(reading(fork.root), first_month, None)
+                uncaught = Utility(PLAYED_CUSTOMERS, fork.world.utility.months, seed)
+                trials.append((results.regained, _truly_regained(results.use_after, uncaught)))
+    _show_regained("Those of the queues", trials)
+
+
+def meter_choices() -> None:
+    """The share of the unvisited theft under unmetered transformers that a fifth of them hold."""
+    print_heading("Seed", "Unmetered", "The page's fifth", "The most billed", "The best")
+    for seed in SEEDS[:3]:
+        with tempfile.TemporaryDirectory() as folder:
+            played = Played(Path(folder, "start"), CUSTOMERS, seed, 1)
+            queued, month = played.queue(300), played.world.month
+            listed = prospects_by(reading(played.root), month).unmetered["transformer"]
+        utility = played.world.utility
+        stolen = utility.stolen()
+        stolen = stolen[(stolen["month"] == str(month)) & ~stolen["customer_id"].isin(queued)]
+        transformer = utility.customers.set_index("customer_id")["transformer"]
+        stolen, billed = (
+            rows[kwh].groupby(rows["customer_id"].map(transformer)).sum().reindex(listed).fillna(0)
+            for rows, kwh in ((stolen, "stolen_kwh"), (utility.readings(), "kwh"))
+        )
+        fifth = len(listed) // 5
+        choices = (listed[:fifth], billed.nlargest(fifth).index, stolen.nlargest(fifth).index)
+        print_row(seed, len(listed), *(f"{stolen[c].sum() / stolen.sum():.0%}" for c in choices))
+
+
+PARTS = {
+    "pilots": [pilot_errors, pilot_errors_with_shared_picks],
+    "relapses": [relapse_hits],
+    "regained": [regained_errors],
+    "budget": [budget_errors],
+    "meters": [meter_choices],
+}
 
 if __name__ == "__main__":
-    pilot_errors()
-    pilot_errors_with_shared_picks()
-    against_the_truth()
+    for part in sys.argv[1:] or PARTS:
+        for measure in PARTS[part]:
+            measure()

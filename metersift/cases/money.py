@@ -1,11 +1,24 @@
-"""What each visit has billed and brought in, by its case where it has one."""
+"""Prices, and what each visit has billed and brought in, by its case where it has one."""
 
+from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
 from metersift.cases.life import overdue
+from metersift.settings.sections import Price
+
+
+def price_on(day: date, tariff: str, prices: Sequence[Price]) -> float | None:
+    """The tariff's own latest price, or failing that the latest one for every tariff, or None."""
+    in_force = [
+        (price.tariff is not None, price.valid_from or date.min, price.per_kwh)
+        for price in prices
+        if (price.valid_from or date.min) <= day
+        and (price.tariff is None or price.tariff.casefold() == tariff.casefold())
+    ]
+    return max(in_force)[-1] if in_force else None
 
 
 def with_money(visits: pd.DataFrame, today: date) -> pd.DataFrame:

@@ -14,9 +14,11 @@ from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.losses import trend_chart
 from metersift.reports.outcomes import TITLES, with_shown_outcomes
 from metersift.reports.pages import render
+from metersift.results.budget import BUDGET_MONTHS
 from metersift.results.past_queues import Returns, rate_in_words, unconfirmed_in_words
 from metersift.results.period import MONTHLY, NONE, OFFICE, OUTSIDE, Results, use_by_outcome
 from metersift.results.pilot import verdict_in_words
+from metersift.results.regained import Regained
 from metersift.store.files import write_text
 from metersift.store.spreadsheet_text import write_csv
 
@@ -54,15 +56,21 @@ Money = Callable[[float], str]
 
 
 def write_results_files(results: Results, folder: Path, language: Language, currency: str) -> None:
-    """Writes report.html, results.csv, use_after.csv and fairness.csv into the folder."""
+    """Writes report.html, and a CSV file for each of its tables, into the folder."""
     write_text(folder / "report.html", _page(results, language, currency))
     write_csv(results.tallies, folder / "results.csv")
     write_csv(results.use_after, folder / "use_after.csv")
     write_csv(results.fairness, folder / "fairness.csv")
+    if budget := results.budget:
+        write_csv(budget.rows, folder / "budget.csv")
+        write_csv(budget.prospects.unmetered, folder / "unmetered.csv")
+    else:
+        for of_an_earlier_run in ("budget.csv", "unmetered.csv"):
+            (folder / of_an_earlier_run).unlink(missing_ok=True)
 
 
 def summary_in_words(results: Results, language: Language, currency: str) -> list[str]:
-    """Three paragraphs: what the visits found, the money, and what the rate leaves out."""
+    """Paragraphs on what the visits found, the cash, the billing regained, and what is left out."""
     total = results.total
 
     def money(amount: float) -> str:
@@ -71,7 +79,9 @@ def summary_in_words(results: Results, language: Language, currency: str) -> lis
     paragraphs = (
         _findings_in_words(total, money, language),
         _money_in_words(results, money, language),
+        _regained_in_words(results.regained, money, language),
         _others_in_words(total, language),
+        _doubts_in_words(results.doubted_crews, language),
     )
     return [" ".join(sentences) for sentences in map(list, paragraphs) if sentences]
 
@@ -122,6 +132,40 @@ def _money_in_words(results: Results, money: Money, language: Language) -> Itera
         )
 
 
+def _regained_in_words(regained: Regained, money: Money, language: Language) -> Iterator[str]:
+    if regained.measured:
+        yield language.say(
+            "Apart from cash, repairs have regained billing of about {amount} a year "
+            "({low} to {high}). Repairs measured: {n}.",
+            amount=money(regained.amount),
+            low=language.number(regained.low),
+            high=language.number(regained.high),
+            n=language.number(regained.measured),
+        )
+    if regained.unmeasured:
+        yield language.say(
+            "Repairs with too few bills to show the billing regained: {n}.",
+            n=language.number(regained.unmeasured),
+        )
+    if regained.awaited > 0:
+        yield language.say(
+            "At the same rate for each kWh recovered, they would add roughly {amount} a year.",
+            amount=money(regained.awaited),
+        )
+
+
+def _doubts_in_words(crews: pd.DataFrame, language: Language) -> Iterator[str]:
+    for crew in crews.itertuples():
+        yield language.say(
+            "By {month}, the crew '{crew}' had found {found} frauds where {promised} were "
+            "promised, clearly less than the other crews.",
+            month=language.month(crew.month),
+            crew=crew.Index,
+            found=language.number(crew.found),
+            promised=language.number(crew.promised, 1),
+        )
+
+
 def _others_in_words(total: pd.Series, language: Language) -> Iterator[str]:
     for column, sentence in _COUNTED_APART.items():
         if total[column]:
@@ -154,6 +198,7 @@ def _page(results: Results, language: Language, currency: str) -> str:
         largest=_largest,
         most_rows=_MOST_ROWS_SHOWN,
         charts=_monthly_charts(results, language),
+        budget_months=BUDGET_MONTHS,
         losses=trend_chart(results.loss_trend, language),
         use=use_by_outcome(with_shown_outcomes(results.use_after)),
         relapses=with_shown_outcomes(results.open_relapses),

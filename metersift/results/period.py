@@ -7,8 +7,10 @@ import pandas as pd
 
 from metersift.common.arrays import Array, numbers, ratio, texts
 from metersift.common.months import Month
+from metersift.fieldwork.rechecks import doubted_crews
 from metersift.fieldwork.relapses import RELAPSES, use_around_visits
 from metersift.fieldwork.visits import OVERTURNED, UNSETTLED
+from metersift.results.budget import Budget
 from metersift.results.past_queues import (
     is_unconfirmed_fraud,
     order_counts,
@@ -16,6 +18,7 @@ from metersift.results.past_queues import (
     wilson_interval,
 )
 from metersift.results.pilot import Verdict
+from metersift.results.regained import Regained, year_after
 
 NONE, MONTHLY, OFFICE, OUTSIDE = "(none)", "(monthly)", "(office)", "(outside)"
 # The outcome of a visit that is no longer on record, while its case's money is.
@@ -29,8 +32,8 @@ _LEVELS = ["before_kwh", "after_kwh", "recent_kwh", "peers_before_kwh", "peers_a
 class Results:
     """All that the director's page shows of the visits made from `first` to `last`.
 
-    The three tables come from the functions of their names. `visit_cost` is what a visit with no
-    recorded cost is taken to cost. `loss_trend` needs a balance of the network.
+    The tables come from the functions of their names. `visit_cost` is what a visit with no recorded
+    cost is taken to cost. `loss_trend` needs a balance of the network, and `budget` a queue.
     `paid_without_case` was paid in these months by customers who have no case.
     """
 
@@ -43,6 +46,9 @@ class Results:
     paid_without_case: float
     pilot: Verdict | None
     loss_trend: pd.DataFrame | None
+    regained: Regained
+    budget: Budget | None
+    doubted_crews: pd.DataFrame
 
     @property
     def total(self) -> pd.Series:
@@ -82,11 +88,9 @@ def tallies(visits: pd.DataFrame, orders: pd.DataFrame, visit_cost: float) -> pd
     The `orders` are those to be worked in the same months, which their `month` gives.
     Where something was found and no visit has a figure for it, a sum is missing and not 0.
     """
-    groups = _groups(visits) | {
-        "zone": one_spelling(texts(visits, "zone")),
-        "crew": one_spelling(texts(visits, "crew")),
-    }
-    order = ("all", "month", "zone", "crew", "campaign", "source")
+    named = {by: one_spelling(texts(visits, by)) for by in ("zone", "tariff", "crew")}
+    groups = _groups(visits) | named
+    order = ("all", "month", *named, "campaign", "source")
     rows = _sums(_counted(visits, visit_cost), {by: groups[by] for by in order})
     returns = _sums(order_counts(orders), _groups(orders))
     rows = rows.join(returns.astype("Int64")).reset_index()
@@ -149,18 +153,27 @@ def _counted(visits: pd.DataFrame, visit_cost: float) -> pd.DataFrame:
         "area_visits": is_of_area,
         "area_findings": is_of_area & visits["outcome"].isin(["fraud", "fault"]),
         **visits[["connections_removed", "accounts_opened"]].fillna(0).astype(int),
+        **visits[["regained_kwh", "regained_amount"]],
     }
     return pd.DataFrame(columns, visits.index)
 
 
+def crews_doubted_in(visits: pd.DataFrame, months: list[Month]) -> pd.DataFrame:
+    """The `doubted_crews` at the end of any of these months, each with the last such `month`."""
+    doubts = [doubted_crews(visits[visits["month"] <= m], m).assign(month=m) for m in months]
+    return pd.concat(doubts).groupby(level=0).last()
+
+
 def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -> pd.DataFrame:
-    """Each visit's levels in kWh a month, and their `course`.
+    """Each visit's levels in kWh a month, their `course`, and the columns of `year_after`.
 
     The arrays hold kWh a day, with a row for each visit and a column for each month from `first`.
     `change` is after over before, less 1, once the peers' own change is taken out.
     """
-    since = use_around_visits(use, peer_use, visits["month"].to_numpy() - first)
+    visit = visits["month"].to_numpy() - first
+    since = use_around_visits(use, peer_use, visit)
     found = since[[*_LEVELS, "course"]].set_axis(visits.index)
+    year = year_after(found, use, peer_use, visit)
     own = ratio(found["after_kwh"], found["before_kwh"])
     peers = ratio(found["peers_after_kwh"], found["peers_before_kwh"])
     found = found.assign(change=(ratio(own, peers) - 1).round(3)).round(dict.fromkeys(_LEVELS, 1))
@@ -168,6 +181,7 @@ def use_after(visits: pd.DataFrame, use: Array, peer_use: Array, first: Month) -
         visits[["customer_id", "inspected_on", "outcome", "is_latest"]]
         .join(found)
         .join(visits["is_confirmed"])
+        .join(year.round())
     )
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.common.arrays import Array
+from metersift.common.months import Month
 from metersift.language import Language
 from metersift.ranking.pilot import ARMS
 from metersift.results.past_queues import (
@@ -52,7 +53,8 @@ class Verdict:
     """`lead` is the model's hit rate less the list's.
 
     'neither' means that no side is `lift` times as good as the other. `more_visits` is None once
-    there is a verdict, and while there is nothing to estimate it from.
+    there is a verdict, and while there is nothing to estimate it from. `queues` are the months
+    whose queues count, and `is_over` says that a later queue has had no pilot.
     """
 
     winner: Winner
@@ -64,6 +66,8 @@ class Verdict:
     more_visits: int | None = None
     returns: Returns = field(default_factory=Returns)
     unconfirmed_frauds: int = 0
+    queues: tuple[Month, ...] = ()
+    is_over: bool = False
 
 
 def visits_needed(hit_rate: float, lift: float) -> int:
@@ -204,6 +208,8 @@ def _decision(verdict: Verdict, language: Language) -> str:
             "It is a draw: neither finds {lift} times as much fraud as the other.",
             lift=_factor(verdict.lift, language),
         )
+    if verdict.is_over:
+        return language.say("The pilot has ended, and its visits do not tell the two apart.")
     if verdict.more_visits is None:
         return language.say("No verdict yet: no outcome so far tells the two apart.")
     return language.say(

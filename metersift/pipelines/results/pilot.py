@@ -1,5 +1,6 @@
 """A pilot's list, how many visits the pilot needs, and its verdict."""
 
+from dataclasses import replace
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
@@ -51,21 +52,28 @@ def _past_hit_rate(job: Job) -> float | None:
 
 def pilot_months(orders: pd.DataFrame) -> list[Month]:
     """The latest pilot's queue months. A month whose queues had no pilot ends one."""
-    queued = orders[orders["revision"].notna() & (orders["state"] != "cancelled")]
+    queued = _queued(orders)
     piloted = set(queued.loc[queued["pilot_arm"].notna(), "month"])
     newest_first = sorted(map(Month, queued["month"].unique()), reverse=True)
     since_it_ended = dropwhile(lambda month: month not in piloted, newest_first)
     return sorted(takewhile(piloted.__contains__, since_it_ended))
 
 
+def _queued(orders: pd.DataFrame) -> pd.DataFrame:
+    return orders[orders["revision"].notna() & (orders["state"] != "cancelled")]
+
+
 def pilot_verdict(
     job: Job, orders: pd.DataFrame, visits: pd.DataFrame, months: list[Month]
 ) -> Verdict:
-    """From the orders and the `visits_made` of these queue months."""
+    """Of these queue months, from every order and the `visits_made` that are to count."""
     is_in_pilot = visits["queue"].isin(months) & visits["pilot_arm"].notna()
     counted = visits[is_in_pilot & visits["is_answer"] & visits["is_reached"]]
     ordered = orders[orders["month"].isin(months) & orders["pilot_arm"].notna()]
-    return verdict_of(ordered, counted, job.settings.pilot.lift)
+    later = _queued(orders[orders["month"] > months[-1]])
+    is_over = bool((later.groupby("month")["pilot_arm"].count() == 0).any())
+    verdict = verdict_of(ordered, counted, job.settings.pilot.lift)
+    return replace(verdict, queues=tuple(months), is_over=is_over)
 
 
 def pilot_in_words(job: Job) -> list[str]:
@@ -74,7 +82,7 @@ def pilot_in_words(job: Job) -> list[str]:
     if months := pilot_months(orders):
         verdict = pilot_verdict(job, orders, visits_made(job), months)
         sentences.append(verdict_in_words(verdict, language))
-        if verdict.winner != "undecided" or verdict.more_visits:
+        if verdict.winner != "undecided" or verdict.more_visits or verdict.is_over:
             return sentences
     queue = job.settings.queue
     visits_a_month = max(round(queue.capacity * (1 - queue.random_share)), 1)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from metersift.cases.money import with_money
+from metersift.cases.money import price_on, with_money
 from metersift.common.arrays import Array, days_of, month_of, texts
 from metersift.common.errors import UsageError, did_you_mean
 from metersift.common.months import Month
@@ -25,9 +25,12 @@ from metersift.pipelines.losses import loss_trend
 from metersift.pipelines.months import arrived_months
 from metersift.pipelines.partitions import past_partition_of, within_reach
 from metersift.pipelines.results.pilot import pilot_months, pilot_verdict
+from metersift.pipelines.results.prospects import prospects_by
 from metersift.reports.results import write_results_files
+from metersift.results.budget import Budget, budgets, rates_of
 from metersift.results.fairness import fairness, group_counts
-from metersift.results.period import WITHDRAWN, Results, tallies, use_after
+from metersift.results.period import WITHDRAWN, Results, crews_doubted_in, tallies, use_after
+from metersift.results.regained import Regained, regained_by, repairs_among
 from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
@@ -65,7 +68,11 @@ def gather_results(
         log.debug("Reading bills: %d of %d", number, len(partitions))
         parts.append(each)
     followed_visits = pd.concat(each.visits for each in parts)
-    visits = with_money(visits.join(followed_visits["zone"]), date.today())
+    visits = with_money(visits.join(followed_visits[["zone", "tariff"]]), date.today())
+    use = _use_after(followed_visits, parts, months)
+    priced = use.join(visits["recovered_kwh"]).assign(price=_prices(job, visits))
+    visits = visits.join(repairs_among(priced)[["regained_kwh", "regained_amount"]])
+    regained = regained_by(priced)
     # A queue is worked in the month after its own.
     worked = orders.assign(month=orders["month"] + 1)
     worked = worked[worked["month"].between(first, last)]
@@ -79,12 +86,15 @@ def gather_results(
         first=first,
         last=last,
         tallies=tallies(visits, worked, job.settings.queue.visit_cost),
-        use_after=_use_after(followed_visits, parts, months),
+        use_after=use,
         fairness=fairness(pd.concat((each.groups for each in parts), ignore_index=True)),
         visit_cost=job.settings.queue.visit_cost,
         paid_without_case=unplaced.loc[is_in_period.to_numpy(), "amount"].sum(),
         pilot=pilot_verdict(job, orders, until_last, pilot) if has_pilot else None,
         loss_trend=loss_trend(job, last),
+        regained=regained,
+        budget=_budget(job, last, visits.loc[followed_visits.index], regained),
+        doubted_crews=crews_doubted_in(every_visit, first.through(last)),
     )
 
 
@@ -93,6 +103,21 @@ def write_results(job: Job, results: Results, out: Path | None = None) -> Path:
     language = job.language
     write_results_files(results, folder, language, job.settings.case.currency)
     return folder
+
+
+def _budget(job: Job, last: Month, visits: pd.DataFrame, regained: Regained) -> Budget | None:
+    prospects, queue = prospects_by(job, last), job.settings.queue
+    if prospects is None or visits.empty:
+        return None
+    rates = rates_of(visits, queue.visit_cost, regained.for_each_kwh)
+    return Budget(prospects, rates, budgets(prospects, rates, queue.price_per_kwh))
+
+
+def _prices(job: Job, visits: pd.DataFrame) -> pd.Series:
+    """Today's price of a kWh on each visit's tariff, or the queue's where it has none."""
+    tariffs, listed = visits["tariff"].fillna(""), job.settings.case.prices
+    prices = {each: price_on(date.today(), each, listed) for each in tariffs.unique()}
+    return tariffs.map(prices).astype(float).fillna(job.settings.queue.price_per_kwh)
 
 
 def _withdrawn_with_money(job: Job) -> pd.DataFrame:
