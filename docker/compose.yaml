@@ -1,5 +1,5 @@
-# Set POSTGRES_PASSWORD and PREFECT_PASSWORD (letters and digits) in docker/.env first.
-# Behind a proxy, also set MLFLOW_PUBLIC_HOST and OUTPUTS_URL there.
+# Set POSTGRES_PASSWORD, PREFECT_PASSWORD and MLFLOW_PASSWORD (letters and digits) in docker/.env.
+# Behind a proxy, also set OUTPUTS_URL, PREFECT_URL, MLFLOW_URL and MLFLOW_PUBLIC_HOST there.
 # Before rebuilding with a newer metersift, back up as docs/tasks/team.md shows: the databases are
 # migrated at start.
 name: metersift
@@ -23,6 +23,8 @@ x-client: &client
   <<: *private
   METERSIFT_WORKSPACE: /workspace
   MLFLOW_TRACKING_URI: http://mlflow:5000
+  MLFLOW_TRACKING_USERNAME: admin
+  MLFLOW_TRACKING_PASSWORD: ${MLFLOW_PASSWORD:?}
   PREFECT_API_URL: http://prefect:4200/api
   PREFECT_API_AUTH_STRING: admin:${PREFECT_PASSWORD:?}
 
@@ -72,11 +74,14 @@ services:
       - --host=0.0.0.0
       - --port=5000
       - --workers=1
+      - --app-name=basic-auth
       - --artifacts-destination=/artifacts
       - --allowed-hosts=mlflow:*,localhost:*,127.0.0.1:*,${MLFLOW_PUBLIC_HOST:-localhost}
       - --cors-allowed-origins=https://${MLFLOW_PUBLIC_HOST:-localhost}
     environment:
       <<: *private
+      MLFLOW_AUTH_ADMIN_PASSWORD: ${MLFLOW_PASSWORD:?}
+      MLFLOW_FLASK_SERVER_SECRET_KEY: ${POSTGRES_PASSWORD:?}${MLFLOW_PASSWORD:?}
       MLFLOW_BACKEND_STORE_URI: postgresql+psycopg2://metersift:${POSTGRES_PASSWORD:?}@postgres:5432/mlflow
       MLFLOW_SERVER_ENABLE_JOB_EXECUTION: "false"
     ports: ["127.0.0.1:5000:5000"]
@@ -94,6 +99,9 @@ services:
       METERSIFT_SERVE__HOST: 0.0.0.0
       METERSIFT_SERVE__OUTPUTS_PORT: "4300"
       METERSIFT_SERVE__OUTPUTS_URL: ${OUTPUTS_URL:-http://127.0.0.1:4300}
+      # Where the web app sends a browser.
+      METERSIFT_SERVE__MLFLOW_URL: ${MLFLOW_URL:-http://127.0.0.1:5000}
+      PREFECT_UI_URL: ${PREFECT_URL:-http://127.0.0.1:4200}
       BILLING_PASSWORD: ${BILLING_PASSWORD:-}
     ports: ["127.0.0.1:4300:4300"]
     volumes: ["workspace:/workspace"]

@@ -32,9 +32,11 @@ def commands() -> Blocks:
     yield "These options go before the command, as in `metersift --set queue.capacity=50 run`."
     yield _options(group)
     for name, command in group.commands.items():
-        yield f"## {name}"
-        yield command.help
-        yield _options(command)
+        inner = {f"{name} {word}": each for word, each in getattr(command, "commands", {}).items()}
+        for title, each in (inner or {name: command}).items():
+            yield f"## {title}"
+            yield each.help
+            yield _options(each)
     yield "## Forms in Prefect"
     for flow in (monthly, train, campaign):
         yield f"### The {flow.name} form"

@@ -21,6 +21,7 @@ from metersift.cli import (
     results,
     setup,
     upkeep,
+    users,
 )
 from metersift.cli.invocation import Invocation
 from metersift.cli.terminal import set_verbose
@@ -33,7 +34,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (demo, setup, data, models, queues, field, results, operations, erasure, upkeep):
+_AT_WORK = (demo, setup, data, models, queues, field, results)
+for module in (*_AT_WORK, operations, users, erasure, upkeep):
     app.add_typer(module.commands)
 
 

@@ -1,6 +1,7 @@
 """Commands for the operator."""
 
 import json
+import secrets
 import signal
 import threading
 from contextlib import ExitStack
@@ -28,26 +29,33 @@ def init(context: typer.Context) -> None:
 
 @commands.command()
 def serve(context: typer.Context) -> None:
-    """Run the monthly schedule, both UIs and a site of the published outputs, until stopped."""
+    """Run the monthly schedule, the web app and both UIs, until stopped."""
+    from metersift.pipelines.users import demo_logins, has_admin, link_of
     from metersift.servers.serving import services, watch
     from metersift.settings.operations import LOOPBACK
 
     invocation: Invocation = context.obj
-    workspace, settings = invocation.reading(create=True).workspace, invocation.settings()
+    job = invocation.reading(create=True)
+    workspace, settings = job.workspace, job.settings
+    first_admin_token = "" if has_admin(job) else secrets.token_urlsafe(24)
     if settings.serve.host not in LOOPBACK:
-        say(f"The servers listen on {settings.serve.host} with no login. Guard them.", "warning")
+        say(f"On {settings.serve.host} nothing has TLS, and only the web app a login.", "warning")
     stop = threading.Event()
     with ExitStack() as stack:
         with progress("Starting the servers"):
             addresses, children = stack.enter_context(
-                services(workspace, settings, invocation.overrides)
+                services(workspace, settings, invocation.overrides, first_admin_token)
             )
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         say(f"Prefect UI: {addresses.prefect_api.removesuffix('/api')}")
         say(f"MLflow UI:  {addresses.mlflow}")
         say(f"Schedule:   {settings.schedule.cron} ({settings.schedule.timezone}). Ctrl-C stops.")
-        say(f"Outputs:    {addresses.outputs}")
+        say(f"Web app:    {addresses.outputs}")
+        if logins := demo_logins(job):
+            say(f"Sign in as: {logins}")
+        if first_admin_token:
+            say(f"Make the first admin, once: {link_of(job, first_admin_token)}")
         watch(workspace, settings.notify, children, stop, say)
     say("Stopped.")
 

@@ -22,5 +22,8 @@ class ServedWorkspace:
         return self._job(file.read_bytes() if file.exists() else b"", language)
 
     def _new_job(self, _settings_text: bytes, language: str | None) -> Job:
-        overrides = [*self._overrides, *([f"language={language}"] if language else [])]
-        return Job(self._workspace, load_settings(self._workspace.root, overrides), may_write=False)
+        settings = load_settings(self._workspace.root, self._overrides)
+        # The workspace's own language may come with a country, whose numbers and dates then stay.
+        if language and not settings.language.startswith(language):
+            settings = settings.changed({"language": language})
+        return Job(self._workspace, settings, may_write=False)

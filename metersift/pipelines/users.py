@@ -15,6 +15,7 @@ from metersift.store.files import now, write_text
 
 ROLES = ("admin", "office", "crew")
 LINK_DAYS = 7
+DEMO_LOGINS = "demo-logins.txt"
 _SIGNING_KEY = ".web-key"
 
 
@@ -79,6 +80,12 @@ def set_password(job: Job, user: User, password_hash: str) -> User | None:
         changed = User(user.name, user.role, user.crew, password_hash=password_hash)
         store_user(changes, changed, "password set")
     return changed
+
+
+def demo_logins(job: Job) -> str:
+    """The names and password that `demo` left in its workspace. Empty in any other."""
+    path = job.workspace / DEMO_LOGINS
+    return path.read_text().strip() if path.exists() else ""
 
 
 def signing_key(job: Job) -> str:

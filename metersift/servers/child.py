@@ -4,6 +4,7 @@ Each one ends when its standard input closes. That happens however the parent di
 kill -9 leaves no orphan.
 """
 
+import json
 import os
 import signal
 import socket
@@ -11,10 +12,11 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
 from metersift.common.loading import loading_libraries
+from metersift.store.workspace import OVERRIDES_VARIABLE
 
+FIRST_ADMIN_VARIABLE = "METERSIFT_FIRST_ADMIN"
 _GRACE_SECONDS = 8
 
 
@@ -25,24 +27,20 @@ def _follow_parent() -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _answer_on(descriptor: str, app: Any) -> None:
-    import uvicorn
-
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([socket.socket(fileno=int(descriptor))])
-
-
 def prefect_server(descriptor: str) -> None:
     with loading_libraries():
-        from metersift.servers.prefect_server import prefect_app
+        from metersift.servers.prefect_server import answer_on
 
-    _answer_on(descriptor, prefect_app(with_ui=True))
+    answer_on(socket.socket(fileno=int(descriptor)))
 
 
-def outputs_server(descriptor: str, root: str, *hosts: str) -> None:
-    from metersift.servers.outputs import outputs_app
+def web_app(descriptor: str, root: str) -> None:
+    with loading_libraries():
+        from metersift.web.app import create_app, server_of
 
-    _answer_on(descriptor, outputs_app(Path(root), hosts))
+    overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]"))
+    app = create_app(Path(root), overrides, os.environ.get(FIRST_ADMIN_VARIABLE))
+    server_of(app, socket.socket(fileno=int(descriptor))).run()
 
 
 def mlflow_server(*arguments: str) -> None:
@@ -60,7 +58,5 @@ def runner() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_follow_parent, daemon=True).start()
-    roles = {
-        role.__name__: role for role in (prefect_server, outputs_server, mlflow_server, runner)
-    }
+    roles = {role.__name__: role for role in (prefect_server, web_app, mlflow_server, runner)}
     roles[sys.argv[1]](*sys.argv[2:])

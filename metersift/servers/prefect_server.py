@@ -14,7 +14,6 @@ import uvicorn
 from prefect.server.api.server import create_app
 from prefect.server.database import provide_database_interface
 from prefect.settings import get_current_settings, temporary_settings
-from starlette.applications import Starlette
 
 from metersift.servers.processes import stopped
 
@@ -28,7 +27,13 @@ _RECORDING_ONLY: dict[Any, bool] = {
 }
 
 
-def prefect_app(with_ui: bool) -> Starlette:
+def answer_on(listener: socket.socket) -> None:
+    """The whole server, with its UI, until the process is told to end."""
+    config = uvicorn.Config(_app(with_ui=True), log_level="warning", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([listener])
+
+
+def _app(with_ui: bool) -> Any:
     """Also migrates a new database, throwing away one whose first migration was cut off."""
     home = get_current_settings().home
     if not (is_whole := home / "created").exists():
@@ -49,7 +54,7 @@ async def _migrate() -> None:
 def serving_in_thread(listener: socket.socket, log: Path) -> Iterator[None]:
     """Answers on `listener` until the block ends. A process would load the libraries again."""
     with temporary_settings(_RECORDING_ONLY):
-        app, with_settings = prefect_app(with_ui=False), copy_context()
+        app, with_settings = _app(with_ui=False), copy_context()
     log_file = logging.FileHandler(log, "w")
     for name in ("uvicorn", "prefect.server"):
         logging.getLogger(name).addHandler(log_file)

@@ -1,4 +1,4 @@
-"""`serve`: both UIs, the published outputs and the schedule, started and watched together.
+"""`serve`: the web app, both UIs and the schedule, started and watched together.
 
 Prefect reads its server's address when it is imported, so whatever imports it is imported late.
 """
@@ -17,6 +17,7 @@ from filelock import FileLock, Timeout
 
 from metersift.common.errors import MetersiftError
 from metersift.common.loading import loading_libraries
+from metersift.servers.child import FIRST_ADMIN_VARIABLE
 from metersift.servers.prefect_api import API_VARIABLE, configure
 from metersift.servers.processes import Child, listening_on
 from metersift.settings import Settings
@@ -38,15 +39,16 @@ _SCHEDULE_SECONDS = 5
 
 @contextmanager
 def services(
-    workspace: Workspace, settings: Settings, overrides: Sequence[str]
+    workspace: Workspace, settings: Settings, overrides: Sequence[str], first_admin_token: str
 ) -> Iterator[tuple[Addresses, list[Child]]]:
-    """Start whatever the environment does not already name, and the runner."""
+    """Start the web app, whichever servers the environment does not name, and the runner."""
     configure(workspace)
     serve = settings.serve
     with _only_serve(workspace), ExitStack() as stack:
         # No command may start a server of its own until ours is announced.
         with workspace.locked(wait_seconds=2):
-            children = [stack.enter_context(_outputs_server(workspace, serve))]
+            app = stack.enter_context(web_app(workspace, serve, overrides, first_admin_token))
+            children = [app]
             prefect, mlflow_address = None, team_server()
             if not os.environ.get(API_VARIABLE):
                 prefect = _prefect_server(workspace, serve)
@@ -62,6 +64,7 @@ def services(
             )
             announce(workspace, addresses)
         children.append(stack.enter_context(_runner(workspace, settings, overrides)))
+        app.wait_for(lambda: _answers(f"{address_of(serve.host, serve.port_of_outputs)}/login"))
         yield addresses, children
 
 
@@ -110,10 +113,12 @@ def _only_serve(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def _outputs_server(workspace: Workspace, serve: ServeSettings) -> Child:
-    hosts = [*LOOPBACK, str(urlsplit(serve.outputs_address).hostname)]
+def web_app(
+    workspace: Workspace, serve: ServeSettings, overrides: Sequence[str], first_admin_token: str
+) -> Child:
+    variables = {OVERRIDES_VARIABLE: json.dumps(overrides), FIRST_ADMIN_VARIABLE: first_admin_token}
     with listening_on(serve.host, serve.port_of_outputs, "serve.outputs_port") as listener:
-        return Child(workspace, "outputs_server", [str(workspace.root), *hosts], listener=listener)
+        return Child(workspace, "web_app", [str(workspace.root)], variables, listener)
 
 
 def _prefect_server(workspace: Workspace, serve: ServeSettings) -> Child:
@@ -141,7 +146,7 @@ def _mlflow_server(workspace: Workspace, serve: ServeSettings) -> Iterator[tuple
     variables = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     address = address_of(serve.host, serve.mlflow_port)
     with Child(workspace, "mlflow_server", arguments, variables) as child:
-        child.wait_for(lambda: _is_healthy(address))
+        child.wait_for(lambda: _answers(f"{address}/health"))
         yield child, f"{serve.mlflow_url or address}/{page}"
 
 
@@ -157,10 +162,10 @@ def _behind_proxy(serve: ServeSettings) -> list[str]:
     ]
 
 
-def _is_healthy(address: str) -> bool:
+def _answers(address: str) -> bool:
     try:
         # Plain HTTP on this machine: no proxy, and no certificates to load at each try.
-        return httpx.get(f"{address}/health", trust_env=False, verify=False).is_success
+        return httpx.get(address, trust_env=False, verify=False).is_success
     except httpx.TransportError:
         return False
 
@@ -171,7 +176,7 @@ def _take_over(own_prefect: Child | None, workspace: Workspace, settings: Settin
     from metersift.tasks.failures import close_all_under_way, report_if_cut_off
 
     if own_prefect:
-        own_prefect.wait_for(lambda: _is_healthy(os.environ[API_VARIABLE]))
+        own_prefect.wait_for(lambda: _answers(f"{os.environ[API_VARIABLE]}/health"))
         close_all_under_way()
     else:
         require_team_server()

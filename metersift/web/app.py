@@ -12,7 +12,18 @@ from flask_wtf import CSRFProtect
 
 from metersift.pipelines.served import ServedWorkspace
 from metersift.pipelines.users import signing_key
-from metersift.web import board, crew, errors, home, logins
+from metersift.web import (
+    board,
+    cases,
+    crew,
+    customers,
+    errors,
+    home,
+    inbox,
+    logins,
+    published,
+    users,
+)
 from metersift.web.access import SIGNED_IN, access_to, allow, guard
 
 IDLE_DAYS = 7
@@ -48,7 +59,7 @@ def create_app(
     CSRFProtect(app)
     logins.add_logins(app)
     allow(SIGNED_IN)(app.view_functions["static"])
-    for module in (logins, home, crew, board):
+    for module in (logins, home, crew, board, customers, cases, inbox, published, users):
         app.register_blueprint(module.blueprint)
     app.register_error_handler(Exception, errors.explain)
     app.after_request(_add_headers)

@@ -84,8 +84,8 @@ class _Tries:
 
 
 class _LoginForm(LoginForm):
-    email = remember = None  # type: ignore[assignment]
-    username = StringField()
+    # Users have no email, and every session outlives its browser.
+    username, email, remember = StringField(), StringField(), None  # type: ignore[assignment]
 
     def validate(self, **options: Any) -> bool:
         name = users.plain_name(str(self.username.data or ""))[:100]

@@ -35,8 +35,7 @@ from metersift.servers.processes import Child, listening_on
 from metersift.store.workspace import Workspace
 
 with listening_on("127.0.0.1", int(sys.argv[2]), "") as port:
-    arguments = [sys.argv[1], "127.0.0.1"]
-    child = Child(Workspace.open(Path(sys.argv[1])), "outputs_server", arguments, listener=port)
+    child = Child(Workspace.open(Path(sys.argv[1])), "web_app", [sys.argv[1]], listener=port)
 time.sleep(600)
 """
 
@@ -75,10 +74,10 @@ def test_a_server_ends_when_its_parent_is_killed(root):
     port = helpers.free_port()
     with subprocess.Popen([sys.executable, "-c", A_PARENT, root, str(port)]) as parent:
         try:
-            helpers.wait_until(lambda: answers(f"http://127.0.0.1:{port}/"))
+            helpers.wait_until(lambda: answers(f"http://127.0.0.1:{port}/login"))
         finally:
             parent.kill()
-    helpers.wait_until(lambda: not answers(f"http://127.0.0.1:{port}/"))
+    helpers.wait_until(lambda: not answers(f"http://127.0.0.1:{port}/login"))
 
 
 @pytest.mark.usefixtures("prefect_server")

@@ -1,6 +1,7 @@
 """One `serve`, as real processes on loopback, used as an operator would use it."""
 
 import json
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -153,6 +154,15 @@ def test_a_late_scheduled_run_publishes_its_month_and_links_to_it(served, tables
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_default_timeout(120_000)
+        page.goto(re.search(r"http\S+/welcome/\S+", "".join(served.printed))[0])
+        for name in ("username", "password", "again"):
+            page.fill(f"[name={name}]", "the.operator")
+        page.get_by_role("button").click()
+        mlflow = page.get_by_role("link", name="MLflow").get_attribute("href")
+        assert mlflow.startswith(MLFLOW_BEHIND_PROXY)
+        assert page.get_by_role("link", name="Prefect").get_attribute("href") == served.address(
+            "prefect"
+        )
         # The printed address leads to Prefect's default UI, which has a path of its own.
         home = page.goto(served.address("prefect")).url.rstrip("/")
         page.goto(f"{home}/runs/flow-run/{run['id']}")

@@ -32,7 +32,10 @@ def test_the_compose_file_keeps_to_loopback_and_has_no_default_password():
     assert all("healthcheck" in each for each in services.values())
     assert services["dask-worker"]["profiles"] == ["dask"]
     passwords = set(re.findall(r"\$\{(\w+_PASSWORD.*?)\}", json.dumps(COMPOSE)))
-    assert passwords == {"POSTGRES_PASSWORD:?", "PREFECT_PASSWORD:?", "BILLING_PASSWORD:-"}
+    assert passwords == {
+        *(f"{name}_PASSWORD:?" for name in ("POSTGRES", "PREFECT", "MLFLOW")),
+        "BILLING_PASSWORD:-",
+    }
 
 
 def test_no_two_services_build_one_tag():
@@ -62,6 +65,9 @@ def test_the_compose_commands_run_against_postgresql_and_survive_an_outage(
         "$$": "$",
         "${OUTPUTS_URL:-http://127.0.0.1:4300}": f"http://127.0.0.1:{outputs_port}",
         '"4300"': f'"{outputs_port}"',
+        "${MLFLOW_URL:-http://127.0.0.1:5000}": f"http://{mlflow}",
+        "${PREFECT_URL:-http://127.0.0.1:4200}": f"http://{prefect}",
+        "${MLFLOW_PASSWORD:?}": "chosen0123456789",
         "${MLFLOW_PUBLIC_HOST:-localhost}": "models.example.org",
         "postgres:5432": f"127.0.0.1:{database_port}",
         "prefect:4200": prefect,
@@ -104,7 +110,9 @@ def test_the_compose_commands_run_against_postgresql_and_survive_an_outage(
         assert httpx.post(f"http://{prefect}/api/flow_runs/filter").status_code == 401
         proxied = {"Host": "models.example.org", "Origin": "https://models.example.org"}
         search = f"http://{mlflow}/ajax-api/2.0/mlflow/experiments/search"
-        assert httpx.post(search, json={"max_results": 1}, headers=proxied, timeout=60).is_success
+        asked = {"json": {"max_results": 1}, "headers": proxied, "timeout": 60}
+        assert httpx.post(search, **asked).status_code == 401
+        assert httpx.post(search, **asked, auth=("admin", "chosen0123456789")).is_success
         command("init")
         helpers.deliver(tables, workspace / "inbox", MONTH)
         (workspace / "recipes").mkdir()
@@ -120,7 +128,8 @@ def test_the_compose_commands_run_against_postgresql_and_survive_an_outage(
         )
         assert watched.returncode == 0, watched.stdout + watched.stderr
         assert manifest_of(workspace)["model_version"] == 1
-        assert answers(f"http://127.0.0.1:{outputs_port}/queue/{MONTH}/report.html")
+        report = httpx.get(f"http://127.0.0.1:{outputs_port}/queue/{MONTH}/report.html", timeout=60)
+        assert report.headers["Location"].startswith("/login")
         assert not (workspace / "mlflow.db").exists()
         assert json.loads(command("status", "--json")[1])["champion"] == 1
 

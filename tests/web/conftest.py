@@ -3,6 +3,7 @@ import socket
 import threading
 
 import pytest
+from argon2 import PasswordHasher
 from axe_playwright_python.sync_playwright import Axe
 from flask.testing import FlaskClient
 
@@ -20,24 +21,33 @@ USERS = {
     "crew2": ("crew", 2),
 }
 PASSWORD = "a long password"
-CREWS = "field: {crews: 2, visits_per_day: 10, depot: [-31.4, -64.2]}\n"
+QUICK_HASH = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
+CREWS = "field: {crews: 2, visits_per_day: 10, depot: [-31.4, -64.2]}\ncase: {currency: ARS}\n"
 
 
 @pytest.fixture(scope="session")
 def served_original(original, tmp_path_factory):
     """The first month's workspace, with its 60 visits routed for two crews, and with `USERS`."""
-    from argon2 import PasswordHasher
-
     root = shutil.copytree(original, tmp_path_factory.mktemp("served") / "workspace")
     with (root / "metersift.yaml").open("a") as settings:
         settings.write(CREWS)
-    quick_hash = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
     with writing(root) as job:
         publish_queue(job, helpers.MONTH)
-        for name, (role, crew) in USERS.items():
-            invited = users.invited_by(job, users.add_user(job, name, role, crew))
-            users.set_password(job, invited, quick_hash)
+        add_users(job)
     return root
+
+
+def add_users(job):
+    for name, (role, crew) in USERS.items():
+        invited = users.invited_by(job, users.add_user(job, name, role, crew))
+        users.set_password(job, invited, QUICK_HASH)
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """A workspace with `USERS` and no data."""
+    add_users(reading(tmp_path / "bare", create=True))
+    return tmp_path / "bare"
 
 
 @pytest.fixture
@@ -60,10 +70,10 @@ class Client(FlaskClient):
     """Sends its session's CSRF token with every request, once it has one."""
 
     def sign_in(self, name, password=PASSWORD):
-        self._take_token("/login")
+        self.take_token("/login")
         return self.post("/login", data={"username": name, "password": password})
 
-    def _take_token(self, address):
+    def take_token(self, address):
         token = self.get(address).text.split('name="csrf_token" value="')[1].split('"')[0]
         self.environ_base["HTTP_X_CSRFTOKEN"] = token
 

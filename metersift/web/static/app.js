@@ -9,3 +9,17 @@ document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A part of the page with data-pending is fetched again until the server has finished it.
+async function follow(part) {
+  while ("pending" in part.dataset) {
+    await new Promise((resume) => setTimeout(resume, 2000));
+    const text = await fetch(location.href).then((answer) => answer.text(), () => "");
+    const fresh = new DOMParser().parseFromString(text, "text/html").getElementById(part.id);
+    if (text && !fresh) return location.reload();
+    if (!fresh || "pending" in fresh.dataset) continue;
+    delete part.dataset.pending;
+    part.replaceChildren(...fresh.childNodes);
+  }
+}
+document.querySelectorAll("[data-pending]").forEach(follow);

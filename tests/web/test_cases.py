@@ -1,0 +1,72 @@
+import re
+from datetime import date, timedelta
+
+import pytest
+
+from metersift.ledger import frames
+from metersift.pipelines.office.cases import case_counts, cases_listed
+from metersift.store.workspace import Workspace
+
+
+@pytest.fixture
+def office(client_of, monkeypatch):
+    monkeypatch.delattr(Workspace, "locked")
+    return client_of("olga")
+
+
+@pytest.fixture
+def address(reader):
+    drafts = cases_listed(reader, "draft", False, slice(0, 50))
+    case = next(each for each in drafts if each["is_confirmed"] is not False)
+    return f"/cases/one?id={case['subject']}&visit={case['inspected_on']}"
+
+
+def seen(client, address):
+    return re.search(r'name="seen" value="(\w+)"', client.get(address).text)[1]
+
+
+def move(client, address, kind, **form):
+    form = {"seen": seen(client, address), "move": kind} | form
+    return client.post(address, data=form, follow_redirects=True).text
+
+
+def test_a_case_is_worked_from_notice_to_payment_in_the_users_name(office, address, reader):
+    before, long_ago = len(frames.events(reader.ledger)), date.today() - timedelta(90)
+    assert office.get(address.replace("/one", "/notice")).status_code == 404
+    office.get("/?language=pt")
+    assert "Registrado." in move(office, address, "notice", on=long_ago, amount=300)
+    office.get("/?language=en")
+    assert 'lang="en"' in office.get(address.replace("/one", "/notice")).text
+    (late,) = cases_listed(reader, "overdue", True, slice(0, 50))
+    assert (late["days"], late["left"], late["overdue"]) == (90, 300, 300)
+    assert "1 case is behind" in office.get("/").text
+
+    assert "under appeal" in move(office, address, "appeal")
+    assert "Nothing was recorded." in move(office, address, "decision", amount=301)
+    move(office, address, "decision", amount=200)
+    clicked_twice = {"seen": seen(office, address), "move": "payment", "amount": 50}
+    answers = [office.post(address, data=clicked_twice, follow_redirects=True) for _ in "12"]
+    assert ["has changed since" in each.text for each in answers] == [False, True]
+    assert "The case is settled." in move(office, address, "payment", amount=150)
+    assert list(frames.payments(reader.ledger)["amount"]) == [50, 150]
+    assert case_counts(reader)["settled"] == 1
+    assert set(frames.events(reader.ledger)["by"][before:]) == {"olga"}
+
+
+def test_a_malformed_move_changes_nothing(office, address, reader):
+    before, form = len(frames.events(reader.ledger)), {"seen": seen(office, address)}
+    for wrong in ({"move": "appeal"}, {"move": "drop", "on": "soon"}, {"move": "x"}):
+        assert office.post(address, data=form | wrong).status_code == 400
+    for amount in ("nan", "-1", "inf"):
+        office.post(address, data=form | {"move": "notice", "amount": amount})
+    assert len(frames.events(reader.ledger)) == before
+
+
+def test_the_pages_of_a_list_have_every_case_once_by_age(office, reader):
+    count, days = case_counts(reader)["draft"], []
+    assert count > 50
+    for after in range(0, count, 50):
+        text = office.get(f"/cases/?list=draft&first=oldest&after={after}").text
+        days += re.findall(r"/cases/one\?id=(\d+)&amp;visit=([\d-]+)", text)
+    assert len(set(days)) == len(days) == count
+    assert days == sorted(days, key=lambda each: each[1])
