@@ -1,7 +1,7 @@
 """An order's life: it is placed, and then answered by a visit, cancelled or left to lapse."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
@@ -12,6 +12,18 @@ ANSWERED_WITHIN_MONTHS = 12
 # Crews work a queue in the month after it, and their reports may take one more.
 AWAITED_MONTHS = 2
 VISITED = ("done", "no_access")
+
+
+class Round(NamedTuple):
+    """One queue's orders, as crews work them: each queue numbers their days afresh.
+
+    The main round is the latest monthly queue's, and also holds the orders that no queue made.
+    Before the first queue its month is 0.
+    """
+
+    month: int
+    campaign: str | None
+    is_main: bool = False
 
 
 def order_for(history: History, day: date) -> Order | None:
@@ -68,7 +80,10 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
         entry = None
     for order in (each for each in own if each.state == "open"):
         if entry and (entry.selected_as, entry.pilot_arm) == (order.selected_as, order.pilot_arm):
-            order.crew, order.day, order.stop, entry = entry.crew, entry.day, entry.stop, None
+            # A queue with no routes leaves an order with the crew that the dispatcher gave it.
+            if entry.crew:
+                order.crew, order.day, order.stop = entry.crew, entry.day, entry.stop
+            entry = None
         else:
             _close(order, "cancelled")
     if entry:

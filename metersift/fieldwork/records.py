@@ -96,11 +96,15 @@ class Report(Observations):
         through: The id of its delivery, or the name of another road, such as `command`.
         sheet_code: Of the crews' sheet that it was written on.
         is_decision: The office's word, which settles all that was reported before it.
+        version: Of a phone's form, whose id is in `through`. A correction is the next version.
+        photos: Their names, with spaces between.
     """
 
     through: str
     visit_id: int = 0
     sheet_code: str | None = None
+    version: int | None = None
+    photos: str | None = None
     is_decision: bool = False
     is_withdrawn: bool = False
 

@@ -42,9 +42,9 @@ def record(history: History, report: Report) -> Visit:
         order = orders.order_for(history, report.inspected_on)
         order_id = order.id if order else None
         visit = history.add(Visit(inspected_on=report.inspected_on, order_id=order_id))
-    earlier = [each for each in history.all(Report) if each.visit_id == visit.id]
+    earlier = [r for r in history.all(Report) if r.visit_id == visit.id and not r.version]
     twin = next((each for each in earlier if _repeats(report, each)), None)
-    if report.is_decision or twin is None:
+    if report.is_decision or report.version or twin is None:
         history.add(replace(report, visit_id=visit.id))
     elif twin.is_withdrawn:
         twin.through, twin.is_withdrawn = report.through, False
@@ -52,6 +52,32 @@ def record(history: History, report: Report) -> Visit:
         return visit
     merge(history)
     return visit
+
+
+def record_version(history: History, report: Report) -> None:
+    """Adds a version of a phone's form, once. Only the highest stands, whenever it comes.
+
+    A version with no outcome takes the form back. Two phones may each have made the same version:
+    then both stand, as any two reports do.
+    """
+    versions = [each for each in history.all(Report) if each.through == report.through]
+    twins = (r for r in versions if (r.version, r.photos) == (report.version, report.photos))
+    if any(_repeats(report, each) for each in twins):
+        return
+    highest = max(each.version or 0 for each in (*versions, report))
+    for each in versions:
+        each.is_withdrawn |= each.version != highest
+    # First, so that a visit whose date is corrected finds its order waiting again.
+    merge(history)
+    record(history, replace(report, is_withdrawn=report.version != highest or not report.outcome))
+
+
+def settle(history: History, day: date, outcome: str) -> bool:
+    """Records the office's decision on that day's visit, if it is unsettled."""
+    if not any((v.inspected_on, v.outcome) == (day, UNSETTLED) for v in history.visits):
+        return False
+    record(history, Report(inspected_on=day, outcome=outcome, through="office", is_decision=True))
+    return True
 
 
 def visit_for(history: History, report: Report) -> Visit | None:
@@ -80,6 +106,11 @@ def _repeats(report: Report, earlier: Report) -> bool:
 def reports_of(history: History, visit: Visit) -> list[Report]:
     """Those that stand, in the order in which they came."""
     return [r for r in history.all(Report) if r.visit_id == visit.id and not r.is_withdrawn]
+
+
+def photos_of(history: History, visit: Visit) -> list[tuple[int, str]]:
+    """Each as its report's id and its own name."""
+    return [(r.id, name) for r in reports_of(history, visit) for name in (r.photos or "").split()]
 
 
 def merge(history: History) -> None:
@@ -122,7 +153,8 @@ def _outcome(reports: Sequence[Report]) -> str:
     # One crew's rows in one file are of several meters or findings, and the gravest stands.
     by_sender: dict[object, list[Report]] = defaultdict(list)
     for report in (each for each in stating if each.known_on in (None, last_posting)):
-        sender = report.id if report.is_decision else (report.through, crew_key(report.crew))
+        stands_alone = report.is_decision or report.version
+        sender = report.id if stands_alone else (report.through, crew_key(report.crew))
         by_sender[sender].append(report)
     standing: set[str] = set()
     seen: set[str] = set()

@@ -11,7 +11,7 @@ from metersift.ledger.database import Ledger
 from metersift.ledger.schema import EVENTS, METADATA, TABLE_OF, UNCOPIED
 
 # What people wrote, and what leads to a meter, a door or a bank account.
-_PERSONAL = {"note", "finding", "seals", "meter_read", "reference", "claim", "stop"}
+_PERSONAL = {"note", "finding", "seals", "meter_read", "reference", "claim", "stop", "photos"}
 
 
 def erase_subject(ledger: Ledger, customer_id: str, receipt: int) -> int:

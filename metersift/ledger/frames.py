@@ -23,7 +23,7 @@ _DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 def orders(ledger: Ledger, first_month: int = 0) -> pd.DataFrame:
     """Those from a month on, the reserve too."""
     query = sql.select(*_columns(ORDERS, "order_id")).where(ORDERS.c.month >= first_month)
-    return _frame(ledger, query.order_by(ORDERS.c.id))
+    return frame_of(ledger, query.order_by(ORDERS.c.id))
 
 
 def visits(ledger: Ledger, since: date = date.min, is_withdrawn: bool = False) -> pd.DataFrame:
@@ -50,34 +50,36 @@ def visits(ledger: Ledger, since: date = date.min, is_withdrawn: bool = False) -
         .where(VISITS.c.is_withdrawn == is_withdrawn, VISITS.c.inspected_on >= since)
         .order_by(VISITS.c.inspected_on, VISITS.c.subject, VISITS.c.id)
     )
-    return _frame(ledger, query)
+    return frame_of(ledger, query)
 
 
 def outcomes(ledger: Ledger, customer_ids: Collection[str]) -> pd.DataFrame:
     """These customers' visits, as rows of the inspections table."""
     query = sql.select(VISITS.c.subject.label("customer_id"), *VISITS.c[*OBSERVED])
     query = query.filter_by(subject_kind="customer", is_withdrawn=False)
-    return _frame(ledger, query.where(VISITS.c.subject.in_(customer_ids)).order_by(VISITS.c.id))
+    return frame_of(ledger, query.where(VISITS.c.subject.in_(customer_ids)).order_by(VISITS.c.id))
 
 
 def cases(ledger: Ledger) -> pd.DataFrame:
     """Each with its visit's day, outcome and figures, and without its frozen claim."""
     of_visit = ("inspected_on", "outcome", "is_confirmed", "recovered_kwh", "billed_amount")
     query = sql.select(*_columns(CASES, "case_id", but=("claim",)), *VISITS.c[*of_visit])
-    return _frame(ledger, query.join(VISITS, VISITS.c.id == CASES.c.visit_id).order_by(CASES.c.id))
+    return frame_of(
+        ledger, query.join(VISITS, VISITS.c.id == CASES.c.visit_id).order_by(CASES.c.id)
+    )
 
 
 def payments(ledger: Ledger) -> pd.DataFrame:
     query = sql.select(*_columns(PAYMENTS, "payment_id", but=("is_withdrawn",)))
-    return _frame(ledger, query.where(~PAYMENTS.c.is_withdrawn).order_by(PAYMENTS.c.id))
+    return frame_of(ledger, query.where(~PAYMENTS.c.is_withdrawn).order_by(PAYMENTS.c.id))
 
 
 def reports(ledger: Ledger) -> pd.DataFrame:
-    return _frame(ledger, sql.select(*_columns(REPORTS, "report_id")).order_by(REPORTS.c.id))
+    return frame_of(ledger, sql.select(*_columns(REPORTS, "report_id")).order_by(REPORTS.c.id))
 
 
 def events(ledger: Ledger) -> pd.DataFrame:
-    return _frame(ledger, sql.select(*_columns(EVENTS, "event_id")).order_by(EVENTS.c.id))
+    return frame_of(ledger, sql.select(*_columns(EVENTS, "event_id")).order_by(EVENTS.c.id))
 
 
 def _columns(table: sql.Table, id_name: str, but: Collection[str] = ()) -> list[Any]:
@@ -89,7 +91,7 @@ def _columns(table: sql.Table, id_name: str, but: Collection[str] = ()) -> list[
     return [table.c.id.label(id_name), *subject, *others]
 
 
-def _frame(ledger: Ledger, query: Any) -> pd.DataFrame:
+def frame_of(ledger: Ledger, query: Any) -> pd.DataFrame:
     """With the types that the columns declare, whatever the rows hold."""
     dtypes = {
         each.name: _DTYPES.get(each.type.python_type, "datetime64[s]")

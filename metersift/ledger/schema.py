@@ -12,7 +12,7 @@ import sqlalchemy as sql
 
 from metersift.fieldwork.records import Case, Order, Payment, Record, Report, Visit
 
-REVISION = "0002"
+REVISION = "0003"
 METADATA = sql.MetaData()
 _TYPES: dict[type, Any] = {int: sql.Integer, float: sql.Double, bool: sql.Boolean, date: sql.Date}
 
@@ -54,7 +54,7 @@ def _table(name: str, record: type[Record], *indexed: str) -> sql.Table:
 ORDERS = _table("orders", Order, "month", "state")
 REPORTS = _table("reports", Report, "through")
 VISITS = _table("visits", Visit, "order_id", "inspected_on", "outcome")
-CASES = _table("cases", Case, "visit_id")
+CASES = _table("cases", Case, "visit_id", "state")
 PAYMENTS = _table("payments", Payment, "through")
 TABLE_OF: dict[type[Record], sql.Table] = {
     Order: ORDERS,
@@ -63,6 +63,15 @@ TABLE_OF: dict[type[Record], sql.Table] = {
     Case: CASES,
     Payment: PAYMENTS,
 }
+# For the web app: a crew's day, the orders that no queue made, and a crew's recent reports.
+sql.Index("ix_orders_route", *ORDERS.c["month", "campaign", "crew", "day", "state"])
+sql.Index("ix_orders_revision", *ORDERS.c["revision", "state"])
+sql.Index(
+    "ix_reports_from_phones",
+    *REPORTS.c["crew", "inspected_on"],
+    sqlite_where=REPORTS.c.version.is_not(None),
+    postgresql_where=REPORTS.c.version.is_not(None),
+)
 
 # Append-only, but for erasure. `changes` gives each field's value before and after, as JSON.
 EVENTS = sql.Table(

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import fields
 from datetime import UTC, datetime
 from typing import Any
@@ -52,6 +52,10 @@ class Transaction:
         """Those that have a record of this kind with these values."""
         table = TABLE_OF[kind]
         query = sql.select(table.c.subject_kind, table.c.subject).filter_by(**values)
+        return sorted({Subject(*row) for row in self.connection.execute(query)})
+
+    def subjects_of_orders(self, ids: Collection[int]) -> list[Subject]:
+        query = sql.select(ORDERS.c.subject_kind, ORDERS.c.subject).where(ORDERS.c.id.in_(ids))
         return sorted({Subject(*row) for row in self.connection.execute(query)})
 
     def latest_queue_month(self) -> int:

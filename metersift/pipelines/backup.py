@@ -19,6 +19,7 @@ from pydantic import BaseModel, Field
 
 from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
 from metersift.ledger.database import FILE, KEY, MARK, Ledger, open_ledger
+from metersift.ledger.photos import PHOTOS
 from metersift.pipelines.job import log
 from metersift.settings import SETTINGS_FILE, Settings, default_settings, load_settings, yaml_text
 from metersift.store.files import now, read_record, rewriting, write_record
@@ -34,7 +35,7 @@ _DATABASES = (FILE, DATABASE, "prefect/prefect.db")
 # Caches, unfinished work, and what ties a workspace to its processes and its PostgreSQL.
 _LEFT_OUT = (
     *(DERIVED, "prefect/ui", ".staging", "*.draft", *(f"{name}-*" for name in _DATABASES)),
-    *(".lock", ".*.lock", ".served.json", ".schedule.json", KEY),
+    *(".lock", ".*.lock", ".served.json", ".schedule.json", ".web-key", KEY),
 )
 # These change in place. Other files are only ever replaced, so a hard link is as good as a copy.
 _EDITED = (SETTINGS_FILE, "logs/*", "reports/*")
@@ -113,7 +114,8 @@ def _gather(workspace: Workspace, copy: Path, out: Path, arriving: list[Path]) -
 
 def _contents(folder: Path, root: Path) -> Iterator[Path]:
     """Follows links, but for one that leads back to a folder above it."""
-    for path in sorted(folder.iterdir()):
+    # Phones go on sending. Photos are sought after the ledger is copied, so it names none too many.
+    for path in sorted({*folder.iterdir(), *([root / PHOTOS] if folder == root else [])}):
         is_loop = path.is_symlink() and any(
             above.resolve().is_relative_to(path.resolve()) for above in path.parents
         )

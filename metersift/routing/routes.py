@@ -45,6 +45,26 @@ def with_routes(
     return replace(plan, queue=plan.queue.join(stops), reserve=plan.reserve.join(near))
 
 
+def shared_out(
+    leaving: pd.DataFrame, staying: pd.DataFrame, crews: list[int], field: FieldSettings, seed: int
+) -> pd.DataFrame:
+    """Routes the `leaving` stops among these crews, who keep their `staying` ones.
+
+    Gives the `ROUTE` of every stop on a day that gained any. Both frames are indexed by order.
+    """
+    assert field.depot
+    assert field.visits_per_day
+    visits, most = pd.concat([staying, leaving]), field.visits_per_day
+    points_km, barred = _points_km(visits, field.depot), numbers(visits, "not_for_crew")
+    earlier = staying[list(STOP_COLUMNS)[1:]].astype(dict.fromkeys(ROUTE, "int64"))
+    earlier["customer_id"] = earlier.index
+    stops = _kept_stops(visits.index.to_series(), points_km, barred, earlier, most)
+    days_used = earlier.groupby("crew")["day"].max().reindex(crews).fillna(0)
+    stops = _with_new_days(stops, points_km, barred, days_used, most, seed).set_axis(visits.index)
+    days = pd.MultiIndex.from_frame(stops[["crew", "day"]])
+    return stops[days.isin(days[len(staying) :])]
+
+
 def is_routed(plan: Plan) -> bool:
     return "crew" in plan.queue
 

@@ -30,7 +30,8 @@ _ALWAYS_REMAINS = [
     "Whatever people typed about them elsewhere: in another customer's note, a reason, a file's or "
     "campaign's name, or a form or note in Prefect or MLflow.",
     "Backups of the workspace and of the ledger's database server, that server's own logs, and "
-    "files that were sent to crews or saved elsewhere.",
+    "files that were sent to crews or saved elsewhere. A crew's phone drops them when it next has "
+    "a signal and is signed in.",
 ]
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from metersift.common.errors import UsageError
 from metersift.fieldwork.records import Case, Subject
 from metersift.ledger.erasure import erase_subject
+from metersift.ledger.photos import erase_photos
 from metersift.pipelines.erase import leftovers, queues, rows
 from metersift.pipelines.erase.customer import Customer
 from metersift.pipelines.ingest.erased_rows import erase_from_inbox
@@ -77,8 +78,12 @@ def _erase_from_ledger(job: Job, customer: Customer) -> int:
     return erase_subject(job.ledger, customer.id, Erased.of(job.workspace).number_of(customer.id))
 
 
+def _erase_photos(job: Job, customer: Customer) -> int:
+    return erase_photos(job.workspace, Subject.of(customer.id))
+
+
 # The deliveries say what the customer's details were, so the steps that need those come first.
-# The ledger is last: it takes reports without the workspace's lock, while it knows the customer.
+# The ledger and its photos are last: reports come in without the workspace's lock.
 _STEPS = {
     "queue entries": queues.erase_from_queues,
     "reports": leftovers.erase_reports,
@@ -87,4 +92,5 @@ _STEPS = {
     "rows in quarantine": rows.erase_from_quarantine,
     "rows of deliveries": rows.erase_from_deliveries,
     "names on the ledger's records": _erase_from_ledger,
+    "photos": _erase_photos,
 }

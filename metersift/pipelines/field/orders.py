@@ -7,10 +7,15 @@ from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.fieldwork import orders
 from metersift.fieldwork.records import Order, Subject
+from metersift.ledger import at_work
 from metersift.pipelines.field.visits import require_known
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
 from metersift.store.queues import make_current, manifest_in, orders_listed_in, ready_queues
+
+
+class AlreadyOrderedError(UsageError):
+    """An open order is waiting for the same subject."""
 
 
 def finish_publishing(job: Job) -> None:
@@ -35,18 +40,20 @@ def _record_queue(job: Job, folder: Path) -> None:
 
 
 def order_visit(
-    job: Job, subject: Subject, note: str | None, crew: str | None, day: int | None
+    job: Job, subject: Subject, note: str | None, crew: str | None, day: int | None, by: str = ""
 ) -> Order:
     """An order by the office, for the month that crews are working."""
     require_known(job, subject)
     # An order sends visits from the month after its own, and today's must be among them.
     month = min(int(month_or_latest(job.dataset.deliveries)), Month.of(date.today()) - 1)
     order = Order(month=month, source="office", note=note, crew=crew, day=day)
-    with job.ledger.changing() as changes:
+    if crew and day:
+        order.stop = at_work.next_stop(job.ledger, at_work.rounds(job.ledger)[0], crew, day)
+    with job.ledger.changing(by) as changes:
         for history in changes.histories([subject]):
             awaited = [o for o in history.all(Order) if o.state == "open" and not o.is_reserve]
             if awaited and awaited[-1].month >= month:
-                raise UsageError(
+                raise AlreadyOrderedError(
                     f"Order {awaited[-1].id} for this {subject.kind} is still open.",
                     "Cancel it first, if it is to be replaced.",
                 )
@@ -56,7 +63,7 @@ def order_visit(
 
 def cancel_order(job: Job, order_id: int, reason: str) -> None:
     with job.ledger.changing() as changes:
-        if not (subjects := changes.subjects(Order, id=order_id)):
+        if not (subjects := changes.subjects_of_orders([order_id])):
             raise UsageError(f"There is no order {order_id}.", "See 'metersift export orders'.")
         for history in changes.histories(subjects):
             orders.cancel(next(o for o in history.all(Order) if o.id == order_id), reason)

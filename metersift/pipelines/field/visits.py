@@ -31,15 +31,22 @@ def visits_made(job: Job, since: date = date.min) -> pd.DataFrame:
     return rows.assign(month=month_of(days_of(rows["inspected_on"])), is_reached=is_reached)
 
 
-def record_visit(job: Job, subject: Subject, day: date | None, **observed: Any) -> Visit:
+def record_visit(
+    job: Job, subject: Subject, day: date | None, by: str = "", **observed: Any
+) -> Visit:
     """The office's word on a visit, new or known. It stands over what was reported before."""
     require_known(job, subject)
     if day and day > date.today():
         raise UsageError(f"{day} has not come yet.", "Give the day on which the visit was made.")
-    with job.ledger.changing() as changes:
+    with job.ledger.changing(by) as changes:
         for history in changes.histories([subject]):
             day = day or _day_meant(history, observed.get("outcome"))
-            report = Report(inspected_on=day, through="command", is_decision=True, **observed)
+            report = Report(
+                inspected_on=day,
+                through="office" if by else "command",
+                is_decision=True,
+                **observed,
+            )
             if not (report.outcome or visits.visit_for(history, report)):
                 raise UsageError(f"No visit of {day} is on record.", "Give its --outcome.")
             visit = visits.record(history, report)
@@ -65,15 +72,20 @@ def _day_meant(history: History, outcome: str | None) -> date:
 
 def require_known(job: Job, subject: Subject) -> None:
     """Refuses a customer or asset that no delivery names, since that is most likely a slip."""
-    if subject.kind == "customer":
-        dataset = job.dataset.of_customers([subject.name])
-        is_known = len(dataset.customers(ALL_BUCKETS)) or len(dataset.readings(ALL_BUCKETS))
-    elif subject.kind == "asset" and job.dataset.has("network"):
-        is_known = subject.name in job.dataset.in_force("network")["asset_id"].array
-    else:
-        is_known = bool(subject.name)
-    if not (is_known or job.ledger.history(subject).records):
+    if not is_known(job, subject):
         raise UsageError(
             f"There is no {subject.kind} '{subject.name}'.",
             "Ids are text: check for leading zeros.",
         )
+
+
+def is_known(job: Job, subject: Subject) -> bool:
+    """The ledger is asked first, since it is quick and knows everyone who has had an order."""
+    if job.ledger.history(subject).records:
+        return True
+    if subject.kind == "customer":
+        dataset = job.dataset.of_customers([subject.name])
+        return bool(len(dataset.customers(ALL_BUCKETS)) or len(dataset.readings(ALL_BUCKETS)))
+    if subject.kind == "asset" and job.dataset.has("network"):
+        return subject.name in job.dataset.in_force("network")["asset_id"].array
+    return bool(subject.name)

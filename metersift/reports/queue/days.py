@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
+from metersift.common.arrays import as_records
 from metersift.common.geography import has_position, km_from
 from metersift.reports.drawing import MapFrame, spread_out
 from metersift.reports.pages import render
@@ -15,7 +16,7 @@ from metersift.routing.routes import ROUTE
 from metersift.routing.tours import tour_km
 
 ALL_DAYS = "crews/all-days.html"
-_SHOWN = ["stop", "customer_id", "name", "address", "zone", "meter_id", "tariff"]
+_SHOWN = ["stop", "customer_id", "name", "address", "zone", "meter_id", "tariff", "facts"]
 _MARKER_GAP = 25
 
 
@@ -40,42 +41,51 @@ def day_km(stops: pd.DataFrame, depot: tuple[float, float]) -> float | None:
 
 def day_pages(contents: QueueContents) -> dict[str, str]:
     """Each page by its file name, and one of all the days, to print at once."""
+    queue = contents.plan.queue
+    days = {page_name(*key): stops for key, stops in queue.groupby(ROUTE[:2])} | {ALL_DAYS: queue}
+    facts = plain_facts(contents, queue)
+    return {name: days_page(contents, stops.assign(facts=facts)) for name, stops in days.items()}
+
+
+def days_page(contents: QueueContents, stops: pd.DataFrame) -> str:
+    """One page of these rows of a queue, which have their `facts`. Each day prints on a sheet."""
     language, depot = contents.language, contents.field.depot
-    assert depot, "Routes are planned from a depot."
-    queue = contents.plan.queue.sort_values(ROUTE)
+    queue = stops.sort_values(ROUTE)
     shown = queue[_SHOWN].astype(object).fillna("")
-    shown["facts"] = plain_facts(contents, queue)
     shown["flag"] = [in_words(code, language) for code in queue["flags"].fillna("")]
-    shown["coordinates"] = _coordinates(queue)
-    shown["geo_link"] = list(map(_geo_link, shown["coordinates"], shown["address"], shown["zone"]))
+    placed = queue[["latitude", "longitude"]].where(has_position(queue))
+    places = as_records(placed.join(queue[["address", "zone"]]))
+    shown["coordinates"] = [_coordinates(each["latitude"], each["longitude"]) for each in places]
+    shown["links"] = [navigation(**each) for each in places]
     days = [
         {
             "crew": crew,
             "number": number,
             "stops": shown.loc[stops.index].to_dict("records"),
-            "km": day_km(stops, depot),
-            "map": _map(stops[has_position(stops)], depot),
+            "km": depot and day_km(stops, depot),
+            "map": depot and _map(stops[has_position(stops)], depot),
         }
         for (crew, number), stops in queue[[*ROUTE, "latitude", "longitude"]].groupby(ROUTE[:2])
     ]
     outcomes = [in_words(code, language) for code in OUTCOMES if code != "pending"]
-    pages = {page_name(day["crew"], day["number"]): [day] for day in days} | {ALL_DAYS: days}
-    return {
-        name: render("queue/days.html", language, contents=contents, days=days, outcomes=outcomes)
-        for name, days in pages.items()
-    }
+    return render("queue/days.html", language, contents=contents, days=days, outcomes=outcomes)
 
 
-def _coordinates(rows: pd.DataFrame) -> pd.Series:
-    latitude, longitude = (rows[name].map("{:.6f}".format) for name in ("latitude", "longitude"))
-    return (latitude + "," + longitude).where(has_position(rows), "")
+def _coordinates(latitude: float | None, longitude: float | None) -> str:
+    return "" if latitude is None else f"{latitude:.6f},{longitude:.6f}"
 
 
-def _geo_link(coordinates: str, address: str, zone: str) -> str:
-    """A link for the phone's own navigation, which can also look an address up."""
-    if coordinates:
-        return f"geo:{coordinates}?q={coordinates}"
-    return f"geo:0,0?q={quote(f'{address} {zone}'.strip(), safe='')}" if address else ""
+def navigation(
+    latitude: float | None, longitude: float | None, address: str | None, zone: str | None
+) -> dict[str, str] | None:
+    """Links that hand a place to the phone's maps: `android`, and `apple`, which ignores geo:."""
+    if coordinates := _coordinates(latitude, longitude):
+        near, sought = coordinates, coordinates
+    elif address:
+        near, sought = "0,0", quote(f"{address} {zone or ''}".strip(), safe="")
+    else:
+        return None
+    return {"android": f"geo:{near}?q={sought}", "apple": f"https://maps.apple.com/?daddr={sought}"}
 
 
 def _map(stops: pd.DataFrame, depot: tuple[float, float]) -> DayMap | None:

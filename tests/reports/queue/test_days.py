@@ -25,7 +25,9 @@ def test_a_day_shows_its_stops_in_order_on_a_phone(open_page, folder):
         placed = stops.dropna(subset="latitude")
         assert page.locator(".marker text").all_text_contents() == [*map(str, placed["stop"])]
         for card, stop in zip(page.locator(".stop").all(), stops.itertuples(), strict=True):
-            text, link = card.inner_text(), card.locator("a").get_attribute("href")
+            text = card.inner_text()
+            link, apple = (each.get_attribute("href") for each in card.locator("a").all())
+            assert apple == "https://maps.apple.com/?daddr=" + link.partition("?q=")[2]
             shown = (stop.customer_id, stop.address, stop.meter_id, stop.tariff, BILL, NAME)
             assert all(each in text for each in shown)
             assert (stop.reasons, "Use fell" in text) == (BILL, False)
