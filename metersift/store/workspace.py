@@ -15,7 +15,7 @@ from metersift.settings import CONF, SETTINGS_FILE
 from metersift.store.files import read_record, write_text
 from metersift.store.journal import undo_unfinished
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 WORKSPACE_VARIABLE, OVERRIDES_VARIABLE = "METERSIFT_WORKSPACE", "METERSIFT_SERVED_WITH"
 _LEAST_FREE_BYTES = 20 * 2**20
 _FORMAT_FILE = "format.json"
