@@ -73,13 +73,14 @@ pilot:
   hit_rate: null              # the list's usual hit rate, for sizing; null takes it from past visits
 
 case:
-  method: mean_before         # or highest_before, after_repair, similar_customers
+  rules: null                 # brazil, spain or india; their limits take the place of those below
+  method: auto                # the first that applies, in the rules' order; or one, such as mean_before
   look_back_months: 12        # nothing older than this, before the visit, is billed
-  months_before: 12           # months before the fall that the first two methods look at
+  months_before: 12           # months before the fall that a reference is taken from
   highest_months: 3           # how many of those highest_before takes
-  months_after: 3             # months after the visit that after_repair takes
+  months_after: 3             # months after the visit that after_repair and highest_after take
   prices: []                  # such as {tariff: residential, valid_from: 2025-01-01, per_kwh: 0.18}
-  currency: ""                # printed beside money, such as EUR
+  currency: ""                # printed beside money, such as EUR; a notice needs it
   days_to_pay: 30             # after a notice or a decision; what is unpaid then is overdue
 
 results:

@@ -11,3 +11,5 @@ field:
   crews: 3
   visits_per_day: 12
   depot: [-31.4, -64.2]
+case:
+  currency: USD

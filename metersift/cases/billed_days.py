@@ -1,13 +1,16 @@
 """One customer's bills, day by day, and the month in which they fell."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from metersift.common.arrays import days_of, month_of, ranges
+from metersift.common.arrays import Array, dates_of, days_of, month_of, numbers, ranges
 from metersift.common.months import Month
+from metersift.consumption.periods import periods_of
 from metersift.features.columns import log_use
 from metersift.features.series import weighted_steps
 
@@ -19,46 +22,99 @@ _FALL_CLARITY = 2.5
 
 @dataclass(frozen=True)
 class BilledDays:
-    """A row for each day that a bill covers, indexed by the day.
+    """Bills, each spread evenly over its own days. None is merged with another.
 
-    `kwh` is the day's even share of its bills. `is_estimated` marks an estimate that no read has
-    confirmed, and `opened_on` is the first day of the bill.
+    Attributes:
+        bills: `first_day`, `last_day`, `days`, `kwh` and `kind`, by the bill's number. The kind is
+            'read', 'estimated', or 'catch_up' for one that also corrects an earlier bill.
+        rows: A row for each day of each bill: its `day`, `month` and `bill`, and its share of the
+            `kwh`.
     """
 
+    bills: pd.DataFrame
     rows: pd.DataFrame
 
     @classmethod
-    def of(cls, periods: pd.DataFrame) -> "BilledDays":
-        start, length = periods["start"].to_numpy(), (periods["end"] - periods["start"]).to_numpy()
-        period, day = ranges(start, length)
-        pieces = pd.DataFrame(
-            {
-                "kwh": (periods["kwh"].to_numpy() / length)[period],
-                "is_estimated": periods["is_estimated"].to_numpy()[period],
-                "opened_on": start[period].astype("datetime64[D]"),
-            }
+    def of(cls, ledger_bills: pd.DataFrame) -> "BilledDays":
+        """From one customer's `Ledger.bills`."""
+        # Periods merge estimates and drop credits, and a claim must count both as they were billed.
+        unmerged = ledger_bills.assign(is_estimated=False, kwh=ledger_bills["kwh"].abs())
+        periods = periods_of(unmerged).rows.sort_values("start")
+        billed = ledger_bills.loc[periods.index]
+        start, end = periods["start"].to_numpy(), periods["end"].to_numpy()
+        kwh = np.copysign(periods["kwh"], billed["kwh"]).to_numpy().round(1)
+        is_estimated = billed["is_estimated"].to_numpy()
+        is_catch_up = np.isin(start, end[is_estimated]) | (kwh < 0)
+        is_measured_in_part = numbers(periods, "measured_share", 1) < 1
+        kind = np.select(
+            [is_estimated | is_measured_in_part, is_catch_up], ["estimated", "catch_up"], "read"
         )
-        by_day = pieces.groupby(day.astype("datetime64[D]"))
-        rows = by_day.agg({"kwh": "sum", "is_estimated": "any", "opened_on": "min"})
-        return cls(rows.assign(month=month_of(days_of(rows.index.to_series()))))
+        days = (end - start).astype(int)
+        spans = {"first_day": dates_of(start), "last_day": dates_of(end - 1), "days": days}
+        bill, day = ranges(start, days)
+        rows = {"day": dates_of(day), "month": month_of(day), "bill": bill}
+        return cls(
+            pd.DataFrame(spans | {"kwh": kwh, "kind": kind}),
+            pd.DataFrame(rows | {"kwh": (kwh / days)[bill]}),
+        )
 
     def between(self, first: date, end: date) -> "BilledDays":
         """From the first day up to the day before `end`."""
-        day = self.rows.index
-        return BilledDays(self.rows[(day >= pd.Timestamp(first)) & (day < pd.Timestamp(end))])
+        day = self.rows["day"]
+        return self._only((day >= pd.Timestamp(first)) & (day < pd.Timestamp(end)))
 
-    def billed_since(self, day: date) -> "BilledDays":
-        """Without the bills that opened before this day."""
-        return BilledDays(self.rows[self.rows["opened_on"] >= pd.Timestamp(day)])
+    def of_bills_within(self, first: date, end: date = date.max) -> "BilledDays":
+        """The days whose bills all open on or after `first`, and close before `end`."""
+        opens, closes = self.bills["first_day"].dt.date, self.bills["last_day"].dt.date
+        return self._without((opens < first) | (closes >= end))
 
     @property
     def measured(self) -> "BilledDays":
-        return BilledDays(self.rows[~self.rows["is_estimated"]])
+        """The days whose bills all run from one real read to the next."""
+        return self._without(self.bills["kind"] != "read")
+
+    @property
+    def in_cycles(self) -> "BilledDays":
+        """With each bill whole in the month in which it closes."""
+        closes = month_of(days_of(self.bills["last_day"]))[self.rows["bill"]]
+        month = self.rows.assign(month=closes).groupby("day")["month"].transform("max")
+        return BilledDays(self.bills, self.rows.assign(month=month))
+
+    def _only(self, is_kept: pd.Series) -> "BilledDays":
+        return BilledDays(self.bills, self.rows[is_kept])
+
+    def _without(self, is_unwanted_bill: pd.Series) -> "BilledDays":
+        """Whole days go, since one meter of two does not give a day's use."""
+        days = self.rows.loc[is_unwanted_bill.to_numpy(bool)[self.rows["bill"]], "day"]
+        return self._only(~self.rows["day"].isin(days))
 
     def by_month(self) -> pd.DataFrame:
-        """`days`, `kwh` and `kwh_a_day`, indexed by the month."""
-        months = self.rows.groupby("month")["kwh"].agg(days="size", kwh="sum")
+        """As `totals_by`, and `kwh_a_day`, indexed by the month."""
+        months = self.totals_by(self.rows["month"])
         return months.assign(kwh_a_day=months["kwh"] / months["days"])
+
+    def totals_by(self, group: pd.Series) -> pd.DataFrame:
+        """`days`, rounded `kwh`, and the `shares` that they add up, for each group of the rows."""
+        groups = self.rows.groupby(group)
+        bills, totals = self.rows["bill"].to_numpy(), groups["day"].nunique().to_frame("days")
+        shares = [_as_shares(bills[groups.indices[each]]) for each in totals.index]
+        kwh = rounded(groups["kwh"].sum(), 1)
+        return totals.assign(kwh=kwh, shares=pd.array(shares, dtype="str"))
+
+
+def _as_shares(bill_of_each_day: Array) -> str:
+    return " ".join(f"{bill}:{days}" for bill, days in Counter(bill_of_each_day.tolist()).items())
+
+
+def shares_in(shares: str) -> dict[int, int]:
+    """How many days of which bills a total adds up. It is stored as '7:12 8:19'."""
+    pairs = (each.split(":") for each in shares.split())
+    return {int(bill): int(days) for bill, days in pairs}
+
+
+def rounded(values: Any, decimals: int) -> Any:
+    """Halves go away from zero, as on a calculator, whatever binary fractions make of them."""
+    return np.round(values * (1 + 1e-12), decimals)
 
 
 def month_of_fall(kwh_a_day: pd.Series, similar_kwh_a_day: pd.Series) -> Month | None:

@@ -7,16 +7,19 @@ in every later release. A new field needs a default, and any other change a new 
 import json
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal, cast
 
 import pandas as pd
 from pydantic import TypeAdapter
 
 from metersift.cases.back_billing import BackBilling, Claim
 from metersift.cases.references import FEWEST_DAYS, FEWEST_SIMILAR, Similar
+from metersift.cases.rules import Rules, rules_for
 from metersift.cases.stored import ByMonth, Rows
 from metersift.common.arrays import dates_of, texts
 from metersift.common.errors import MetersiftError
 from metersift.consumption.bills import ledger_of
+from metersift.language import Language
 from metersift.settings.sections import CaseSettings, Method
 
 _VERSION = 1
@@ -55,7 +58,7 @@ class Choice:
 class Rule:
     """The settings and limits that a claim was worked out by. Its prices are in its lines."""
 
-    method: Method
+    method: Literal["auto", Method]
     look_back_months: int
     months_before: int
     highest_months: int
@@ -63,11 +66,13 @@ class Rule:
     currency: str
     fewest_days: int
     fewest_similar: int
+    rules: Rules | None = None
 
     @classmethod
-    def of(cls, settings: CaseSettings) -> "Rule":
-        chosen = settings.model_dump(include=set(cls.__annotations__))
-        return cls(**chosen, fewest_days=FEWEST_DAYS, fewest_similar=FEWEST_SIMILAR)
+    def of(cls, settings: CaseSettings, outcome: str) -> "Rule":
+        rules = rules_for(settings.rules, outcome)
+        chosen = rules.over(settings).model_dump(include=set(cls.__annotations__) - {"rules"})
+        return cls(**chosen, fewest_days=FEWEST_DAYS, fewest_similar=FEWEST_SIMILAR, rules=rules)
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,8 @@ class CaseFile:
         bills: As they stood at the visit, or were first issued after it.
         reissued: Those that replaced some of them later.
         language: The office's. The notice is in `customer_language`.
+        plain_spanish: The language that 'es' is printed in. Claims that were frozen without it had
+            Spain's numbers, and keep them.
     """
 
     customer_id: str
@@ -126,11 +133,21 @@ class CaseFile:
     prepared_on: date
     code_version: str
     notice: Notice | None = None
+    plain_spanish: str = "es-ES"
+
+    @property
+    def method(self) -> Method:
+        """The one that is used or, if none applies, the last that was tried."""
+        tried = self.billing.tried if self.billing else ()
+        return tried[-1] if tried else cast(Method, self.rule.method)
 
     @property
     def claim(self) -> Claim | None:
-        """By the rule's method."""
-        return self.billing.claims[self.rule.method] if self.billing else None
+        return self.billing.claims[self.method] if self.billing else None
+
+    def printed_in(self, code: str) -> Language:
+        """The language for one of the file's two codes."""
+        return Language(self.plain_spanish if code == "es" else code)
 
 
 def frozen(file: CaseFile) -> str:

@@ -60,14 +60,19 @@ def case(
     context: typer.Context,
     customer_id: str,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="[default: in the workspace's reports/]")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="F.html, or F.xlsx for the sum with live formulas. "
+            "[default: in the workspace's reports/]",
+        ),
     ] = None,
     method: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="mean_before, highest_before, after_repair or similar_customers. "
-            "[default: case.method]",
+            help="auto, seasonal, mean_before, highest_before, after_repair, highest_after, "
+            "similar_customers or contracted_power. [default: case.method]",
         ),
     ] = None,
     start: Annotated[

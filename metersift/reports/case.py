@@ -11,6 +11,7 @@ from metersift.cases.case_file import CaseFile, Choice
 from metersift.cases.life import Standing
 from metersift.common.months import DAYS_A_MONTH, Month
 from metersift.language import Language, message
+from metersift.reports.case_working import METHODS, Working
 from metersift.reports.drawing import Line, LineChart, line_chart
 from metersift.reports.outcomes import TITLES, shown_outcome, with_shown_outcomes
 from metersift.reports.pages import render
@@ -28,28 +29,6 @@ _STATES = {
     "settled": message("The case is settled."),
     "dropped": message("The case was dropped, and nothing more is claimed."),
     "overturned": message("The finding was overturned on appeal, and nothing is owed."),
-}
-METHODS = {
-    "mean_before": message("The mean before the fall"),
-    "highest_before": message("The highest months before the fall"),
-    "after_repair": message("Use after the repair"),
-    "similar_customers": message("Similar customers"),
-}
-_NO_REFERENCE = message(
-    "It needs a start of the loss, and enough months of real readings before it."
-)
-_WHY_NOT = {
-    "mean_before": _NO_REFERENCE,
-    "highest_before": _NO_REFERENCE,
-    "after_repair": message("It needs more months of real readings after the visit."),
-    "similar_customers": message("It needs at least {fewest} similar customers with bills."),
-}
-_STARTS = {
-    "by_hand": message("That is the start given by hand."),
-    "fall": message("That is the start of the month in which use fell."),
-    "earlier_visit": message("That is the day of an earlier visit, which saw the meter."),
-    "look_back": message("That is the look-back limit of {months} months."),
-    "first_bill": message("That is the first day of the first bill on record."),
 }
 _RECORD = {
     "name": message("Name"),
@@ -74,7 +53,7 @@ _CHOSEN_BY = {
 
 def case_report(case: CaseFile, standing: Standing | None) -> str:
     """The case as HTML. Only the section on its `standing` changes once it is notified."""
-    language = Language(case.language)
+    language = case.printed_in(case.language)
     return render(
         "case.html",
         language,
@@ -95,24 +74,20 @@ def case_report(case: CaseFile, standing: Standing | None) -> str:
 
 def notice_letter(case: CaseFile) -> str:
     """A notified case as a letter to the customer. It says nothing of why they were visited."""
-    language = Language(case.customer_language)
+    language = case.printed_in(case.customer_language)
     return render("notice.html", language, **_calculation(case, language), disclaimer="")
 
 
 def _calculation(case: CaseFile, language: Language) -> dict[str, Any]:
     """What back_billing.html needs, in both pages."""
-    start, rule = _STARTS[case.billing.start_reason] if case.billing else "", case.rule
-    fewest = rule.fewest_similar
     return {
         "case": case,
         "billing": case.billing,
         "claim": case.claim,
+        "working": case.billing and Working(case, case.billing, language),
         "likeness": [language.say(_RECORD[name]).lower() for name in case.similar.shared],
-        "why_start": start and language.say(start, months=rule.look_back_months),
         "methods": {name: language.say(title) for name, title in METHODS.items()},
-        "why_not": {name: language.say(why, fewest=fewest) for name, why in _WHY_NOT.items()},
-        "price_decimals": _price_decimals(case),
-        "in_money": partial(_money, currency=rule.currency, language=language),
+        "in_money": partial(_money, currency=case.rule.currency, language=language),
         "version": case.code_version,
     }
 
@@ -179,7 +154,7 @@ def case_in_words(case: CaseFile, language: Language) -> str:
     found = _FOUND[shown_outcome(case.finding.outcome, case.finding.is_confirmed)]
     sentences = [
         language.say(found, day=language.day(case.billing.visited_on)),
-        _estimate_in_words(case, language),
+        *_estimate_in_words(Working(case, case.billing, language)),
     ]
     if case.notice and case.notice.is_by_hand:
         amount = _money(case.notice.amount, case.rule.currency, language)
@@ -189,29 +164,37 @@ def case_in_words(case: CaseFile, language: Language) -> str:
     return " ".join(sentences)
 
 
-def _estimate_in_words(case: CaseFile, language: Language) -> str:
-    method = language.say(METHODS[case.rule.method]).lower()
-    if case.claim is None:
-        why = language.say(_WHY_NOT[case.rule.method], fewest=case.rule.fewest_similar)
-        refusal = language.say("The chosen method ({method}) cannot be applied.", method=method)
-        return f"{refusal} {why}"
-    if not case.claim.unbilled_kwh:
-        return language.say("The chosen method ({method}) finds nothing to bill.", method=method)
-    return language.say(
-        "From {first} to {last}, an estimated {kwh} kWh went unbilled, worth {amount} "
-        "(method: {method}).",
-        first=language.day(case.claim.lines["first_day"].min()),
-        last=language.day(case.claim.lines["last_day"].max()),
-        kwh=language.number(case.claim.unbilled_kwh, 1),
-        amount=_money(case.claim.amount, case.rule.currency, language),
-        method=method,
+def _estimate_in_words(working: Working) -> list[str]:
+    case, language, claim = working.case, working.language, working.case.claim
+    method, money = (
+        working.title(case.method),
+        partial(_money, currency=case.rule.currency, language=language),
     )
-
-
-def _price_decimals(case: CaseFile) -> int:
-    """Enough to show every price in full."""
-    prices = case.claim.lines["price"] if case.claim else []
-    return max([2, *(len(np.format_float_positional(each).partition(".")[2]) for each in prices)])
+    if claim is None:
+        if working.passed_over:
+            names = ", ".join(map(working.title, working.billing.tried))
+            return [language.say("No method can be applied yet ({methods}).", methods=names)]
+        refusal = language.say("The chosen method ({method}) cannot be applied.", method=method)
+        return [refusal, working.why_not(case.method)]
+    estimate = language.say("The chosen method ({method}) finds nothing to bill.", method=method)
+    if claim.unbilled_kwh:
+        estimate = language.say(
+            "From {first} to {last}, an estimated {kwh} kWh went unbilled, worth {amount} "
+            "(method: {method}).",
+            first=language.day(claim.lines["first_day"].min()),
+            last=language.day(claim.lines["last_day"].max()),
+            kwh=language.number(claim.unbilled_kwh, 1),
+            amount=money(claim.amount),
+            method=method,
+        )
+    sentences = [estimate]
+    if claim.bounds:
+        low, high = (money(each.amount) for each in claim.bounds)
+        sentences.append(language.say("The likely range is {low} to {high}.", low=low, high=high))
+    if working.passed_over:
+        names = ", ".join(map(working.title, working.passed_over))
+        sentences.append(language.say("Tried first, and not applicable: {methods}.", methods=names))
+    return sentences
 
 
 def _chosen_by(choice: Choice, language: Language) -> str:
@@ -224,7 +207,7 @@ def _chosen_by(choice: Choice, language: Language) -> str:
 def _chart(case: CaseFile, language: Language) -> LineChart:
     similar = case.similar.kwh_a_day
     months = similar.index
-    lines = [Line(language.say("Billed"), case.billed_kwh_a_day.reindex(months))]
+    lines = [Line(language.say("Billed"), case.billed_kwh_a_day.reindex(months).clip(lower=0))]
     if similar.notna().any():
         lines.append(Line(language.say("Similar customers"), similar, "grey dashed"))
     if case.claim and len(claimed := case.claim.lines):

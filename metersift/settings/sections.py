@@ -24,7 +24,16 @@ LanguageCode = Annotated[str, AfterValidator(checked_code)]
 Months = Annotated[int, Field(ge=1, le=60)]
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-180, le=180)]
-Method = Literal["mean_before", "highest_before", "after_repair", "similar_customers"]
+Method = Literal[
+    "seasonal",
+    "mean_before",
+    "highest_before",
+    "after_repair",
+    "highest_after",
+    "similar_customers",
+    "contracted_power",
+]
+Regulator = Literal["brazil", "spain", "india"]
 
 
 class IngestSettings(Section):
@@ -133,13 +142,14 @@ class Price(Section):
 
 
 class CaseSettings(Section):
-    method: Method
+    rules: Regulator | None
+    method: Literal["auto", Method]
     look_back_months: PositiveInt
     months_before: PositiveInt
     highest_months: PositiveInt
     months_after: PositiveInt
     prices: list[Price]
-    currency: str
+    currency: Annotated[str, AfterValidator(str.strip)]
     days_to_pay: NonNegativeInt
 
 

@@ -1,44 +1,33 @@
 import subprocess
 import sys
 from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from metersift.cases.back_billing import Account, back_billing
 from metersift.cases.billed_days import BilledDays
 from metersift.common.errors import UsageError
 from metersift.consumption.bills import ledger_of
-from metersift.consumption.periods import periods_of
 from metersift.pipelines.job import reading
 from metersift.pipelines.results.case import gather_case, write_case
-from metersift.settings import load_settings
 from tests import helpers
-from tests.results.conftest import THIEF, bills_of, visits_of
+from tests.cases.calculator import SEASONS
+from tests.cases.conftest import billing_of, chosen
+from tests.results.conftest import THIEF, bills_of
 
-FOUND = date(2024, 10, 1)
 STOLEN = [10] * 15 + [4] * 6 + [11] * 3
-NO_ONE = pd.Series(dtype=float)
-
-
-def billing_of(bills, *earlier, found=FOUND, start=None, similar=NO_ONE, **settings):
-    days = BilledDays.of(periods_of(ledger_of(bills).bills).rows)
-    visits = visits_of(*(("a", *each) for each in earlier), ("a", str(found), "fraud"))
-    account = Account(days, visits, similar, lambda days: ["home"] * len(days))
-    return back_billing(
-        account, found, load_settings().changed({"case": settings}).case, 0.2, start
-    )
 
 
 def test_each_method_on_the_bills_as_they_stood_at_the_visit(street):
-    case = gather_case(reading(street, ["case.prices=[{tariff: HOME, per_kwh: 0.5}]"]), THIEF)
+    settings = ["case.prices=[{tariff: HOME, per_kwh: 0.5}]", "case.method=mean_before"]
+    case = gather_case(reading(street, settings), THIEF)
     assert (case.billing.start, case.billing.start_reason) == (date(2024, 4, 1), "fall")
     days = 183
-    assert {name: claim.unbilled_kwh for name, claim in case.billing.claims.items()} == {
+    claims = case.billing.claims
+    assert {name: claim and claim.unbilled_kwh for name, claim in claims.items()} == {
+        "seasonal": pytest.approx(((10 * 366 + 11 * 273) / 639 - 4) * days, abs=0.3),
+        "highest_after": (11 - 4) * days,
+        "contracted_power": None,
         "mean_before": (10 - 4) * days,
         "highest_before": (10 - 4) * days,
         "after_repair": (11 - 4) * days,
@@ -80,24 +69,24 @@ def test_the_period_starts_at_the_latest_bound(earlier, options, start, reason):
 
 
 def test_the_look_back_limit_shortens_the_period_and_leaves_the_reference():
-    claim = billing_of(bills_of("a", STOLEN), look_back_months=2).claims["mean_before"]
+    claim = billing_of(bills_of("a", STOLEN), look_back_months=2).claims["highest_before"]
     assert claim.unbilled_kwh == (10 - 4) * 61
 
 
 def test_without_a_fall_no_earlier_month_is_taken_for_honest():
-    billing = billing_of(bills_of("a", [4] * 21 + [11] * 3))
+    billing = billing_of(bills_of("a", [4] * 21 + [11] * 3), method="after_repair")
     assert billing.claims["mean_before"] is billing.claims["highest_before"] is None
     assert billing.claims["after_repair"].unbilled_kwh == (11 - 4) * 366
 
 
 def test_a_season_that_similar_customers_share_is_no_fall():
     bills = bills_of("a", STOLEN)
-    similar = BilledDays.of(periods_of(ledger_of(bills).bills).rows).by_month()["kwh_a_day"]
+    similar = BilledDays.of(ledger_of(bills).bills).by_month()["kwh_a_day"]
     assert billing_of(bills, similar=similar).theft_began is None
 
 
 def test_days_without_a_bill_are_not_charged():
-    billing = billing_of(bills_of("a", STOLEN).drop(index=17))
+    billing = billing_of(bills_of("a", STOLEN).drop(index=17), method="mean_before")
     assert billing.days_without_bill == 30
     assert billing.claims["mean_before"].unbilled_kwh == (10 - 4) * (183 - 30)
 
@@ -108,33 +97,71 @@ def test_a_price_holds_from_its_day_and_a_missing_one_is_named():
         {"per_kwh": 9, "tariff": "shop"},
         {"per_kwh": 0.3, "tariff": "home", "valid_from": "2024-09-21"},
     ]
-    claim = billing_of(bills_of("a", STOLEN), prices=prices).claims["mean_before"]
+    claim = billing_of(bills_of("a", STOLEN), prices=prices, method="mean_before").claims[
+        "mean_before"
+    ]
     assert claim.lines[["days", "price"]][-2:].to_numpy().tolist() == [[20, 0.1], [10, 0.3]]
     assert claim.amount == pytest.approx(6 * (173 * 0.1 + 10 * 0.3))
     with pytest.raises(UsageError, match="no price for tariff 'home' on 2024-04-01"):
         billing_of(bills_of("a", STOLEN), prices=prices[1:])
 
 
-@given(st.integers(0, 1000), st.integers(1, 28))
-def test_a_calculator_gives_every_line_again(seed, day):
-    use = np.random.default_rng(seed).uniform(0, 30, 24).round(2)
-    billing = billing_of(
-        bills_of("a", use),
-        found=date(2024, 10, day),
-        start=date(2024, 2, day),
-        prices=[{"per_kwh": 0.175}],
+def test_the_default_follows_the_seasons_and_gives_up_a_margin():
+    honest = 2 * SEASONS.to_numpy()[:24].round(3)
+    billed = honest * ([1] * 15 + [0.25] * 6 + [1] * 3)
+    bills = bills_of("a", billed)
+    claim = chosen(billing_of(bills, similar=SEASONS))
+    assert (claim.reference.scale, claim.margin) == (2, 0.08)
+    assert claim.lines["kwh_a_day"].to_numpy() == pytest.approx(0.92 * honest[15:21], abs=0.001)
+    low, high = claim.bounds
+    assert low.kwh < claim.unbilled_kwh < 3 * bills["kwh"][15:21].sum() < high.kwh
+
+
+@pytest.mark.parametrize(
+    ("use", "similar", "method", "kwh_a_day"),
+    [
+        (STOLEN, SEASONS[:0], "mean_before", 0.9 * 10),
+        ([4] * 21 + [11] * 3, SEASONS[:0], "after_repair", 0.9 * 11),
+        ([4] * 21, SEASONS * 0 + 20, "similar_customers", 0.65 * 20),
+    ],
+)
+def test_the_default_falls_to_the_next_method_that_applies(use, similar, method, kwh_a_day):
+    billing = billing_of(bills_of("a", use), similar=similar)
+    assert (billing.tried[0], billing.tried[-1]) == ("seasonal", method)
+    assert chosen(billing).lines["kwh_a_day"].to_numpy() == pytest.approx(kwh_a_day)
+
+
+def test_a_method_that_is_named_has_no_margin_and_never_gives_way():
+    billing = billing_of(bills_of("a", [4] * 21 + [11] * 3), method="mean_before")
+    assert (billing.tried, chosen(billing)) == (("mean_before",), None)
+    assert billing.claims["after_repair"].margin == 0
+
+
+def test_an_estimate_counts_as_billed_even_where_it_is_corrected_after_the_visit():
+    bills = bills_of("a", [10] * 15 + [4, 4, 6, -1, 4, 1] + [14, 11, 11, 11])
+    billing = billing_of(bills.assign(is_estimated=bills.index.isin([17, 20])))
+    assert chosen(billing).lines["billed_kwh"].tolist() == [120, 124, 180, -31, 124, 30]
+    assert billing.claims["after_repair"].reference.kwh_a_day == 11
+
+
+def test_neither_an_estimate_nor_its_correction_is_a_reference():
+    bills = bills_of("a", [10] * 6 + [30, 50] + [10] * 7 + [4] * 6)
+    claim = billing_of(bills.assign(is_estimated=bills.index == 6)).claims["highest_before"]
+    assert claim.reference.kwh_a_day == 10
+
+
+def test_two_meters_add_up_and_one_estimate_takes_the_month_from_the_reference():
+    first, second = (bills_of("a", STOLEN).assign(meter_id=each) for each in "12")
+    bills = pd.concat(
+        [first.assign(is_estimated=first.index == 6), second.assign(is_estimated=False)]
     )
-    lines = billing.claims["mean_before"].lines
-    assert lines["days"].sum() == (billing.visited_on - billing.start).days
-    for line in lines.drop(columns=["first_day", "last_day", "tariff"]).astype(str).itertuples():
-        expected = Decimal(line.days) * Decimal(line.kwh_a_day)
-        unbilled = expected.quantize(Decimal("0.1"), ROUND_HALF_UP) - Decimal(line.billed_kwh)
-        amount = (unbilled * Decimal(line.price)).quantize(Decimal("0.01"), ROUND_HALF_UP)
-        assert (unbilled, amount) == (Decimal(line.unbilled_kwh), Decimal(line.amount))
+    claim = chosen(billing_of(bills, method="mean_before"))
+    assert (claim.reference.kwh_a_day, len(claim.reference.months)) == (20, 10)
+    assert claim.unbilled_kwh == (20 - 8) * 183
 
 
 def test_the_file_follows_the_language_and_keeps_text_as_text(street):
-    job = reading(street, ["language=es", "case.currency=EUR"])
+    job = reading(street, ["language=es", "case.currency=EUR", "case.method=mean_before"])
     path = write_case(job, gather_case(job, THIEF))
     page = path.read_text()
     assert path.parent == street / "reports" / "cases"

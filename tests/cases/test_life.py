@@ -33,20 +33,25 @@ def pages(office, customer=THIEF, visit=None):
 def test_a_case_runs_from_notice_to_settled(office):
     assert "The case is a draft" in office("case", THIEF)
     notified = office.record("notice", "--on", "2024-11-01")
-    assert "Notified: 164.70 Left to pay: 164.70 Overdue: 164.70 Due: 1 Dec 2024" in notified
+    assert (
+        "Notified: 164.70 EUR Left to pay: 164.70 EUR Overdue: 164.70 EUR Due: 1 Dec 2024"
+        in notified
+    )
     appealed = office.record("appeal", "--on", "2024-11-10")
     assert "under appeal" in appealed
     assert "Overdue" not in appealed
     decided = office.record("decision", "--on", "2024-12-01", "--amount", 120)
-    assert "Owed after the decision: 120.00 Left to pay: 120.00" in decided
+    assert "Owed after the decision: 120.00 EUR Left to pay: 120.00" in decided
     agreed = office.record("instalments", "--instalments", 4, "--on", TODAY - timedelta(1))
-    assert "Overdue: 30.00 Due: in 4 monthly instalments" in agreed
-    assert "Collected: 50.00 Left to pay: 70.00 Due" in office.record("payment", "--amount", 50)
-    assert "Left to pay: 100.00 Overdue: 10.00" in office.record("reversal", "--amount", 30)
+    assert "Overdue: 30.00 EUR Due: in 4 monthly instalments" in agreed
+    assert "Collected: 50.00 EUR Left to pay: 70.00 EUR Due" in office.record(
+        "payment", "--amount", 50
+    )
+    assert "Left to pay: 100.00 EUR Overdue: 10.00" in office.record("reversal", "--amount", 30)
     assert "settled. Notified: 164.70" in office.record("write-off")
 
     standing = text_of(pages(office)[0]).partition("The file as it was frozen")[0]
-    assert "Collected 20.00 Written off 100.00 Left to pay 0.00" in standing
+    assert "Collected 20.00 EUR Written off 100.00 EUR Left to pay 0.00" in standing
     assert "1 Nov 2024 Notice 164.70 10 Nov 2024 Appeal 1 Dec 2024 Decision 120.00" in standing
     assert "Reversal -30.00" in standing
 
@@ -97,7 +102,7 @@ def test_a_notified_case_prints_the_same_whatever_changes_since(office):
     assert "froze this claim" in office("case", THIEF, "--start", "2024-06", status=2)
 
 
-@pytest.mark.parametrize("method", ["mean_before", "similar_customers"])
+@pytest.mark.parametrize("method", ["auto", "mean_before", "similar_customers"])
 def test_freezing_changes_nothing_that_is_printed(office, method):
     tip = {"customer_id": [THIEF], "occurred_on": pd.Timestamp("2024-09-01"), "kind": "tip"}
     office.ingest(events=pd.DataFrame(tip))
@@ -111,6 +116,7 @@ def test_a_claim_of_the_first_version_still_prints():
     claim = (Path(__file__).parent / "claim_version_1.json").read_text()
     file = thawed(claim)
     assert "Importe 164,70 EUR Fecha límite de pago 1 dic 2024" in text_of(notice_letter(file))
+    assert "3.660,0 kWh ÷ 366 días = 10,000 kWh por día" in notice_letter(file)
     assert "an estimated 1,098.0 kWh went unbilled, worth 164.70 EUR" in case_report(file, None)
     with pytest.raises(MetersiftError, match="a later metersift"):
         thawed(json.dumps(json.loads(claim) | {"version": 2}))
@@ -135,6 +141,21 @@ def test_the_notice_is_in_the_customers_language(office, written, code):
     assert f'<html lang="{code}">' in letter
 
 
+def test_a_customer_who_reads_the_offices_language_gets_its_countrys_numbers(office):
+    office.ingest(customers=pd.DataFrame({"customer_id": [THIEF], "language": "Español"}))
+    office("--set", "language=es_MX", "case", THIEF, "--record", "notice")
+    assert "3,660.0 kWh ÷ 366 días = 10.000 kWh por día" in pages(office)[1]
+
+
+def test_no_notice_goes_out_without_a_currency(office):
+    (office.root / "metersift.yaml").write_text("case: {currency: ' '}")
+    for options in ([], ["--amount", 80]):
+        assert "Set case.currency" in office.record("notice", *options, status=2)
+    assert "The case is a draft" in office("case", THIEF)
+    (page,) = (office.root / "reports" / "cases").iterdir()
+    assert "No currency is set" in page.read_text()
+
+
 def test_the_notice_gives_the_sum_and_the_right_to_appeal_and_no_source(office):
     tip = {"occurred_on": pd.Timestamp("2024-09-01"), "kind": "tip", "note": "Said by Mrs Ruiz"}
     office.ingest(events=pd.DataFrame({"customer_id": [THIEF], **tip}))
@@ -144,7 +165,7 @@ def test_the_notice_gives_the_sum_and_the_right_to_appeal_and_no_source(office):
     office.record("notice", "--on", "2024-11-01")
     page, letter = pages(office)
     assert (
-        "Amount 164.70 Already paid 64.70 Left to pay 100.00 To be paid by 1 Dec 2024"
+        "Amount 164.70 EUR Already paid 64.70 EUR Left to pay 100.00 EUR To be paid by 1 Dec 2024"
         in text_of(letter)
     )
     assert "3,660.0 kWh ÷ 366 days = 10.000 kWh a day" in letter
@@ -161,7 +182,7 @@ def test_a_fault_has_a_case_and_an_amount_can_be_set_by_hand(office):
     said = office.record("notice", "--amount", 80, customer="home 1")
     assert "A meter fault was found on 3 Oct 2024." in said
     page, letter = map(text_of, pages(office, "home 1"))
-    assert "The amount notified, 80.00, was set by hand." in page
+    assert "The amount notified, 80.00 EUR, was set by hand." in page
     assert all(text in letter for text in ("a fault in your meter", "set by our office", "80.00"))
     assert not re.search("fraud|theft", letter, re.I)
 
@@ -232,7 +253,7 @@ def test_what_was_written_off_is_never_given_back(office):
     office.record("notice")
     office.record("write-off")
     paid = office.record("payment", "--amount", 60)
-    assert "Collected: 60.00 Written off: 104.70 Left to pay: 0.00 Case file" in paid
+    assert "Collected: 60.00 EUR Written off: 104.70 EUR Left to pay: 0.00 EUR Case file" in paid
     office.record("appeal")
     assert "To give back: 60.00" in office.record("decision", "--amount", 0)
 

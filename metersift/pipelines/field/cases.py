@@ -83,6 +83,11 @@ def record_move(
         "drop": lambda history, case: life.drop(history, case, on),
     }
     if move.kind == "notice":
+        if not job.settings.case.currency:
+            raise UsageError(
+                "A notice must name its currency, and none is set.",
+                "Set case.currency in metersift.yaml, such as EUR, and check case.prices.",
+            )
         # Reading bills takes seconds, and other writers must not wait for it.
         file = gather_case(job, customer_id, start, visit)
     with job.ledger.changing(by) as changes:

@@ -26,25 +26,27 @@ from metersift.common.arrays import as_records, day_number, days_of, first_day_o
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
-from metersift.consumption.periods import periods_of
 from metersift.features.as_of import as_first_issued, is_first_issue, known_days
 from metersift.features.customers import CustomerRecords
 from metersift.fieldwork.records import Case, History, Order, Subject
 from metersift.fieldwork.visits import reports_of
+from metersift.language import Language
 from metersift.ledger import frames
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of, past_partition_of
 from metersift.reports.case import case_report, notice_letter
+from metersift.reports.case_workbook import case_workbook
 from metersift.sources.words import plain
 from metersift.store.dataset import Dataset
 from metersift.store.deliveries import of_table
-from metersift.store.files import code_version, digest_of, write_text
+from metersift.store.files import code_version, digest_of, rewriting, write_text
 from metersift.store.parts import BUCKETS, buckets_of
 from metersift.store.queues import entries_in, manifest_in, revision_folder
 
 # Similar customers are sought among about this many, chosen by the hash of their ids.
 _MOST_CUSTOMERS_SEARCHED = 20_000
 _SHOWN_OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
+_POWER_COLUMNS = ("contracted_kw", "potencia_contratada", "potencia_contratada_kw")
 _LANGUAGE_NAMES = {
     "en": ("en", "eng", "english", "ingles"),
     "es": ("es", "esp", "spa", "espanol", "castellano", "spanish", "espanhol"),
@@ -82,9 +84,10 @@ def _file_now(
             f"There is no customer '{customer_id}'.", "Ids are text: check for leading zeros."
         )
     found = life.visit_of(history, case) if case else None
-    found_on = found.inspected_on if found else None
+    found_on, outcome = (found.inspected_on, str(found.outcome)) if found else (None, "")
+    rule = Rule.of(settings.case, outcome)
     readings = _readings_at_visit(dataset, now.readings, found_on) if found_on else now.readings
-    days = BilledDays.of(periods_of(ledger_of(readings).bills).rows)
+    days = BilledDays.of(ledger_of(readings).bills)
 
     def record_on(day: pd.DatetimeIndex) -> pd.DataFrame:
         """As it was known then, since a found fraud often changes the tariff."""
@@ -93,15 +96,17 @@ def _file_now(
 
     record = record_on(pd.DatetimeIndex([found_on or date.today()]))
     log.debug("Reading similar customers' bills")
-    similar = _similar(job.dataset, customer_id, record, _months_shown(job, days, found_on))
+    similar = _similar(job.dataset, customer_id, record, _months_shown(rule, days, found_on))
     visits = _visits(job, history, reported)
     account = Account(
         days,
         visits,
         similar.kwh_a_day,
         lambda day: texts(record_on(day), "tariff").fillna("").tolist(),
+        _contracted_kw(record),
     )
     price = settings.queue.price_per_kwh
+    billing = found_on and back_billing(account, found_on, settings.case, price, start, outcome)
     used = {int(number) for rows in tables for number in rows.get("delivery", ())}
     events = now.events.sort_values("occurred_on", ignore_index=True)
     return CaseFile(
@@ -114,9 +119,9 @@ def _file_now(
         events=events.reindex(columns=["occurred_on", "kind", "note", "delivery", "line"]),
         visits=visits,
         choices=[_choice(job, customer_id, order) for order in history.all(Order)],
-        finding=Found(case.id, str(found.outcome), found.is_confirmed) if case and found else None,
-        billing=back_billing(account, found_on, settings.case, price, start) if found_on else None,
-        rule=Rule.of(settings.case),
+        finding=Found(case.id, outcome, found.is_confirmed) if case and found else None,
+        billing=billing,
+        rule=rule,
         files=[
             SourceFile(each.number, each.file_name, each.stored_at.date(), each.sha256)
             for each in dataset.deliveries
@@ -126,6 +131,7 @@ def _file_now(
         customer_language=_language(record_on(pd.DatetimeIndex([date.today()])), settings.language),
         prepared_on=date.today(),
         code_version=code_version(),
+        plain_spanish="es",
     )
 
 
@@ -136,7 +142,7 @@ def standing_of(job: Job, file: CaseFile) -> life.Standing | None:
 
 
 def write_case(job: Job, file: CaseFile, out: Path | None = None) -> Path:
-    """Writes the file, and beside it the notice if there is one. Gives the file's path."""
+    """Writes the file, as a workbook if `out` ends in .xlsx, and any notice. Gives its path."""
     # An id is the utility's text, and may not be safe as a file's name.
     is_safe = file.customer_id.replace("-", "").isalnum()
     name = file.customer_id if is_safe else digest_of(file.customer_id)
@@ -144,7 +150,12 @@ def write_case(job: Job, file: CaseFile, out: Path | None = None) -> Path:
     path = out or job.workspace / "reports" / "cases" / f"{name}{day}.html"
     if path.is_dir():
         raise UsageError(f"{path} is a folder.", "Name a file, such as --out case.html.")
-    write_text(path, case_report(file, standing_of(job, file)))
+    if path.suffix.lower() == ".xlsx":
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with rewriting(path) as draft:
+            draft.write_bytes(case_workbook(file))
+    else:
+        write_text(path, case_report(file, standing_of(job, file)))
     if file.notice:
         write_text(notice_beside(path), notice_letter(file))
     return path
@@ -154,12 +165,22 @@ def notice_beside(case_file: Path) -> Path:
     return case_file.with_suffix(".notice.html")
 
 
+def _contracted_kw(record: pd.DataFrame) -> float | None:
+    """From the first of the record's columns that holds a power, with a point or a comma."""
+    written = pd.concat(texts(record, name) for name in _POWER_COLUMNS)
+    kw = pd.to_numeric(written.str.replace(",", "."), errors="coerce").round(3)
+    return next((float(each) for each in kw if 0 < each < math.inf), None)
+
+
 def _language(record: pd.DataFrame, usual: str) -> str:
-    """The code of the language that a customer's record names, as in 'Español' or 'pt-BR'."""
+    """The code of the language that a customer's record names, as in 'Español' or 'pt-BR'.
+
+    Where that is the office's language too, the numbers are those of the office's country.
+    """
     for written in texts(record, "language").fillna(texts(record, "idioma")).dropna():
         for code, names in _LANGUAGE_NAMES.items():
             if plain(written).partition(" ")[0] in names:
-                return code
+                return usual if Language(usual).base == code else code
         log.warning("The customer's language is not en, es or pt, so a notice is in '%s'.", usual)
     return usual
 
@@ -194,11 +215,11 @@ def _readings_at_visit(dataset: Dataset, readings: pd.DataFrame, visit: date) ->
     return readings[is_first_issue(readings, known) | (known <= day_number(visit))]
 
 
-def _months_shown(job: Job, days: BilledDays, found_on: date | None) -> list[Month]:
+def _months_shown(rule: Rule, days: BilledDays, found_on: date | None) -> list[Month]:
     """From as far back as the back-billing looks, to the last bill or the visit."""
-    billed = [Month(month) for month in days.rows["month"].unique()] or [Month.of(date.today())]
+    billed = [Month(month) for month in np.unique(days.rows["month"])] or [Month.of(date.today())]
     visit = Month.of(found_on) if found_on else billed[-1]
-    first = max(visit.shifted(-months_searched(job.settings.case)), min(billed[0], visit))
+    first = max(visit.shifted(-months_searched(rule.look_back_months)), min(billed[0], visit))
     return first.through(max(billed[-1], visit))
 
 
