@@ -7,7 +7,7 @@ import copy
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +37,7 @@ from metersift.ranking.pilot import pilot_visits
 from metersift.results.budget import BUDGET_MONTHS
 from metersift.results.period import use_after
 from metersift.results.pilot import verdict_from_counts, visits_needed
-from metersift.results.regained import Regained, regained_by, repairs_among, year_after
+from metersift.results.regained import regained_by, repairs_among, year_after
 from metersift.settings.sources import Upload
 from metersift.simulation.office import PRICE_PER_KWH
 from metersift.simulation.playthrough import Playthrough
@@ -150,36 +150,45 @@ def _truly_regained(followed: pd.DataFrame, uncaught: Utility) -> float:
     return PRICE_PER_KWH * (repairs["year_after_kwh"] - unrepaired).sum()
 
 
-def _show_regained(name: str, trials: Iterable[tuple[Regained, float]]) -> None:
-    rows = pd.DataFrame(vars(found) | {"truth": truth} for found, truth in trials)
-    ratio = rows["amount"] / rows["truth"]
-    print_heading("Visits", "Repairs", "Over the truth", "Interval", "It covers the truth")
-    print_row(
-        name,
-        round(rows["measured"].mean()),
-        f"{ratio.mean():.2f} ({ratio.min():.2f} to {ratio.max():.2f})",
-        f"±{(rows['high'] / rows['amount'] - 1).mean():.0%}",
-        f"{rows['truth'].between(rows['low'], rows['high']).sum()} of {len(rows)}",
-    )
+def _years_of_repairs(customers: int, seed: int) -> Iterator[dict[str, float]]:
+    """Each of two years as its page shows it at its end, with the truth that later bills give."""
+    uncaught = Utility(customers, MONTHS, seed)
+    utility = copy.deepcopy(uncaught)
+    visits = utility.past_inspections(MONTHS).query("outcome != 'no_access'")
+    visits = visits.assign(month=month_of(days_of(visits["inspected_on"])), is_latest=True)
+    partition = Partition(utility.readings(), utility.customers, visits)
+    inputs = _inputs(partition, visits["customer_id"], InputSpec(len(MONTHS), len(MONTHS)))
+    use, peer_use = columns.series(inputs), columns.series(inputs, columns.PEER_USE)
+    in_the_end = use_after(visits, use, peer_use, MONTHS[0])
+    for end in (len(MONTHS) - 24, len(MONTHS) - 12):
+        then = use_after(visits, use[:, :end], peer_use[:, :end], MONTHS[0])
+        then = then.assign(price=PRICE_PER_KWH, recovered_kwh=visits["recovered_kwh"])
+        then = then[visits["month"].between(MONTHS[end - 12], MONTHS[end - 1])]
+        is_measured = repairs_among(then)["regained_kwh"].notna()
+        measured, others = (is_measured.index[each] for each in (is_measured, ~is_measured))
+        yield vars(regained_by(then)) | {
+            "truth": _truly_regained(in_the_end.loc[measured], uncaught),
+            "truly_awaited": _truly_regained(in_the_end.loc[others], uncaught),
+        }
 
 
 def regained_errors() -> None:
-    """For each of three years of the utility's own visits."""
+    """Of the utility's own visits, against each repair's first whole year."""
+
+    def spread(ratio: pd.Series) -> str:
+        return f"{ratio.median():.2f} ({ratio.min():.2f} to {ratio.max():.2f})"
+
+    headings = ["Repairs", "Over the truth", "Interval", "It covers", "Projected over the truth"]
+    print_heading("Customers", *headings)
     for customers in (CUSTOMERS // 5, CUSTOMERS):
-        trials = []
-        for seed in SEEDS:
-            uncaught = Utility(customers, MONTHS, seed)
-            utility = copy.deepcopy(uncaught)
-            visits = utility.past_inspections(MONTHS).query("outcome != 'no_access'")
-            visits = visits.assign(month=month_of(days_of(visits["inspected_on"])), is_latest=True)
-            partition = Partition(utility.readings(), utility.customers, visits)
-            inputs = _inputs(partition, visits["customer_id"], InputSpec(len(MONTHS), len(MONTHS)))
-            use, peer_use = columns.series(inputs), columns.series(inputs, columns.PEER_USE)
-            followed = use_after(visits, use, peer_use, MONTHS[0]).join(visits["recovered_kwh"])
-            for _, year in followed.groupby((MONTHS[-1] - visits["month"]) // 12):
-                found = regained_by(year.assign(price=PRICE_PER_KWH))
-                trials.append((found, _truly_regained(year, uncaught)))
-        _show_regained(f"A year's, among {customers:,} customers", trials)
+        rows = pd.DataFrame(year for seed in SEEDS for year in _years_of_repairs(customers, seed))
+        print_row(
+            *(f"{customers:,}", round(rows["measured"].mean())),
+            spread(rows["amount"] / rows["truth"]),
+            f"±{(rows['high'] / rows['amount'] - 1).median():.0%}",
+            f"{rows['truth'].between(rows['low'], rows['high']).sum()} of {len(rows)}",
+            spread(rows["awaited"] / rows["truly_awaited"]),
+        )
 
 
 class Played:
@@ -215,8 +224,8 @@ class Played:
 
 def budget_errors() -> None:
     """After two queues, the page's budget is set against half a year played at each capacity."""
-    trials = []
-    print_heading("Seed", "Visits", "Frauds: stated", "Found", "kWh: stated", "Recovered")
+    headings = ["Frauds: stated", "Found", "kWh: stated", "Recovered", "Regained: stated", "True"]
+    print_heading("Seed", "Visits", *headings)
     for seed in SEEDS[:3]:
         with tempfile.TemporaryDirectory() as folder:
             played = Played(Path(folder, "start"), PLAYED_CUSTOMERS, seed, 2 + BUDGET_MONTHS)
@@ -230,15 +239,15 @@ def budget_errors() -> None:
                 fork = played.forked(str(capacity))
                 visits = pd.concat(fork.month(capacity) for _ in range(BUDGET_MONTHS))
                 frauds, kwh = (visits["outcome"] == "fraud").sum(), visits["recovered_kwh"].sum()
+                results = gather_results(reading(fork.root), first_month, None)
+                uncaught = Utility(PLAYED_CUSTOMERS, fork.world.utility.months, seed)
                 print_row(
                     *(seed, capacity, f"{stated['frauds'][capacity]:.1f}"),
                     *(f"{frauds / BUDGET_MONTHS:.1f}", f"{stated['recovered_kwh'][capacity]:,.0f}"),
                     f"{kwh / BUDGET_MONTHS:,.0f}",
+                    f"{results.regained.low:,.0f} to {results.regained.high:,.0f}",
+                    f"{_truly_regained(results.use_after, uncaught):,.0f}",
                 )
-                results = gather_results(reading(fork.root), first_month, None)
-                uncaught = Utility(PLAYED_CUSTOMERS, fork.world.utility.months, seed)
-                trials.append((results.regained, _truly_regained(results.use_after, uncaught)))
-    _show_regained("Those of the queues", trials)
 
 
 def meter_choices() -> None:

@@ -149,7 +149,7 @@ def _regained_in_words(regained: Regained, money: Money, language: Language) -> 
         )
     if regained.awaited > 0:
         yield language.say(
-            "At the same rate for each kWh recovered, they would add roughly {amount} a year.",
+            "Going by the measured ones, they would add roughly {amount} a year.",
             amount=money(regained.awaited),
         )
 

@@ -66,7 +66,7 @@ def rates_of(visits: pd.DataFrame, visit_cost: float, regained_a_kwh: float) -> 
 
 def deepest_visit(capacity: int) -> int:
     """How far down the queue's order the largest budget reaches."""
-    return int(capacity * (1 + BUDGET_MONTHS * (CAPACITIES.max() - 1)))
+    return int(capacity * CAPACITIES.max() * BUDGET_MONTHS)
 
 
 def budgets(prospects: Prospects, rates: Rates, price_per_kwh: float) -> pd.DataFrame:
@@ -97,8 +97,8 @@ def budgets(prospects: Prospects, rates: Rates, price_per_kwh: float) -> pd.Data
 def _promised(prospects: Prospects, name: str, visits: Array) -> Array:
     """The mean month's sum of one of the `PROMISES`, at each number of visits.
 
-    The customers within today's capacity are visited every month, and new suspects take their
-    places. Those beyond it have gathered over the years, so extra visits go deeper each month.
+    If no new suspect ever came, each month would go deeper into today's order. If enough came to
+    fill today's capacity as well again, only the extra visits would. This is halfway between.
     """
     running = np.cumsum([0, *numbers(prospects.best, name)])
 
@@ -109,8 +109,9 @@ def _promised(prospects: Prospects, name: str, visits: Array) -> Array:
     ranked, today = visits - at_random, prospects.capacity * (1 - prospects.random_share)
     depth = today + BUDGET_MONTHS * np.maximum(ranked - today, 0)
     of_the_extra = (of_the_first(depth) - of_the_first(today)) / BUDGET_MONTHS
-    of_the_ranked = of_the_first(np.minimum(ranked, today)) + of_the_extra
-    return np.asarray(of_the_ranked + at_random * prospects.usual[name])
+    if_refilled = of_the_first(np.minimum(ranked, today)) + of_the_extra
+    if_drained = of_the_first(BUDGET_MONTHS * ranked) / BUDGET_MONTHS
+    return np.asarray((if_refilled + if_drained) / 2 + at_random * prospects.usual[name])
 
 
 def worth_a_meter(sums: pd.DataFrame, metered: set[str], price_per_kwh: float) -> pd.DataFrame:

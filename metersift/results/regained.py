@@ -24,8 +24,8 @@ _PRIOR_VISITS = 2
 class Regained:
     """Money a year, with its 95 % interval, from the repairs that bills have `measured`.
 
-    `awaited` is what the `unmeasured` would add if they regained as much `for_each_kwh` recovered.
-    Both are NaN where no visit has the figures for them.
+    `awaited` is what the `unmeasured` would add if they regained as much `for_each_kwh` recovered,
+    or without a figure, as much as the measured that had none. NaN is what nothing shows.
     """
 
     amount: float
@@ -76,11 +76,11 @@ def regained_by(visits: pd.DataFrame) -> Regained:
     at_stake = _size(measured) * measured["price"]
     margin = 1.96 * np.sqrt(variance * (at_stake**2).sum() + (_SHARED_ERROR * at_stake.sum()) ** 2)
 
-    with_both = measured[measured["recovered_kwh"] > 0]
-    for_each_kwh = float(
-        ratio(with_both["regained_amount"].sum(), with_both["recovered_kwh"].sum())
-    )
-    awaited = for_each_kwh * unmeasured["recovered_kwh"].sum(min_count=1)
+    has_kwh = measured["recovered_kwh"] > 0
+    with_kwh = measured[has_kwh]
+    for_each_kwh = float(ratio(with_kwh["regained_amount"].sum(), with_kwh["recovered_kwh"].sum()))
+    by_kwh = for_each_kwh * unmeasured["recovered_kwh"].replace(0, np.nan)
+    awaited = by_kwh.fillna(measured.loc[~has_kwh, "regained_amount"].mean()).sum(min_count=1)
     counts = len(measured), len(unmeasured)
     return Regained(amount, amount - margin, amount + margin, *counts, for_each_kwh, awaited)
 

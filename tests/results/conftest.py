@@ -82,4 +82,5 @@ class Office:
 def office(street, tmp_path, capsys):
     """On a copy of the street, whose thief owes 164.70."""
     copy = shutil.copytree(street, tmp_path / "street", ignore=shutil.ignore_patterns("cases"))
+    (copy / "metersift.yaml").write_text("case: {method: mean_before, currency: EUR}")
     return Office(copy, capsys)

@@ -17,15 +17,18 @@ def budgets_of(probability, rates=RATES, random_share=0):
 
 def test_extra_visits_go_deeper_each_month_and_fewer_keep_the_best():
     rows = budgets_of(np.repeat([0.6, 0.4, 0.2, 0.05], [50, 50, 100, deepest_visit(100)]))
-    # Six months of 100 more visits take the 100 customers at 0.2, and 500 at 0.05.
-    assert rows["frauds"][[50, 100, 200]].tolist() == pytest.approx([27, 45, 45 + 0.9 * 45 / 6])
-    assert rows.loc[100, "net_amount"] == pytest.approx(45_000 * (0.1 + 0.2) - 3000)
+    # The first 50, 100 and 200 customers promise 30, 50 and 70 frauds, and each later one 0.05.
+    if_refilled = np.array([30, 50, 50 + (70 + 500 * 0.05 - 50) / 6])
+    if_drained = (70 + np.array([100, 400, 1000]) * 0.05) / 6
+    frauds = 0.9 * (if_refilled + if_drained) / 2
+    assert rows["frauds"][[50, 100, 200]].tolist() == pytest.approx(frauds, abs=0.01)
+    assert rows.loc[100, "net_amount"] == pytest.approx(1000 * frauds[1] * (0.1 + 0.2) - 3000)
     assert rows.loc[300, "marginal_return"] == pytest.approx(0.9 * 50 * 0.3 / 30)
 
 
 def test_visits_past_the_last_customer_only_cost():
     rows = budgets_of(np.full(40, 0.5))
-    assert rows["frauds"][[50, 300]].tolist() == [18, 18]
+    assert rows["frauds"][[50, 300]].tolist() == pytest.approx([0.9 * (20 + 20 / 6) / 2] * 2)
     assert rows.loc[300, "marginal_return"] == 0
 
 

@@ -34,7 +34,8 @@ def test_money_follows_the_case(office):
     office.record("payment", "--amount", 100)
     office.record("write-off", "--amount", 30)
     assert money(office) == [300, 120, 400, 0, 150, 30]
-    assert "Notified: 400. Under appeal: 0. Overdue: 150. Written off: 30." in office("results")
+    said = "Notified: 400 EUR. Under appeal: 0 EUR. Overdue: 150 EUR. Written off: 30 EUR."
+    assert said in office("results")
     office.record("drop")
     assert money(office) == [120, 120, 400, 0, 0, 30]
 
@@ -61,7 +62,7 @@ def test_finances_figures_outlast_a_crews_file_sent_again(office):
 def test_a_table_of_payments_counts_and_those_without_a_case_are_named(office):
     rows = {"customer_id": [THIEF, "home 5"], "paid_on": pd.Timestamp("2024-11-25")}
     office.ingest(payments=pd.DataFrame(rows).assign(amount=[60.0, 7.0]))
-    assert "and 60 has been collected. Left out: 7 in payments" in office("results")
+    assert "and 60 EUR has been collected. Left out: 7 EUR in payments" in office("results")
     assert "Left out" not in office("results", "--to", "2024-10")
 
 
@@ -95,7 +96,7 @@ def test_unconfirmed_unsettled_and_overturned_are_told_apart(office):
     }
     assert total(office)[list(expected)].to_dict() == expected
     said = office("results")
-    assert "1 of the frauds is unconfirmed. Billed without confirmation: 70." in said
+    assert "1 of the frauds is unconfirmed. Billed without confirmation: 70 EUR." in said
     assert "Unsettled visits, which count in no rate: 1." in said
 
 

@@ -12,6 +12,7 @@ def test_pages_need_nothing_but_a_visit(new_job, has_bills):
     helpers.ingest(new_job, tables | {"inspections": visits_of(("a", "2024-10-01", "fraud"))})
     case = gather_case(new_job, "a")
     assert "Fraud was found on 1 Oct 2024" in write_case(new_job, case).read_text()
-    assert (case.claim and case.claim.unbilled_kwh) == (6 * 183 if has_bills else None)
+    claim = case.billing.claims["highest_before"]
+    assert (claim and claim.unbilled_kwh) == (6 * 183 if has_bills else None)
     folder = write_results(new_job, gather_results(new_job, None, None))
     assert "Frauds found: 1" in (folder / "report.html").read_text()

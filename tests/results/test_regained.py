@@ -41,6 +41,8 @@ def test_recent_repairs_are_projected_apart_from_the_measured():
     found = regained(use, month=[6, 21], recovered_kwh=[1000, 500])
     assert (found.measured, found.unmeasured) == (1, 1)
     assert (found.amount, found.awaited) == pytest.approx((6 * A_YEAR, 3 * A_YEAR), rel=0.001)
+    without_figures = regained(use, "fault", [6, 21], recovered_kwh=np.nan)
+    assert without_figures.awaited == pytest.approx(6 * A_YEAR, rel=0.001)
     assert np.isnan(regained(use[1:], month=21).amount)
 
 

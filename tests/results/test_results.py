@@ -87,13 +87,16 @@ def test_results_do_not_depend_on_the_partitions(piloted):
 
 
 def test_the_budget_starts_from_the_queue_and_meters_are_for_transformers_without(piloted, tables):
-    job, sent = piloted
+    job = piloted[0]
     results = gather_results(job, NEXT_MONTH, NEXT_MONTH)
     prospects, rows = results.budget.prospects, results.budget.rows.set_index("visits")
     assert (prospects.month, prospects.capacity) == (MONTH, 60)
     assert rows.loc[60, "cost"] == results.total["cost"]
-    # The pilot gave some of the model's places to the list.
-    assert rows.loc[60, "recovered_kwh"] > sent["expected_kwh"].sum()
+    scores = pd.read_parquet(published_queues(job.workspace)[-1].folder / "scores.parquet")
+    likely = scores[scores["excluded_because"].isna() & (scores["probability"] >= 0.02)]
+    assert (
+        prospects.best["expected_kwh"][:60].tolist() == likely["expected_kwh"].nlargest(60).tolist()
+    )
     metered = job.dataset.rows("supply")["asset_id"] if job.dataset.has("supply") else []
     unmetered = set(tables["customers"]["transformer"]) - set(metered)
     assert set(prospects.unmetered["transformer"]) == unmetered
