@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from metersift.balance.areas import Balance
-from metersift.balance.billed import Billed, billed_under
+from metersift.balance.billed import Billed
 from metersift.balance.network import Network
 from metersift.common.arrays import month_of
 from metersift.common.months import Month
@@ -24,7 +24,7 @@ from metersift.features.inputs import (
 )
 from metersift.features.partition import Partition
 from metersift.fieldwork.eligibility import is_located
-from metersift.pipelines.losses import open_balance
+from metersift.pipelines.losses import open_balance, under_assets
 from metersift.pipelines.partitions import unbilled_partition_of
 from metersift.pipelines.queue.bills import BillSource
 from metersift.ranking.scoring import billed_inputs
@@ -116,8 +116,8 @@ def _read_partition(
         located=int(is_located(partition.customers).sum()),
         billed=bills.loc[month_of(bills["end"].to_numpy() - 1) <= month, "customer"].nunique(),
     )
-    under_assets = billed_under(network, visible.ledger, partition.records) if network else None
-    return _Found(context_share(visible, spec.months(month + 1, month + 1)), census, under_assets)
+    billed = under_assets(network, source.dataset, partition) if network else None
+    return _Found(context_share(visible, spec.months(month + 1, month + 1)), census, billed)
 
 
 def _billed_file(scratch: Path, buckets: range) -> Path:

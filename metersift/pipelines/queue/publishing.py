@@ -47,7 +47,8 @@ def write_files(
     contents = contents_of(planned.frames, shown, inputs.settings, inputs.dataset.deliveries)
     write_queue_files(contents, folder)
     if scored.balance and manifest.has_losses:
-        write_losses(scored.balance, scored.shares, inputs.settings, folder / queues.LOSSES)
+        losses = folder / queues.LOSSES
+        write_losses(scored.balance, scored.shares, inputs.settings, losses, inputs.dataset)
     write_record(folder / queues.MANIFEST, manifest)
     return manifest
 
