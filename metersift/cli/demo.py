@@ -2,6 +2,8 @@
 
 import logging
 import os
+import shlex
+import sys
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -26,6 +28,7 @@ def demo(context: typer.Context) -> None:
     """Simulate a utility and run the monthly job on it for four months, in ./demo-workspace."""
     with loading_libraries():
         from metersift.pipelines import demo as story
+        from metersift.pipelines.demo_month import begin_the_month
 
     root = context.obj.named_workspace or Path("demo-workspace")
     invocation: Invocation = replace(context.obj, named_workspace=root)
@@ -41,10 +44,16 @@ def demo(context: typer.Context) -> None:
     show_queue(invocation, latest.month)
     with progress("Gathering the results"):
         results, case = story.write_results_and_a_case(invocation.reading())
+        logins = begin_the_month(invocation.reading(), latest)
     say(f"Results:   {os.path.relpath(results)}")
     if case:
         say(f"One case:  {os.path.relpath(case)}")
-    say(f"Both UIs:  metersift --workspace {root} serve")
+    # By its path, since `make demo` puts nothing on the PATH.
+    program = os.path.relpath(Path(sys.executable).with_name("metersift"))
+    say("\nThe crews have begun the month. To see it in the web app, with Prefect and MLflow:")
+    say(f"  {shlex.join([program, '--workspace', str(root), 'serve'])}")
+    if logins:
+        say(f"Sign in as {logins}")
 
 
 @commands.command()

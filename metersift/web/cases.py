@@ -24,7 +24,7 @@ from metersift.web.published import REPORT_HEADERS
 _ROWS_A_PAGE = 50
 # The order of the page's forms, in each state.
 MOVES = {
-    "draft": ("notice", "drop"),
+    "draft": ("notice", "payment", "reversal", "drop"),
     "notified": ("payment", "appeal", "instalments", "reversal", "write-off", "drop"),
     "appealed": ("decision", "payment", "reversal", "drop"),
     "settled": ("appeal", "reversal"),

@@ -8,9 +8,11 @@ from flask.typing import ResponseReturnValue
 
 from metersift.fieldwork.eligibility import EXCLUSIONS
 from metersift.fieldwork.records import Order
+from metersift.fieldwork.visits import photos_of
 from metersift.pipelines.office.customer import Customer, customer_of
 from metersift.pipelines.office.directory import search
 from metersift.reports.drawing import Line, LineChart, line_chart
+from metersift.reports.field import finding_in_words
 from metersift.web.access import OFFICE, allow
 from metersift.web.context import current_job, language, page
 
@@ -42,6 +44,8 @@ def one() -> str:
         chart=_chart(customer),
         orders=[order for order in customer.history.all(Order) if order.state == "open"],
         exclusions=EXCLUSIONS,
+        finding_in_words=finding_in_words,
+        photos_of=photos_of,
         is_known=pd.notna,
     )
 

@@ -3,7 +3,9 @@ from datetime import date, timedelta
 
 import pytest
 
+from metersift.fieldwork.records import Subject
 from metersift.ledger import frames
+from metersift.pipelines.field.visits import record_visit
 from metersift.pipelines.office.cases import case_counts, cases_listed
 from metersift.store.workspace import Workspace
 
@@ -53,6 +55,24 @@ def test_a_case_is_worked_from_notice_to_payment_in_the_users_name(office, addre
     assert set(frames.events(reader.ledger)["by"][before:]) == {"olga"}
 
 
+def test_an_unconfirmed_finding_is_confirmed_before_its_notice(office, address, reader):
+    subject, day = re.search(r"id=(\d+)&visit=(.*)", address).groups()
+    record_visit(reader, Subject.of(subject), date.fromisoformat(day), is_confirmed=False)
+    assert 'value="notice"' not in office.get(address).text
+    assert 'value="notice"' in move(office, address, "confirm")
+    assert frames.events(reader.ledger)["by"].iloc[-1] == "olga"
+
+
+def test_a_finding_that_was_billed_elsewhere_waits_for_no_notice(office, address, reader):
+    subject, day = re.search(r"id=(\d+)&visit=(.*)", address).groups()
+    before = case_counts(reader)
+    record_visit(reader, Subject.of(subject), date.fromisoformat(day), billed_amount=80)
+    after = case_counts(reader)
+    assert (before - after, after - before) == ({"draft": 1}, {"billed": 1})
+    assert subject in office.get("/cases/?list=billed").text
+    assert "Do not bill it twice" in office.get(address).text
+
+
 def test_a_malformed_move_changes_nothing(office, address, reader):
     before, form = len(frames.events(reader.ledger)), {"seen": seen(office, address)}
     for wrong in ({"move": "appeal"}, {"move": "drop", "on": "soon"}, {"move": "x"}):
@@ -63,10 +83,10 @@ def test_a_malformed_move_changes_nothing(office, address, reader):
 
 
 def test_the_pages_of_a_list_have_every_case_once_by_age(office, reader):
-    count, days = case_counts(reader)["draft"], []
+    count, days = case_counts(reader)["billed"], []
     assert count > 50
     for after in range(0, count, 50):
-        text = office.get(f"/cases/?list=draft&first=oldest&after={after}").text
+        text = office.get(f"/cases/?list=billed&first=oldest&after={after}").text
         days += re.findall(r"/cases/one\?id=(\d+)&amp;visit=([\d-]+)", text)
     assert len(set(days)) == len(days) == count
     assert days == sorted(days, key=lambda each: each[1])

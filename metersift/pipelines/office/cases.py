@@ -12,8 +12,8 @@ from metersift.pipelines.job import Job
 from metersift.pipelines.office.directory import latest_records
 from metersift.store.dataset import ALL_BUCKETS
 
-# The ledger's states, and the notified cases that are behind with their payments.
-LISTS = ("draft", "notified", "overdue", "appealed", "settled", "dropped")
+# The ledger's states, the notified cases that are behind, and the drafts billed outside metersift.
+LISTS = ("draft", "notified", "overdue", "appealed", "settled", "dropped", "billed")
 
 
 def case_counts(job: Job) -> Counter[str]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import IO
+from zoneinfo import ZoneInfo
 
 from metersift.common.errors import DataRefusedError, UsageError
 from metersift.pipelines.ingest.inbox import upload_for
@@ -100,8 +101,11 @@ def check_inbox(root: Path, settings: Settings) -> tuple[bool, str]:
 
 def findings_pages(job: Job) -> list[tuple[datetime, str]]:
     """The latest runs' and checks' pages, newest first, each after its time."""
-    pages = sorted((job.workspace / "reports").glob("ingest-*.html"), reverse=True)[:_PAGES_LISTED]
-    return [(datetime.fromtimestamp(p.stat().st_mtime), f"reports/{p.name}") for p in pages]
+    named = (job.workspace / "reports").glob(f"ingest-{'[0-9]' * 8}-{'[0-9]' * 6}*.html")
+    pages = sorted(named, reverse=True)[:_PAGES_LISTED]
+    times = (datetime.strptime(f"{page.name[:22]}Z", "ingest-%Y%m%d-%H%M%S%z") for page in pages)
+    zone = ZoneInfo(job.settings.schedule.timezone)
+    return [(at.astimezone(zone), f"reports/{p.name}") for at, p in zip(times, pages, strict=True)]
 
 
 def _table_of(job: Job, path: Path) -> str | None:
