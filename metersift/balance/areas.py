@@ -1,4 +1,4 @@
-"""The whole balance: every asset's account, and the metered areas ranked by their loss."""
+"""The whole balance: every asset's account, and what is found in each metered area."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,7 @@ from metersift.balance.unplaced import with_unplaced
 from metersift.common.arrays import Array, numbers, ratio, texts, warm_up
 from metersift.settings.sections import BalanceSettings
 
+# The findings of a loss that goes on.
 LOSSES = ("loss", "new_loss")
 FAULTS = meters.STATUSES[meters.DEAD :]
 # An area "balances" only if a loss of this share of its load would have been seen.
@@ -37,13 +38,24 @@ class AreaMap:
     season: Array
     window_months: int
 
+    def areas(self, ids: pd.Series, filed_under: Array | pd.Series) -> Array:
+        """The metered area that feeds each of these customers, or `NOWHERE`."""
+        fed_by = self.fed_by.reindex(ids).to_numpy(float)
+        asset = np.where(np.isnan(fed_by), filed_under, fed_by).astype(int)
+        return np.where(asset == NOWHERE, NOWHERE, self.area_of[asset]).astype(np.int32)
+
 
 @dataclass(frozen=True)
 class Balance:
-    """`areas` has a row for each metered asset, worst first, indexed by the asset's number.
+    """The network's balance. `tracing.traced` ranks its areas, and says what visits have found.
 
-    `unexplained` is each area's own, in the window's months. `status` holds positions in
-    `meters.STATUSES`, and `is_outermost` marks the sound meters with no sound one above.
+    Attributes:
+        customers: How many each asset feeds.
+        status: Positions in `meters.STATUSES`.
+        is_outermost: The sound meters with no sound one above.
+        unexplained: Each area's own in the window's months, less what visits have found.
+        areas: A row for each metered asset, indexed by its number.
+        visits: Those of the window, oldest first, with their `area`. A patrol has no customer id.
     """
 
     network: Network
@@ -55,6 +67,7 @@ class Balance:
     moves: Moves
     areas: pd.DataFrame
     area_map: AreaMap
+    visits: pd.DataFrame
     unplaced_customers: int
 
 
@@ -80,6 +93,8 @@ def balanced(
     area_of = tree.nearest_at_or_above(np.broadcast_to(recent.months[:, None] > 0, network.shape))
     fed_by = pd.Series(moves.fed_by, moves.customer_id)[pd.notna(moves.customer_id)]
     warm_up(fed_by.index)
+    season = _season(network, accounts)
+    area_map = AreaMap(network, area_of[:, -1], fed_by, season, settings.window_months)
     return Balance(
         network=network,
         accounts=accounts,
@@ -88,12 +103,18 @@ def balanced(
         is_outermost=is_sound & ~tree.has_above(is_sound),
         unexplained=recent,
         moves=moves,
-        areas=_ranked(areas[status[:, 0] != meters.UNMETERED]),
-        area_map=AreaMap(
-            network, area_of[:, -1], fed_by, _season(network, accounts), settings.window_months
-        ),
+        areas=areas[status[:, 0] != meters.UNMETERED],
+        area_map=area_map,
+        visits=_by_area(pd.concat(billed.visits), area_map),
         unplaced_customers=int((unplaced.asset == NOWHERE).sum()),
     )
+
+
+def _by_area(visits: pd.DataFrame, area_map: AreaMap) -> pd.DataFrame:
+    visits = visits.assign(area=area_map.areas(visits["customer_id"], visits["asset"]))
+    first_month = area_map.network.months.stop - area_map.window_months
+    visits = visits[(visits["area"] != NOWHERE) & (visits["month"] >= first_month)]
+    return visits.sort_values(["inspected_on", "customer_id"], ignore_index=True)
 
 
 def _sums(
@@ -105,7 +126,8 @@ def _sums(
         return recent.total(matrix[:, window])
 
     possible_use = total(accounts.use_kwh + accounts.errors.doubtful_kwh)
-    names = ("unexplained_kwh", "supplied_kwh", "billed_kwh", "loss_kwh", "technical_kwh")
+    names = ("unexplained_kwh", "supplied_kwh", "billed_kwh", "back_billed_kwh")
+    names += ("loss_kwh", "technical_kwh")
     return pd.DataFrame(
         {
             "asset_id": assets["asset_id"],
@@ -122,23 +144,41 @@ def _sums(
 
 def _own_losses(network: Network, unexplained: Unexplained, window: slice) -> pd.DataFrame:
     """What each area loses beyond doubt: by its level, or by the step when the loss began."""
-    recent = unexplained[:, window]
-    onset, least_share = unexplained.onset()
+    recent, first_month = unexplained[:, window], network.months.start
+    column, ending = np.arange(len(network.months)), unexplained.ending()
+    onset, least_share = unexplained.before(ending).onset()
     own_kwh, uncertainty = recent.total(recent.kwh), recent.uncertainty
-    has_begun = np.arange(len(network.months)) >= onset[:, None]
-    since_onset = recent.total((least_share[:, None] * unexplained.load * has_begun)[:, window])
-    beyond_doubt = np.maximum(own_kwh - uncertainty, np.minimum(since_onset, own_kwh).clip(0))
-    has_onset = (onset >= 0) & (beyond_doubt > 0)
+    is_running = (column >= onset[:, None]) & (column < ending[:, None])
+    by_step = recent.total((least_share[:, None] * unexplained.load * is_running)[:, window])
+    while_it_ran = unexplained.before(ending)[:, window]
+    by_level = np.fmax(
+        own_kwh - uncertainty, while_it_ran.total(recent.kwh) - while_it_ran.uncertainty
+    )
+    beyond_doubt = np.minimum(np.maximum(by_level, by_step), own_kwh).clip(0)
+    has_loss, has_onset = beyond_doubt > 0, onset >= 0
     return pd.DataFrame(
         {
             "own_unexplained_kwh": own_kwh,
             "uncertainty_kwh": uncertainty,
             "beyond_doubt_kwh": beyond_doubt,
             "beyond_doubt_kwh_per_month": ratio(beyond_doubt, recent.months),
-            "since": np.where(has_onset, network.months.start + onset, np.nan),
+            "since": np.where(has_loss & has_onset, first_month + onset, np.nan),
+            "at_least_since": np.where(
+                has_loss & ~has_onset, first_month + _first_lossy(unexplained), np.nan
+            ),
+            "until": np.where(has_loss & (ending < len(column)), first_month + ending - 1, np.nan),
             "is_precise": uncertainty <= _CLEARING_SHARE * recent.total(recent.load),
         }
     )
+
+
+def _first_lossy(unexplained: Unexplained) -> Array:
+    """The first column of the stretch that loses most, beyond half of the usual month's loss."""
+    usual = pd.DataFrame(unexplained.kwh).clip(lower=0).mean(axis=1).to_numpy()
+    excess = np.nan_to_num(unexplained.kwh - usual[:, None] / 2)
+    before = np.cumsum(excess, axis=1) - excess
+    gain = np.maximum.accumulate(np.cumsum(excess, axis=1)[:, ::-1], axis=1)[:, ::-1] - before
+    return np.where(unexplained.is_known, gain, -np.inf).argmax(axis=1)
 
 
 def _with_findings(
@@ -151,6 +191,7 @@ def _with_findings(
     has_loss = areas["beyond_doubt_kwh"] > 0
     findings = [
         (is_faulty | (areas["months"] == 0), np.array(meters.STATUSES)[latest]),
+        (areas["until"].notna(), "ended_loss"),
         (has_loss & areas["since"].notna(), "new_loss"),
         (has_loss, "loss"),
         (neighbour != NOWHERE, "misfiled"),
@@ -162,6 +203,7 @@ def _with_findings(
     return areas.drop(columns="is_precise").assign(
         finding=np.select(conditions, names, "uncertain"),
         since=areas["since"].mask(is_faulty, first_month + latest_since),
+        is_faulty=is_faulty,
         neighbour_id=pd.Series(network.ids).reindex(neighbour).array,
     )
 
@@ -182,14 +224,6 @@ def _latest_status(status: Array) -> tuple[Array, Array]:
         has_changed = (status[:, column] != latest) & (status[:, column] != meters.NOT_READ)
         latest[has_changed], since[has_changed] = status[has_changed, column], column
     return latest, since
-
-
-def _ranked(areas: pd.DataFrame) -> pd.DataFrame:
-    """By the month, so that a missed read does not lower a rank. Then by nearness to certainty."""
-    certainty = ratio(areas["own_unexplained_kwh"], areas["uncertainty_kwh"])
-    keys = pd.DataFrame({"kwh": areas["beyond_doubt_kwh_per_month"], "certainty": certainty})
-    order = keys.sort_values(["kwh", "certainty"], ascending=False, kind="stable").index
-    return areas.loc[order].assign(rank=np.arange(1, len(areas) + 1))
 
 
 def _season(network: Network, accounts: Accounts) -> Array:

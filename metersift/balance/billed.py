@@ -20,7 +20,7 @@ from metersift.balance.network import (
     version_by_month,
     versions_by,
 )
-from metersift.common.arrays import Array, continues, days_of, month_of, numbers, texts
+from metersift.common.arrays import Array, continues, dates_of, days_of, month_of, numbers, texts
 from metersift.consumption.bills import Ledger, ledger_of
 from metersift.consumption.monthly import daily_averages
 from metersift.features.as_of import DeliveryDays
@@ -169,14 +169,23 @@ def billed_in(network: Network, partition: Partition, delivered_on: DeliveryDays
         unplaced=customers[is_unplaced],
         customers=placed.reset_index(drop=True),
         mean_kw=mean_kw[is_placed],
-        visits=visits_in(partition.inspections, months).merge(placed),
+        visits=_visits_in(partition.inspections, months).merge(placed),
     )
 
 
-def visits_in(inspections: pd.DataFrame, months: range) -> pd.DataFrame:
-    """The `customer_id`, `inspected_on`, `month` and `outcome` of the months' completed visits."""
-    rows = inspections[["customer_id", "inspected_on", "outcome"]]
-    rows = rows.assign(month=month_of(days_of(rows["inspected_on"])))
+def patrols_in(inspections: pd.DataFrame, network: Network) -> pd.DataFrame:
+    """Like `Billed.visits`, from the rows that name an asset and no customer, as last reported."""
+    rows = inspections.assign(asset=network.ids.get_indexer(texts(inspections, "asset_id")))
+    rows = rows[rows["customer_id"].isna() & (rows["asset"] != NOWHERE)]
+    rows = rows.drop_duplicates(["asset", "inspected_on"], keep="last")
+    rows["outcome"] = rows["outcome"].mask(numbers(rows, "connections_removed") > 0, "fraud")
+    return _visits_in(rows, network.months).join(rows["asset"])
+
+
+def _visits_in(inspections: pd.DataFrame, months: range) -> pd.DataFrame:
+    days = days_of(inspections["inspected_on"])
+    rows = inspections[["customer_id", "outcome"]]
+    rows = rows.assign(inspected_on=dates_of(days), month=month_of(days))
     return rows[rows["outcome"].isin(LABELLED_OUTCOMES) & rows["month"].isin(months)]
 
 

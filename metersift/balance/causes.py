@@ -1,37 +1,44 @@
 """The possible causes of an area's unexplained energy, and how likely each is, given the months.
 
-A cause is a profile of kWh by month, times a weight. Each customer brings two:
+A cause is a profile of kWh by month, times a weight. Each customer brings three:
 
 - Unmarked: they have always hidden a share of their use, so the loss moves as their bills do.
   With a weight of -1, they are filed here and fed from elsewhere.
 - Fall: they have taken what their bills lack since those fell.
+- Bypass: they feed a steady load past the meter, which looks just like a connection on no account.
 
-The area brings connections on no account: steady, following its load, or new.
+The area brings connections on no account: steady, following its load, or steady between the
+months in which its loss began and ended. A visit that found nothing makes a cause less likely.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from metersift.balance.inference import Mixture, Propagation
+from metersift.balance.inference import Prior, posterior
+from metersift.balance.network import Arrays
 from metersift.balance.unexplained import Unexplained
 from metersift.common.arrays import Array, ratio
 
 # With no model: the odds of a theft that left no mark on the bills.
 UNMARKED_ODDS = 0.03
-_ROUNDS = 6
 # For each kind of cause, three sizes of weight: (share of the cases, mean, standard deviation).
-_UNMARKED_WEIGHTS = [(0.35, 0.45, 0.15), (0.4, 1.0, 0.3), (0.25, 2.5, 1.0)]
+_UNMARKED_WEIGHTS = [(0.35, 0.45, 0.15), (0.4, 1.1, 0.4), (0.25, 2.8, 1.3)]
 _FALL_WEIGHTS = [(0.15, 0.6, 0.2), (0.7, 1.0, 0.15), (0.15, 1.5, 0.4)]
-_UNREGISTERED_WEIGHTS = [(0.5, 0.06, 0.03), (0.35, 0.2, 0.08), (0.15, 0.6, 0.4)]
+_BYPASS_WEIGHTS = [(0.5, 0.4, 0.2), (0.35, 1.2, 0.5), (0.15, 3.0, 1.3)]
+_UNREGISTERED_WEIGHTS = [(0.45, 0.07, 0.035), (0.48, 0.2, 0.07), (0.07, 0.6, 0.35)]
 # A weight's mixture starts with two spikes, for absent and misfiled. The sizes follow.
 _SIZES = slice(2, None)
-_AREA_CAUSES = 3
-_UNREGISTERED_ODDS, _MISFILED_ODDS = 0.08, 0.02
-# Theft clusters. An area's prior rate counts for as much as this many thieves found there.
-_PRIOR_THIEVES = 2.0
-# What no profile follows, as a share of the area's mean unexplained energy.
-_UNMODELLED_SHARE = 0.06
+_AREA_CAUSES, _RECENT_MONTHS = 3, 4
+_UNREGISTERED_ODDS, _MISFILED_ODDS = 0.04, 0.02
+# The share of a customer's chance of theft that goes to a bypass.
+_BYPASS_SHARE = 0.15
+# The chances that a visit misses a theft or a failed meter, and a patrol a connection.
+_MISSED_BY_A_VISIT, _MISSED_BY_A_PATROL = 0.12, 0.3
+# An area's scenarios pair one of each list, as (chance, value). Theft clusters, so all its
+# customers' odds have a factor. And what no profile follows is a share of its mean loss.
+_CLUSTERING = [(0.68, 0.6), (0.24, 2), (0.08, 9)]
+_ROUGHNESS = [(0.6, 0.05), (0.28, 0.17), (0.12, 0.5)]
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class SuspectGrid:
     """Areas × customers, padded with customers who use nothing. Some have an axis of months too.
 
     `use`, `before_fall` and `after_fall` are multiples of `usual_kwh`, the seasonal mean.
+    `clean_months_ago` is NaN where no visit found nothing.
     """
 
     usual_kwh: Array
@@ -49,44 +57,75 @@ class SuspectGrid:
     after_fall: Array
     fall_odds: Array
     failed_meter_odds: Array
+    clean_months_ago: Array
+    is_caught: Array
 
 
-def attribute(unexplained: Unexplained, onset_months_ago: Array, suspects: SuspectGrid) -> Array:
-    """Three matrices, areas × customers: the chance of theft, its kWh, and whether a fall shows it.
+@dataclass(frozen=True)
+class AreaFacts(Arrays):
+    """Each area's first and last month of loss, or NaN, and whether a patrol found nothing."""
 
-    Arrays of causes hold every customer's unmarked one, then their falls, then the area's.
+    began_months_ago: Array
+    ended_months_ago: Array
+    is_patrolled: Array
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Who took some areas' unexplained energy.
+
+    Attributes:
+        suspects: Four matrices, areas × customers: the chance of theft; if it is theft, its kWh
+            in the area's known months, and in a year at the recent rate; and whether a fall
+            shows it.
+        caught_kwh: Areas × months, what those who were caught took.
+        no_account_chance: Areas × 2, the least and the most chance that most of the rest went
+            through connections on no account.
     """
+
+    suspects: Array
+    caught_kwh: Array
+    no_account_chance: Array
+
+
+def attribute(unexplained: Unexplained, facts: AreaFacts, suspects: SuspectGrid) -> Attribution:
+    """Weighs every cause against the areas' months.
+
+    Arrays of causes hold the area's, then every customer's unmarked one, fall and bypass.
+    """
+    is_running = _is_running(facts, unexplained.kwh.shape[1])
     unmarked = suspects.usual_kwh * suspects.use
-    kinds = [unmarked, _fall(suspects), _unregistered(unexplained, onset_months_ago)]
-    profiles = np.concatenate(kinds, axis=1)
-    theft_odds, other_odds = _prior_odds(suspects)
-    scale, bias = _errors(unexplained)
+    bypass = (suspects.usual_kwh > 0) * suspects.usual_kwh.mean(axis=2, keepdims=True)
+    kinds = [_unregistered(unexplained, is_running), unmarked, _fall(suspects)]
+    profiles = np.concatenate([*kinds, bypass * is_running[:, None]], axis=1)
+    theft_odds, other_odds = _prior_odds(suspects, facts)
+    scale = unexplained.is_known / np.sqrt(unexplained.noise**2 + 1)
     observed = np.nan_to_num(unexplained.kwh - unexplained.doubtful / 2) * scale
+    prior = _prior(unexplained, scale, theft_odds, other_odds)
+    found = posterior(profiles * scale[:, None], observed, prior, first=_AREA_CAUSES)
 
-    unit = _unit_mixture(suspects.prior.shape[1])
-    propagation = Propagation(
-        profiles * scale[:, None], observed, _at(unit, theft_odds + other_odds)
+    kwh = np.matvec(profiles, unexplained.is_known)
+    yearly_kwh = 12 * profiles[..., -_RECENT_MONTHS:].mean(axis=2)
+    present = found.mass[..., _SIZES].sum(axis=2)
+    weight = (np.vecdot(found.mass[..., _SIZES], found.mean[..., _SIZES]) / present).clip(0)
+    is_caught = np.pad(np.tile(suspects.is_caught, 3), [(0, 0), (_AREA_CAUSES, 0)])
+    taken = (found.weights * (kwh * (1 - is_caught))[:, None]).clip(0)
+    is_mostly = taken[..., :_AREA_CAUSES].sum(axis=2) > taken[..., _AREA_CAUSES:].sum(axis=2)
+    # A loss that jumps about is no sign of a connection: it only fits nothing else.
+    is_smooth = found.scenario % len(_ROUGHNESS) == 0
+    return Attribution(
+        _by_customer(
+            present * theft_odds / (theft_odds + other_odds), weight * kwh, weight * yearly_kwh
+        ),
+        np.vecmat(is_caught * np.vecmat(found.chance, found.weights).clip(0), profiles),
+        np.vecmat(found.chance, np.stack([is_mostly & is_smooth, is_mostly], axis=2)),
     )
-    expected_thieves = (theft_odds / (1 + theft_odds)).sum(axis=1, keepdims=True)
-    rate, roughness = np.ones((len(observed), 1), np.float32), np.ones((len(observed), 1, 1))
-    for _ in range(_ROUNDS):
-        odds = theft_odds * rate + other_odds
-        posterior = propagation.step(_at(unit, odds), roughness * np.eye(scale.shape[1]) + bias)
-        present = posterior.mass[_SIZES].sum(axis=0)
-        chance = present * theft_odds * rate / odds
-        found_thieves = chance.sum(axis=1, keepdims=True)
-        rate = (_PRIOR_THIEVES + found_thieves) / (_PRIOR_THIEVES + expected_thieves)
-        roughness = np.maximum(roughness * np.sqrt(posterior.misfit)[:, None, None], 1)
-
-    weight = (posterior.mass * posterior.mean)[_SIZES].sum(axis=0) / present
-    return _by_customer(chance, weight.clip(0) * profiles.sum(axis=2))
 
 
-def _by_customer(chance: Array, kwh: Array) -> Array:
-    unmarked, fall = np.hsplit(chance[:, :-_AREA_CAUSES].astype(float), 2)
-    unmarked_kwh, fall_kwh = np.hsplit(kwh[:, :-_AREA_CAUSES], 2)
-    mean_kwh = ratio(unmarked * unmarked_kwh + fall * fall_kwh, unmarked + fall)
-    return np.array([1 - (1 - unmarked) * (1 - fall), mean_kwh, fall > unmarked])
+def _by_customer(*by_cause: Array) -> Array:
+    chance, *kwh = (np.array(np.hsplit(each[:, _AREA_CAUSES:], 3)) for each in by_cause)
+    mean_kwh = [ratio((chance * each).sum(axis=0), chance.sum(axis=0)) for each in kwh]
+    return np.array([1 - (1 - chance).prod(axis=0), *mean_kwh, chance.argmax(axis=0) == 1])
 
 
 def _fall(suspects: SuspectGrid) -> Array:
@@ -100,55 +139,66 @@ def _fall(suspects: SuspectGrid) -> Array:
     return suspects.usual_kwh * hidden * has_fallen
 
 
-def _unregistered(unexplained: Unexplained, onset_months_ago: Array) -> Array:
-    mean_load = ratio(unexplained.total(unexplained.load), unexplained.months)[:, None]
-    steady = np.broadcast_to(mean_load, unexplained.load.shape)
-    has_begun = _months_ago(steady.shape[1]) <= onset_months_ago[:, None]
-    return np.stack([steady, unexplained.load, steady * has_begun], axis=1)
+def _unregistered(unexplained: Unexplained, is_running: Array) -> Array:
+    """In multiples of the honest load. The whole load holds the loss, and so would fit any."""
+    honest = (unexplained.load - np.nan_to_num(unexplained.kwh)).clip(0)
+    steady = np.broadcast_to(
+        ratio(unexplained.total(honest), unexplained.months)[:, None], honest.shape
+    )
+    return np.stack([steady, honest, steady * is_running], axis=1)
+
+
+def _is_running(facts: AreaFacts, months: int) -> Array:
+    """Areas × months: all but those before a loss's known start and after its known end."""
+    ago = _months_ago(months)
+    return ~(ago > facts.began_months_ago[:, None]) & ~(ago < facts.ended_months_ago[:, None])
 
 
 def _months_ago(months: int) -> Array:
     return np.arange(months, 0, -1)
 
 
-def _prior_odds(suspects: SuspectGrid) -> tuple[Array, Array]:
+def _prior_odds(suspects: SuspectGrid, facts: AreaFacts) -> tuple[Array, Array]:
     """The odds of each cause as a customer's theft, and as anything else.
 
-    A customer's prior is split between their two causes as their bills suggest.
+    A customer's prior is split between their causes as their bills suggest.
     """
     marked = suspects.fall_odds + UNMARKED_ODDS / 20
     by_fall = marked / (marked + UNMARKED_ODDS)
-    unmarked, fall = ((1 - suspects.prior) ** -share - 1 for share in (1 - by_fall, by_fall))
-    area = np.ones((len(fall), _AREA_CAUSES))
-    theft = np.hstack([unmarked, fall, 0 * area])
-    other = np.hstack([0 * unmarked, suspects.failed_meter_odds, _UNREGISTERED_ODDS * area])
-    return theft.astype(np.float32), other.astype(np.float32)
+    shares = (1 - _BYPASS_SHARE) * (1 - by_fall), by_fall, _BYPASS_SHARE * (1 - by_fall)
+    unmarked, fall, bypass = ((1 - suspects.prior) ** -share - 1 for share in shares)
+    clean = np.where(suspects.is_caught, np.nan, suspects.clean_months_ago)
+    after_any_visit = np.where(np.isnan(clean), 1, _MISSED_BY_A_VISIT)
+    after_a_later_one = np.where(clean <= suspects.fall_months_ago, _MISSED_BY_A_VISIT, 1)
+    area = np.where(facts.is_patrolled, _MISSED_BY_A_PATROL, 1)[:, None].repeat(_AREA_CAUSES, 1)
+    failed = suspects.failed_meter_odds * after_a_later_one
+    theft = [unmarked * after_any_visit, fall * after_a_later_one, bypass * after_any_visit]
+    other = [_UNREGISTERED_ODDS * area, 0 * unmarked, failed, 0 * bypass]
+    return np.hstack([0 * area, *theft]), np.hstack(other)
 
 
-def _errors(unexplained: Unexplained) -> tuple[Array, Array]:
-    """A scale that gives each month a noise of 1, and the covariance of the lasting errors."""
-    unmodelled = _UNMODELLED_SHARE * ratio(
-        unexplained.total(np.abs(unexplained.kwh)), unexplained.months
+def _prior(unexplained: Unexplained, scale: Array, theft_odds: Array, other_odds: Array) -> Prior:
+    """`scale` gives each month's own errors a size of 1."""
+    scenarios = np.array(
+        [(p * q, rate, rough) for p, rate in _CLUSTERING for q, rough in _ROUGHNESS]
     )
-    scale = unexplained.is_known / np.sqrt(unexplained.noise**2 + unmodelled[:, None] ** 2 + 1)
-    lasting = np.stack([unexplained.bias, unexplained.doubtful / 2], axis=1) * scale[:, None]
-    return scale, lasting.mT @ lasting
+    chance, rate, roughness = scenarios.T[..., None]
 
-
-def _unit_mixture(customers: int) -> Mixture:
-    """Every cause's mixture, at even odds of being present."""
     absent, misfiled, never = (1, 0, 0), (_MISFILED_ODDS, -1, 0), (0, 0, 0)
     kinds = [
+        [absent, never, *_UNREGISTERED_WEIGHTS],
         [absent, misfiled, *_UNMARKED_WEIGHTS],
         [absent, never, *_FALL_WEIGHTS],
-        [absent, never, *_UNREGISTERED_WEIGHTS],
+        [absent, never, *_BYPASS_WEIGHTS],
     ]
-    causes = np.array(kinds, np.float32).repeat([customers, customers, _AREA_CAUSES], axis=0)
-    mass, mean, deviation = np.ascontiguousarray(causes.T[:, :, None])
-    return Mixture(mass, mean, deviation**2)
+    customers = (theft_odds.shape[1] - _AREA_CAUSES) // 3
+    causes = np.array(kinds).repeat([_AREA_CAUSES, customers, customers, customers], axis=0)
+    share, mean, deviation = np.moveaxis(causes, 2, 0)
+    odds = theft_odds[:, None] * rate + other_odds[:, None]
+    mass = share * np.where(np.arange(share.shape[1]) < _SIZES.start, 1, odds[..., None])
 
-
-def _at(unit: Mixture, odds: Array) -> Mixture:
-    mass = unit.mass.repeat(len(odds), axis=1)
-    mass[_SIZES] *= odds
-    return replace(unit, mass=mass)
+    mean_loss = ratio(unexplained.total(np.abs(unexplained.kwh)), unexplained.months)[:, None]
+    monthly = 1 + (roughness * (mean_loss * scale)[:, None]) ** 2
+    lasting = np.stack([unexplained.bias, unexplained.doubtful / 2], axis=1) * scale[:, None]
+    noise = monthly[..., None] * np.eye(scale.shape[1]) + (lasting.mT @ lasting)[:, None]
+    return Prior(chance[:, 0], mass / mass.sum(axis=3, keepdims=True), mean, deviation**2, noise)

@@ -1,94 +1,130 @@
-"""Which of many possible causes add up to a series: sparse regression by expectation propagation.
+"""Which of many possible causes add up to a series: sparse regression by beam search.
 
     observed = the sum of weight[k] * profile[k], plus Gaussian noise
 
 Each weight is drawn from a mixture of Gaussians, one of which is a spike at zero: that cause is
-absent. Each round stands a Gaussian in for every weight, asks what the data say of one weight given
-all the others, and matches its Gaussian to the answer (Minka's expectation propagation). So causes
-that fit equally share the credit, and one that explains the series clears the rest.
+absent. At first, one Gaussian stands in for each mixture. The causes that could matter most are
+then decided in turn, and the likeliest *stories* are kept. Given a story, all is Gaussian,
+so its causes add up to the series, and causes that fit equally share the credit between stories.
 
-The first axis of every array is a batch of separate problems. A round costs causes × months².
+The first axis of every array is a batch of separate problems. Components come last.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from metersift.common.arrays import Array
 
-_DAMPING = 0.6
+_DECIDED, _STORIES = 12, 16
 _TINY = 1e-9
-_MOST_SURPRISE = 60
-# A stand-in Gaussian is never wider than this many times the prior of a cause that is present.
-_WIDEST = 4
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """Each weight's prior, as components × problems × causes. The masses need not add up to 1."""
+class Prior:
+    """The weights' mixtures and the noise, in each of a few scenarios.
 
+    Attributes:
+        chance: Of each scenario.
+        mass: Problems × scenarios × causes × components.
+        mean: Causes × components, as is `variance`.
+        noise: Problems × scenarios × months × months, a covariance.
+    """
+
+    chance: Array
     mass: Array
     mean: Array
     variance: Array
+    noise: Array
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """Each component's probability and mean. `misfit` is about 1 where the noise is as given."""
+    """The stories, as problems × stories: each one's `chance`, `scenario` and causes' `weights`.
 
-    mass: Array
-    mean: Array
-    misfit: Array
-
-
-class Propagation:
-    """`profiles` is problems × causes × months, and `observed` problems × months.
-
-    The linear algebra needs double precision. The mixtures, which take most of the time, do not.
+    Over them all, `mass` and `mean` are problems × causes × components.
     """
 
-    def __init__(self, profiles: Array, observed: Array, prior: Mixture) -> None:
-        self._profiles, self._observed = profiles, observed
-        moments = _moments(prior.mass / prior.mass.sum(axis=0), prior.mean, prior.variance)
-        self._mean, self._variance = np.array(moments, float)
-        self._widest = _WIDEST * (prior.variance + prior.mean**2).max(axis=0)
-
-    def step(self, prior: Mixture, noise: Array) -> Posterior:
-        """One round. `noise` is a covariance of months, and may change from round to round."""
-        seen, seen_variance, misfit = self._evidence(noise)
-        spread = prior.variance + seen_variance.astype(np.float32)
-        gap = seen.astype(np.float32) - prior.mean
-        surprise = gap**2 / spread
-        surprise = np.minimum(surprise - surprise.min(axis=0), _MOST_SURPRISE)
-        mass = prior.mass * np.exp(-surprise / 2) / np.sqrt(spread)
-        mass /= mass.sum(axis=0)
-        trust = prior.variance / spread
-        mean = prior.mean + trust * gap
-        variance = prior.variance * (1 - trust)
-        self._match(*_moments(mass, mean, variance), seen, seen_variance)
-        return Posterior(mass, mean, misfit)
-
-    def _evidence(self, noise: Array) -> tuple[Array, Array, Array]:
-        """Each weight as the data and all the other weights put it, and the variance of that."""
-        profiles = self._profiles
-        covariance = noise + (profiles * self._variance[..., None]).mT @ profiles
-        precision = np.linalg.inv(covariance)
-        left = self._observed - np.vecmat(self._mean, profiles)
-        pull = np.matvec(precision, left)
-        sharpness = np.einsum("bkt,bkt->bk", profiles @ precision, profiles) + _TINY
-        seen = self._mean + np.matvec(profiles, pull) / sharpness
-        seen_variance = np.maximum(1 / sharpness - self._variance, _TINY)
-        misfit = np.vecdot(pull, np.matvec(noise, pull)) / np.einsum("bst,bst->b", precision, noise)
-        return seen, seen_variance, misfit
-
-    def _match(self, mean: Array, variance: Array, seen: Array, seen_variance: Array) -> None:
-        """Move each stand-in to the Gaussian that, with the evidence, has these moments."""
-        precision = np.maximum(1 / (variance + _TINY) - 1 / seen_variance, 1 / self._widest)
-        matched_mean = mean + (mean - seen) / (precision * seen_variance)
-        self._mean += _DAMPING * (matched_mean - self._mean)
-        self._variance += _DAMPING * (1 / precision - self._variance)
+    chance: Array
+    scenario: Array
+    weights: Array
+    mass: Array
+    mean: Array
 
 
-def _moments(mass: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
-    overall = (mass * mean).sum(axis=0)
-    return overall, (mass * (variance + (mean - overall) ** 2)).sum(axis=0)
+@dataclass(frozen=True)
+class _Stories:
+    """Problems × stories. `mean` and `variance` are each weight's, before the data are seen."""
+
+    log_chance: Array
+    scenario: Array
+    mean: Array
+    variance: Array
+    left: Array
+    precision: Array
+
+
+def posterior(profiles: Array, observed: Array, prior: Prior, first: int) -> Posterior:
+    """`profiles` is problems × causes × months. The `first` few causes are always decided."""
+    stories = _undecided(profiles, observed, prior)
+    reach = stories.variance[:, 0] * np.vecdot(profiles, profiles)
+    reach[:, :first] = np.inf
+    for cause in np.argsort(-reach, axis=1, kind="stable").T[:_DECIDED]:
+        stories = _decided(stories, cause, profiles, prior)
+    return _summed_up(stories, profiles, prior)
+
+
+def _undecided(profiles: Array, observed: Array, prior: Prior) -> _Stories:
+    """A story for each scenario."""
+    mean = np.vecdot(prior.mass, prior.mean)
+    variance = np.vecdot(prior.mass, prior.variance + prior.mean**2) - mean**2
+    covariance = prior.noise + (profiles[:, None] * variance[..., None]).mT @ profiles[:, None]
+    precision, left = np.linalg.inv(covariance), observed[:, None] - mean @ profiles
+    surprise = np.linalg.slogdet(covariance)[1] + np.vecdot(left, np.matvec(precision, left))
+    scenario = np.indices(surprise.shape)[1]
+    return _Stories(np.log(prior.chance) - surprise / 2, scenario, mean, variance, left, precision)
+
+
+def _decided(stories: _Stories, cause: Array, profiles: Array, prior: Prior) -> _Stories:
+    """Each story goes on with each component of one cause: a change of rank 1 in its covariance."""
+    problem = np.arange(len(cause))
+    profile, rows = profiles[problem, cause][:, None], problem[:, None]
+    direction = np.matvec(stories.precision, profile)
+    sharpness, pull = (np.vecdot(direction, each)[..., None] for each in (profile, stories.left))
+    shift = prior.mean[cause, None] - stories.mean[problem, :, cause, None]
+    widening = prior.variance[cause, None] - stories.variance[problem, :, cause, None]
+    growth = np.maximum(1 + widening * sharpness, _TINY**2)
+    surprise = np.log(growth) + shift * (shift * sharpness - 2 * pull)
+    surprise -= widening * (pull - shift * sharpness) ** 2 / growth
+    with np.errstate(divide="ignore"):
+        log_mass = np.log(prior.mass[rows, stories.scenario, cause[:, None]])
+    log_chance = stories.log_chance[..., None] + log_mass - surprise / 2
+
+    best = np.argsort(-log_chance.reshape(len(cause), -1), axis=1, kind="stable")[:, :_STORIES]
+    story, component = np.divmod(best, log_chance.shape[2])
+    kept, chosen = (rows, story), (rows, story, component)
+    mean, variance, direction = stories.mean[kept], stories.variance[kept], direction[kept]
+    mean[problem, :, cause] = prior.mean[cause[:, None], component]
+    variance[problem, :, cause] = prior.variance[cause[:, None], component]
+    change = (widening / growth)[chosen][..., None] * direction
+    left = stories.left[kept] - shift[chosen][..., None] * profile
+    precision = stories.precision[kept] - change[..., None] * direction[..., None, :]
+    return _Stories(log_chance[chosen], stories.scenario[kept], mean, variance, left, precision)
+
+
+def _summed_up(stories: _Stories, profiles: Array, prior: Prior) -> Posterior:
+    """Each weight's mixture is set against what the data say of it, given the rest of a story."""
+    chance = softmax(stories.log_chance, axis=1)
+    pull = np.matvec(stories.precision, stories.left) @ profiles.mT
+    sharpness = np.vecdot(profiles[:, None] @ stories.precision, profiles[:, None]) + _TINY
+    seen = (stories.mean + pull / sharpness)[..., None]
+    spread = prior.variance + np.maximum(1 / sharpness - stories.variance, _TINY)[..., None]
+    gap = seen - prior.mean
+    with np.errstate(divide="ignore"):
+        log_mass = np.log(prior.mass)[np.arange(len(chance))[:, None], stories.scenario]
+    mass = softmax(log_mass - (gap**2 / spread + np.log(spread)) / 2, axis=3)
+    mass = mass * chance[..., None, None] + _TINY**2
+    mean = (mass * (prior.mean + prior.variance / spread * gap)).sum(axis=1) / mass.sum(axis=1)
+    weights = stories.mean + stories.variance * pull
+    return Posterior(chance, stories.scenario, weights, mass.sum(axis=1), mean)

@@ -22,18 +22,29 @@ _ROUNDS = 5
 # A customer whose own asset would lose this much log-likelihood without them stays there.
 _HOPELESS = -8
 _LEAST_GAIN = 2
+# The best of many tries flatters, so these are well above even: for a move, and to name who moves.
+_LEAST_LOG_ODDS, _NAMING_LOG_ODDS = 1, 3
 # For a group, the neighbour must lose at least this much of the shortfall.
 _LEAST_MATCH = 0.6
 
 
 @dataclass(frozen=True)
 class Moves(Arrays):
-    """Bills that are `filed_under` one asset and belong to another. A group has no customer id."""
+    """Bills that are `filed_under` one asset and belong to another. A group has no customer id.
+
+    `log_odds` are those of a customer's move against none, and NaN for a group.
+    """
 
     customer_id: Array
     filed_under: Array
     fed_by: Array
     kwh: Array
+    log_odds: Array
+
+    @property
+    def named(self) -> Array:
+        """The customer ids that are sure enough to show, and None for the others."""
+        return np.where(self.log_odds > _NAMING_LOG_ODDS, self.customer_id, np.array(None))
 
     def correction(self, shape: tuple[int, ...]) -> Array:
         """What moving the bills adds to each asset's unexplained kWh."""
@@ -58,20 +69,24 @@ def misfiled(accounts: Accounts, largest: Customers, assets: pd.DataFrame, windo
 
 def _customers(unexplained: Unexplained, largest: Customers, assets: pd.DataFrame) -> Moves:
     """Each round moves at most one customer to or from an asset. The next looks at what is left."""
-    moves = Moves(largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0])
+    moves = Moves(
+        largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0], np.zeros(0)
+    )
     neighbours = neighbours_of(assets, largest.asset, largest.place)
     for _ in range(_ROUNDS):
-        customer, fed_by, is_open = _likeliest(moves.applied_to(unexplained), largest, neighbours)
+        customer, fed_by, log_odds, is_open = _likeliest(
+            moves.applied_to(unexplained), largest, neighbours
+        )
         moved = largest[customer]
-        moves = Moves.joined(moves, Moves(moved.ids, moved.asset, fed_by, moved.kwh))
+        moves = Moves.joined(moves, Moves(moved.ids, moved.asset, fed_by, moved.kwh, log_odds))
         largest, neighbours = largest[is_open], neighbours[is_open]
     return moves
 
 
 def _likeliest(
     unexplained: Unexplained, customers: Customers, neighbours: Neighbours
-) -> tuple[Array, Array, Array]:
-    """The customers to move, where to, and who else is worth another look."""
+) -> tuple[Array, Array, Array, Array]:
+    """The customers to move, where to, the log-odds of that, and who else is worth another look."""
     fit = Plausibility(unexplained)
     leaving = fit.gain_without(customers.asset, customers.kwh)
     is_possible = (neighbours.assets != NOWHERE) & (leaving > _HOPELESS)[:, None]
@@ -82,7 +97,7 @@ def _likeliest(
     log_odds = gain + neighbours.log_odds[customer, rank]
 
     # The balance must speak for a move: distance alone makes none.
-    likely = np.flatnonzero((log_odds > 0) & (gain > _LEAST_GAIN))
+    likely = np.flatnonzero((log_odds > _LEAST_LOG_ODDS) & (gain > _LEAST_GAIN))
     chosen, is_taken = [], np.zeros(len(unexplained.kwh), bool)
     for pair in likely[np.argsort(-log_odds[likely], kind="stable")]:
         ends = [customers.asset[customer[pair]], fed_by[pair]]
@@ -91,7 +106,7 @@ def _likeliest(
             is_taken[ends] = True
     is_open = is_taken[customers.asset] | is_taken[neighbours.assets].any(axis=1)
     is_open[customer[chosen]] = False
-    return customer[chosen], fed_by[chosen], is_open
+    return customer[chosen], fed_by[chosen], log_odds[chosen], is_open
 
 
 def _groups(unexplained: Unexplained, assets: pd.DataFrame, window: slice) -> Moves:
@@ -107,7 +122,7 @@ def _groups(unexplained: Unexplained, assets: pd.DataFrame, window: slice) -> Mo
     shortfall = -unexplained.kwh[filed_under]
     usual = ratio(np.nansum(shortfall, axis=1), unexplained.months[filed_under])[:, None]
     kwh = np.where(np.isnan(shortfall), usual, shortfall) * best[["match"]].to_numpy().clip(max=1)
-    return Moves(np.full(len(best), None), filed_under, fed_by, kwh)
+    return Moves(np.full(len(best), None), filed_under, fed_by, kwh, np.full(len(best), np.nan))
 
 
 def _matched(

@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from metersift.balance import meters
-from metersift.balance.areas import LOSSES, Balance
-from metersift.common.arrays import ratio
+from metersift.balance.accounts import STANDARD_ERRORS, Errors
+from metersift.balance.areas import Balance
+from metersift.common.arrays import Array, ratio
 from metersift.common.months import Month
 
 _ASSETS_AT_A_TIME = 10_000
-# A loss calls for a patrol if its customers are expected to account for less of it than this.
-_PATROL_SHARE = 0.35
 _ENERGY = ["supplied_kwh", "billed_kwh", "loss_kwh", "technical_kwh", "unexplained_kwh"]
 _TERMS = ["flow_back_kwh", "exported_kwh", "estimated_kwh", "unmetered_kwh", "back_billed_kwh"]
 _AREA_COLUMNS = [
@@ -20,7 +19,8 @@ _AREA_COLUMNS = [
     *("beyond_doubt_kwh", "beyond_doubt_kwh_per_month", "worth", "finding", "since"),
     *("neighbour_id", "accountable_kwh", "needs_patrol", "supplied_kwh", "billed_kwh"),
     *("loss_kwh", "technical_kwh", "coverage", "months", "customers", "parent_id"),
-    *("latitude", "longitude"),
+    *("latitude", "longitude", "at_least_since", "until", "ended_by_visit_on", "cause"),
+    *("next_step", "unvisited_customers", "caught_kwh", "back_billed_kwh"),
 ]
 
 
@@ -53,61 +53,72 @@ def by_month(balance: Balance) -> Iterator[pd.DataFrame]:
 def by_area(balance: Balance, shares: Sequence[pd.DataFrame], price_per_kwh: float) -> pd.DataFrame:
     """The ranked areas, with their worth and what their customers are expected to account for."""
     areas, ids = balance.areas, balance.network.ids
-    yearly_kwh = np.zeros(len(ids))
+    accountable = np.zeros(len(ids))
     for rows in shares:
         rows = rows[rows["area"].notna()]
-        # Whole kWh, so that the sum does not depend on how the customers were partitioned.
-        expected = (rows["chance"] * rows["accountable_kwh"]).round()
-        yearly_kwh += np.bincount(ids.get_indexer(rows["area"]), expected, len(ids))
-    accountable = yearly_kwh[areas.index] * areas["months"] / 12
-    is_beyond_customers = accountable < _PATROL_SHARE * areas["beyond_doubt_kwh"]
+        accountable += np.bincount(ids.get_indexer(rows["area"]), rows["accountable_kwh"], len(ids))
     return areas.assign(
         worth=areas["beyond_doubt_kwh"] * price_per_kwh,
-        accountable_kwh=accountable,
-        needs_patrol=areas["finding"].isin(LOSSES) & is_beyond_customers,
+        accountable_kwh=accountable[areas.index],
+        needs_patrol=areas["next_step"] == "patrol",
     )[_AREA_COLUMNS]
 
 
 def as_written(areas: pd.DataFrame) -> pd.DataFrame:
     decimals = {name: 2 for name in _AREA_COLUMNS if "kwh" in name} | {"worth": 2, "coverage": 3}
-    since = {month: str(Month(int(month))) for month in areas["since"].dropna().unique()}
-    return areas.round(decimals).assign(since=areas["since"].map(since).astype("str"))
+    months = {
+        name: areas[name].map(lambda month: str(Month(int(month))), "ignore").astype("str")
+        for name in ("since", "at_least_since", "until")
+    }
+    return areas.round(decimals).assign(**months)
 
 
 def misfiled_customers(balance: Balance) -> pd.DataFrame:
-    """The records to check, largest first. A row with no customer is a group of small ones."""
+    """The records to check, largest first. A row with no customer names only the pair of assets."""
     moves, ids, window = balance.moves, balance.network.ids, balance.area_map.window_months
     rows = pd.DataFrame(
         {
-            "customer_id": pd.array(moves.customer_id, "str"),
+            "customer_id": pd.array(moves.named, "str"),
             "filed_under": ids.take(moves.filed_under),
             "fed_by": ids.take(moves.fed_by),
             "kwh": moves.kwh[:, -window:].sum(axis=1, dtype=float).round(),
         }
     )
+    rows = rows.groupby(list(rows)[:-1], dropna=False, as_index=False).sum()
     return rows.sort_values("kwh", key=abs, ascending=False, kind="stable", ignore_index=True)
 
 
 def trend(balance: Balance) -> pd.DataFrame:
     """The utility's months: the sum of the sound meters that have no sound meter above them."""
-    is_counted = balance.is_outermost
-    assets = np.flatnonzero(is_counted.any(axis=1))
-    accounts, is_counted = balance.accounts[assets, :], is_counted[assets]
-    errors = accounts.errors
-    matrices = {name: getattr(accounts, name) for name in _ENERGY} | {
-        "uncertainty_kwh": errors.uncertainty_kwh,
-        "possible_use_kwh": accounts.use_kwh + errors.doubtful_kwh,
+    accounts, errors = balance.accounts, _errors_in_all(balance)
+    sums = {
+        name: _in_all(balance, getattr(accounts, name)) for name in (*_ENERGY, "back_billed_kwh")
     }
-    sums = pd.DataFrame(
-        {name: each.sum(axis=0, where=is_counted) for name, each in matrices.items()}
-    )
-    sums.insert(0, "month", balance.network.months)
-    sums = sums[is_counted.any(axis=0)].reset_index(drop=True)
-    return sums.assign(
+    possible_use = _in_all(balance, accounts.use_kwh) + errors.doubtful_kwh
+    rows = pd.DataFrame({"month": balance.network.months, **sums}).assign(
+        uncertainty_kwh=errors.uncertainty_kwh,
         loss_share=ratio(sums["loss_kwh"], sums["supplied_kwh"]),
         unexplained_share=ratio(sums["unexplained_kwh"], sums["supplied_kwh"]),
-        coverage=ratio(sums["billed_kwh"], sums["possible_use_kwh"]),
-    ).drop(columns="possible_use_kwh")
+        coverage=ratio(sums["billed_kwh"], possible_use),
+    )
+    return rows[balance.is_outermost.any(axis=0)].reset_index(drop=True)
+
+
+def whole_loss_kwh(balance: Balance) -> Array:
+    """The utility's unexplained energy in the window: the least, the likeliest and the most."""
+    window = slice(-balance.area_map.window_months, None)
+    errors = _errors_in_all(balance)[window]
+    kwh = _in_all(balance, balance.accounts.unexplained_kwh)[window].sum()
+    error = STANDARD_ERRORS * np.hypot(np.linalg.norm(errors.noise_kwh), errors.bias_kwh.sum())
+    return np.array([kwh - error - errors.possible_kwh.sum(), kwh, kwh + error]).clip(0)
+
+
+def _in_all(balance: Balance, matrix: Array) -> Array:
+    return np.asarray(matrix.sum(axis=0, where=balance.is_outermost))
+
+
+def _errors_in_all(balance: Balance) -> Errors:
+    return Errors(*(_in_all(balance, each) for each in vars(balance.accounts.errors).values()))
 
 
 def _first_column(balance: Balance) -> int:

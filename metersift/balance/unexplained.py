@@ -1,6 +1,6 @@
 """Unexplained energy by month with its errors, and what can be said of it beyond doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from metersift.common.arrays import Array, ratio
 _ONSET_ERRORS = 4
 _LEAST_ONSET_SHARE = 0.03
 _LEAST_MONTHS_A_SIDE = 2
+# The end of a loss is judged against this many months before it, as it may have begun lately too.
+_MONTHS_BEFORE_THE_END = 5
 
 
 @dataclass(frozen=True)
@@ -76,38 +78,63 @@ class Unexplained(Arrays):
         error = np.sqrt(variance + self.total(self.bias) ** 2)
         return STANDARD_ERRORS * error + self.total(self.doubtful)
 
+    def before(self, column: Array) -> Self:
+        """Without each asset's months from that column on."""
+        is_earlier = np.arange(self.kwh.shape[1]) < column[:, None]
+        return replace(self, kwh=np.where(is_earlier, self.kwh, np.nan))
+
     def onset(self) -> tuple[Array, Array]:
         """For each asset, the column in which a loss began, or -1, and its least share of the load.
 
         That is the best single step up in the share that is lost, which no lasting error can make.
         """
-        share = np.nan_to_num(ratio(self.kwh, self.load))
-        weight = np.nan_to_num(ratio(self.load**2, self.noise**2 + self.doubtful**2))
-        weight *= self.is_known
-        months_before, months_after = _either_side(self.is_known)
-        weight_before, weight_after = _either_side(weight)
-        sum_before, sum_after = _either_side(weight * share)
-        before, after = ratio(sum_before, weight_before), ratio(sum_after, weight_after)
-
-        squares = (weight * share**2).sum(axis=1, keepdims=True)
-        misfit = ratio(squares - before * sum_before - after * sum_after, self.months[:, None] - 2)
-        step_variance = np.fmax(misfit, 1) * (ratio(1, weight_before) + ratio(1, weight_after))
+        before, after, error = self._steps(reach=self.kwh.shape[1])
         # A shortfall that ends, as when a record is put right, is no loss that begins.
-        step, error = after - before.clip(0), np.sqrt(step_variance)
-        is_onset = (step > _ONSET_ERRORS * error) & (step > _LEAST_ONSET_SHARE) & self.is_known
-        is_onset &= np.minimum(months_before, months_after) >= _LEAST_MONTHS_A_SIDE
+        step = after - before.clip(0)
+        is_onset = (step > _ONSET_ERRORS * error) & (step > _LEAST_ONSET_SHARE)
         best = np.where(is_onset, ratio(after - before, error), 0).argmax(axis=1)
         at_best = (np.arange(len(best)), best)
         least_share = step[at_best] - STANDARD_ERRORS * error[at_best]
         has_onset = is_onset[at_best]
         return np.where(has_onset, best, -1), np.where(has_onset, least_share, 0)
 
+    def ending(self) -> Array:
+        """For each asset, the first column after a loss that is over, or the number of columns.
+
+        That is the best step down, by half or more, to months that show no loss beyond doubt.
+        """
+        before, after, error = self._steps(reach=_MONTHS_BEFORE_THE_END)
+        step = before - after.clip(0)
+        is_end = (step > _ONSET_ERRORS * error) & (step > np.maximum(after, _LEAST_ONSET_SHARE))
+        for column in np.flatnonzero(is_end.any(axis=0)):
+            later = self[:, column:]
+            is_end[:, column] &= later.total(later.kwh) <= later.uncertainty
+        best = np.where(is_end, ratio(before - after, error), 0).argmax(axis=1)
+        return np.where(is_end.any(axis=1), best, is_end.shape[1])
+
+    def _steps(self, reach: int) -> tuple[Array, Array, Array]:
+        """The share lost in the `reach` months before each column, and from it on, and the standard
+        error of their difference. That is NaN where too few months are known.
+        """
+        share = np.nan_to_num(ratio(self.kwh, self.load))
+        weight = np.nan_to_num(ratio(self.load**2, self.noise**2 + self.doubtful**2))
+        weight *= self.is_known
+        months, weights = _either_side(self.is_known, reach), _either_side(weight, reach)
+        sums, squares = _either_side(weight * share, reach), _either_side(weight * share**2, reach)
+        means = ratio(sums, weights)
+        misfit = ratio((squares - means * sums).sum(axis=0), months.sum(axis=0) - 2)
+        error = np.sqrt(np.fmax(misfit, 1) * ratio(1, weights).sum(axis=0))
+        is_judged = self.is_known & (months.min(axis=0) >= _LEAST_MONTHS_A_SIDE)
+        return means[0], means[1], np.where(is_judged, error, np.nan)
+
 
 def _load(accounts: Accounts) -> Array:
     return np.fmax(accounts.supplied_kwh, accounts.use_kwh)
 
 
-def _either_side(values: Array) -> tuple[Array, Array]:
-    """For each column, the sum of those before it, and of itself and those after."""
-    running = np.cumsum(values, axis=1, dtype=float)
-    return running - values, np.cumsum(values[:, ::-1], axis=1, dtype=float)[:, ::-1]
+def _either_side(values: Array, reach: int) -> Array:
+    """For each column, the sum of the `reach` before it, and that of itself and all after."""
+    ahead = np.arange(values.shape[1])[:, None] - np.arange(values.shape[1])
+    return np.array(
+        [values @ (1.0 * side) for side in ((ahead < 0) & (ahead >= -reach), ahead >= 0)]
+    )

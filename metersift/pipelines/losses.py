@@ -1,28 +1,28 @@
 """The network's balance from stored deliveries, a partition at a time, for any mapper."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
 
 from metersift.balance import tables
 from metersift.balance.areas import Balance, balanced
-from metersift.balance.billed import Billed, BilledTotals, billed_in
+from metersift.balance.billed import Billed, BilledTotals, billed_in, patrols_in
 from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
-from metersift.common.arrays import day_number
+from metersift.balance.tracing import traced
+from metersift.common.arrays import day_number, first_day_of
 from metersift.common.errors import MetersiftError
 from metersift.common.months import Month
 from metersift.common.parallel import Mapper
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
+from metersift.features.customers import CustomerRecords
 from metersift.features.partition import Partition
-from metersift.language import Language
 from metersift.pipelines.erase.use import erased_use
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of
@@ -33,8 +33,7 @@ from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
-Part = TypeVar("Part")
-Work = Callable[[Partition], Part]
+_OF_A_PATROL = ["customer_id", "asset_id", "inspected_on", "outcome", "connections_removed"]
 
 
 class OpenBalance:
@@ -50,16 +49,21 @@ class OpenBalance:
         self._supply = whole_supply(parts, network)
         self.network = with_daily_load(network, self._supply)
         self._dataset, self._settings = dataset, settings
-        self._billed = BilledTotals(network)
+        self.billed = BilledTotals(network)
 
     def add(self, billed: Billed) -> None:
-        self._billed.add(billed)
+        self.billed.add(billed)
 
-    def finish(self, run: Mapper) -> Balance:
+    def untraced(self) -> Balance:
         """Sets the supply against the bills that were added and the erased ones."""
         if (erased := erased_use(self._dataset.deliveries)).deliveries:
             self.add(_billed_by_nobody(self.network, erased))
-        return balanced(self.network, self._billed, self._supply, self._settings.balance)
+        visits = self._dataset.rows_as_stored("inspections", columns=_OF_A_PATROL)
+        self.billed.visits.append(patrols_in(visits, self.network))
+        return balanced(self.network, self.billed, self._supply, self._settings.balance)
+
+    def finish(self, run: Mapper) -> Balance:
+        return traced(self.untraced(), self.billed.customers, run)
 
 
 def under_assets(network: Network, dataset: Dataset, partition: Partition) -> Billed:
@@ -70,9 +74,10 @@ def under_assets(network: Network, dataset: Dataset, partition: Partition) -> Bi
 
 def _billed_by_nobody(network: Network, erased: Dataset) -> Billed:
     """Their bills may still be found to be filed under the wrong asset, but under no id."""
-    billed = under_assets(network, erased, partition_of(erased, ALL_BUCKETS))
+    billed = _billed_in_buckets(network, erased, ALL_BUCKETS)
     no_ids = np.full(len(billed.largest.ids), None)
-    return replace(billed, largest=replace(billed.largest, ids=no_ids))
+    customers = billed.customers.assign(customer_id=pd.array([None] * len(billed.customers), "str"))
+    return replace(billed, largest=replace(billed.largest, ids=no_ids), customers=customers)
 
 
 def open_balance(dataset: Dataset, month: Month, settings: Settings) -> OpenBalance | None:
@@ -97,23 +102,30 @@ def write_losses(
     areas = tables.by_area(balance, shares, settings.queue.price_per_kwh)
     write_csv(tables.as_written(areas), folder / "areas.csv")
     write_csv(tables.misfiled_customers(balance), folder / "misfiled.csv")
-    page = losses_page(balance, areas, shares, Language(settings.language))
+    records = partial(_records_of, dataset or Dataset([]), balance.network.months.stop)
+    page = losses_page(balance, areas, shares, records, settings)
     (folder / "report.html").write_text(page, encoding="utf-8")
     return areas
 
 
+def _records_of(dataset: Dataset, month: int, ids: pd.Series) -> pd.DataFrame:
+    """These customers' records as the month begins."""
+    records = CustomerRecords(dataset.of_customers(ids).customers(ALL_BUCKETS))
+    return records.at(ids, first_day_of(np.full(len(ids), month)))
+
+
 def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
     """The balance with no model: the bills alone say who could account for each loss."""
-    balance = balance_to(job, month)
-    if balance is None:
+    opened = _with_bills(job, month)
+    if opened is None:
         absent = [table for table in ("network", "supply") if not job.dataset.has(table)]
         raise MetersiftError(
             f"There is no {' and no '.join(absent or ['network'])} table by {month} to balance.",
             "Ingest the assets with --network, and their meters' readings with --supply.",
         )
+    balance = opened.finish(job.run)
     _require_months_in_common(balance, month)
-    work = partial(suspects_from_bills, balance.area_map)
-    suspects = list(_from_bills(job, balance.network, "weigh customers", work))
+    suspects = [suspects_from_bills(balance.area_map, *part) for part in opened.billed.customers]
     log.debug("Sharing out the losses")
     shares = share_out(balance, suspects, job.run)
     return job.io_step(write_losses, balance, shares, job.settings, folder, job.dataset)
@@ -126,13 +138,28 @@ def loss_trend(job: Job, last: Month) -> pd.DataFrame | None:
 
 
 def balance_to(job: Job, month: Month) -> Balance | None:
+    """The accounts up to the month's end, with no loss traced to its cause."""
+    opened = _with_bills(job, month)
+    return opened.untraced() if opened else None
+
+
+def _with_bills(job: Job, month: Month) -> OpenBalance | None:
     opened = open_balance(job.dataset, month, job.settings)
     if opened is None:
         return None
-    work = partial(under_assets, opened.network, job.dataset)
-    for billed in _from_bills(job, opened.network, "add up bills", work):
+    # The first bill of the network's months may start at a much older read.
+    oldest = Month(opened.network.months.start - LONGEST_PERIOD_DAYS // 30)
+    dataset = job.dataset.read_between(oldest, month)
+    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
+    work = partial(_billed_in_buckets, opened.network, dataset)
+    for number, billed in enumerate(job.run("add up bills", work, partitions), 1):
+        log.debug("Reading bills: %d of %d", number, len(partitions))
         opened.add(billed)
-    return opened.finish(job.run)
+    return opened
+
+
+def _billed_in_buckets(network: Network, dataset: Dataset, buckets: range) -> Billed:
+    return under_assets(network, dataset, partition_of(dataset, buckets))
 
 
 def _require_months_in_common(balance: Balance, month: Month) -> None:
@@ -147,18 +174,3 @@ def _require_months_in_common(balance: Balance, month: Month) -> None:
             f"No customer under the network's assets has a bill from {first} to {month}.",
             "Check --month, and that the customers' transformer or feeder holds an asset id.",
         )
-
-
-def _from_bills(job: Job, network: Network, step: str, work: Work[Part]) -> Iterator[Part]:
-    """What `work` makes of each partition's bills and records, in the network's months."""
-    # The first bill of those months may start at a much older read.
-    oldest = Month(network.months.start - LONGEST_PERIOD_DAYS // 30)
-    dataset = job.dataset.read_between(oldest, Month(network.months[-1]))
-    partitions = dataset.bucket_ranges(job.settings.compute.partition_rows)
-    for number, part in enumerate(job.run(step, partial(_on_bills, work, dataset), partitions), 1):
-        log.debug("Reading bills: %d of %d", number, len(partitions))
-        yield part
-
-
-def _on_bills(work: Work[Part], dataset: Dataset, buckets: range) -> Part:
-    return work(partition_of(dataset, buckets))

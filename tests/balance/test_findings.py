@@ -152,7 +152,7 @@ def test_nothing_dated_after_the_month_changes_it(whole):
     for name, values in later.items():
         versions = [SMALL[name], SMALL[name].assign(valid_from=end, **values)]
         changed[name] = pd.concat(versions, ignore_index=True)
-    assert_same(whole, Balanced(changed))
+    assert_same(whole, Balanced(SMALL | changed))
 
 
 @pytest.mark.parametrize("months", [1, 3])

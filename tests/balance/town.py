@@ -9,6 +9,7 @@ from metersift.balance.billed import BilledTotals, billed_in
 from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
+from metersift.balance.tracing import traced
 from metersift.common.months import Month
 from metersift.features.partition import Partition
 from metersift.settings import load_settings
@@ -79,7 +80,7 @@ class Balanced:
         network = Network.of(given["network"], last, settings.balance.history_months)
         supply = whole_supply([supply_of(given["supply"], network)], network)
         network = with_daily_load(network, supply)
-        totals, parts = BilledTotals(network), []
+        totals = BilledTotals(network)
         visits = given.get("inspections", visits_to([], "2024", "clean"))
         for number in range(partitions):
             own = (
@@ -88,10 +89,11 @@ class Balanced:
                 ]
                 for rows in (given["readings"], given["customers"], visits)
             )
-            parts.append(Partition(*own))
-            totals.add(billed_in(network, parts[-1], {}))
-        self.balance = balance = balanced(network, totals, supply, settings.balance)
-        suspects = [suspects_from_bills(balance.area_map, part) for part in parts]
+            totals.add(billed_in(network, Partition(*own), {}))
+        self.balance = balance = traced(
+            balanced(network, totals, supply, settings.balance), totals.customers
+        )
+        suspects = [suspects_from_bills(balance.area_map, *part) for part in totals.customers]
         self.parts = share_out(balance, suspects)
         self.shares = pd.concat(self.parts).set_index("customer_id").sort_index()
         self.ranked = tables.by_area(balance, self.parts, settings.queue.price_per_kwh)

@@ -1,15 +1,20 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from metersift.language import Language
 from metersift.reports.losses import losses_page
-from tests.balance.town import Balanced, Town
+from tests.balance.town import SETTINGS, Balanced, Town
 
 MARKUP = "<img src=x>T2"
 
 
+def records_of(ids):
+    return pd.DataFrame({"name": "<i>Owner of " + ids, "address": "1 High Street"})
+
+
 def page_of(found, folder, language="en"):
-    text = losses_page(found.balance, found.ranked, found.parts, Language(language))
+    settings = SETTINGS.changed({"language": language})
+    text = losses_page(found.balance, found.ranked, found.parts, records_of, settings)
     (folder / "report.html").write_text(text, encoding="utf-8")
     return folder / "report.html"
 
@@ -33,7 +38,7 @@ def test_an_area_opens_from_the_table_and_from_the_map(found, tmp_path, open_pag
     worst, second = page.locator("#area-1"), page.locator("#area-2")
     assert not worst.locator(".chart").is_visible()
     worst.get_by_role("button", name=MARKUP).click()
-    assert "account for this loss: patrol the line" in worst.inner_text()
+    assert "no account are the likely cause. Patrol the line." in worst.inner_text()
     page.locator(".map a[href='#area-2'] circle").click()
     assert second.locator(".suspects li").first.inner_text().startswith("T1-01")
     assert "September 2024" in page.locator("section", has_text="1 supply meter to").inner_text()

@@ -1,0 +1,149 @@
+"""What lies behind each area's loss, by bills and visits alone, so that no model can change it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from metersift.balance.areas import LOSSES, Balance
+from metersift.balance.seating import weighed
+from metersift.balance.sharing import described, suspects_from_bills, within
+from metersift.common.arrays import Array, ratio
+from metersift.common.parallel import Mapper, in_turn
+
+# A customer whose use after a visit is this many times their use before any fall was always low.
+_CLEAR_RISE = 1.5
+# The month after a visit shows only part of such a rise, and so is multiplied by this.
+_SPANNING_BILL = 1.3
+# A visit explains the end of a loss whose last month is from one before it to two after.
+_MONTHS_TO_THE_END = (-1, 2)
+# The bills take this many months to show what a visit changed.
+_SETTLING_MONTHS = 2
+# A loss is put down to those who were caught if they took this share of it.
+_MOSTLY_CAUGHT = 0.65
+# The chance that it is mostly on no account: enough for a patrol, and little enough to rule out.
+_LIKELY, _UNLIKELY = 0.65, 0.1
+# A sweep has been made once this share of an area's customers were visited.
+_SWEPT_SHARE = 0.8
+
+
+def traced(
+    balance: Balance, customers: Sequence[tuple[pd.DataFrame, Array]], run: Mapper = in_turn
+) -> Balance:
+    """The balance with its areas ranked and given a `cause`, and what visits found taken out.
+
+    `customers` are those of `BilledTotals`.
+    """
+    finds = balance.visits.query("outcome != 'clean'")
+    caught = finds.dropna(subset="customer_id").drop_duplicates("customer_id", keep="last")
+    areas = balance.areas
+    wanted = areas.index[areas["beyond_doubt_kwh"] > 0].union(caught["area"].unique())
+    suspects = [_suspects(balance, *part, wanted, caught) for part in customers]
+    found = weighed(balance, suspects, run)
+
+    lost = balance.unexplained
+    expected_kwh = lost.total(found.caught_kwh)
+    caught_kwh = np.minimum(expected_kwh, lost.total(lost.kwh).clip(0))
+    by_month = found.caught_kwh * np.nan_to_num(ratio(caught_kwh, expected_kwh))[:, None]
+    each = pd.concat(
+        rows.assign(kwh=chance * kwh).query("is_caught")
+        for rows, (chance, kwh, *_) in zip(suspects, found.suspects, strict=True)
+    )
+    each["kwh"] = within(each["kwh"], each["area"], caught_kwh, each.groupby("area")["kwh"].sum())
+    finds = finds.join(caught.join(each.set_index("customer_id")["kwh"], on="customer_id")["kwh"])
+
+    areas = areas.assign(caught_kwh=np.nan_to_num(caught_kwh[areas.index]).round())
+    areas = areas.assign(ended_by_visit_on=_visit_that_ended(areas, finds))
+    areas = _with_causes(balance, areas, found.no_account_chance[areas.index], finds)
+    return replace(
+        balance,
+        areas=_ranked(areas),
+        unexplained=replace(lost, kwh=lost.kwh - by_month),
+        visits=balance.visits.assign(kwh=finds["kwh"]),
+    )
+
+
+def _suspects(
+    balance: Balance, customers: pd.DataFrame, mean_kw: Array, areas: pd.Index, caught: pd.DataFrame
+) -> pd.DataFrame:
+    """One partition's customers in these areas. Those who were caught have a second row."""
+    rows = suspects_from_bills(balance.area_map, customers, mean_kw, areas)
+    month = rows["customer_id"].map(caught.set_index("customer_id")["month"]).dropna()
+    earlier = _until_caught(balance, 24 * mean_kw[month.index].astype(float), month.to_numpy())
+    earlier = rows.loc[month.index, ["customer_id", "area"]].join(earlier.set_axis(month.index))
+    both = [rows.assign(is_caught=False), earlier.assign(is_caught=True, prior=1)]
+    return pd.concat(both, ignore_index=True)
+
+
+def _until_caught(balance: Balance, kwh_per_day: Array, month: Array) -> pd.DataFrame:
+    """Their bills up to the visit's month. A clear rise after it shows a fall older than those."""
+    since, season = np.array(balance.network.months) - month[:, None], balance.area_map.season
+    rows = described(balance.area_map, np.where(since < 0, kwh_per_day, np.nan))
+
+    settled, mixed = (
+        pd.DataFrame(kwh_per_day / season).where(months).mean(axis=1)
+        for months in (since > 1, since == 1)
+    )
+    after = settled.fillna(_SPANNING_BILL * mixed)
+    level = rows["kwh_per_day"].where(rows["kwh_per_day"] > 0, 1)
+    has_risen = after > _CLEAR_RISE * rows["kwh_per_day"] * rows["before_fall"].clip(lower=1)
+    old_fall = rows.assign(
+        kwh_per_day=level,
+        fall_months_ago=len(season),
+        before_fall=after / level,
+        after_fall=rows["kwh_per_day"] / level,
+        fall_odds=1,
+    )
+    return rows.astype(float).mask(has_risen, old_fall, axis=0)
+
+
+def _visit_that_ended(areas: pd.DataFrame, finds: pd.DataFrame) -> pd.Series:
+    """By area, the day of the largest find, or of a patrol's, about when its loss ended."""
+    months_to_the_end = finds["area"].map(areas["until"]) - finds["month"]
+    timely = finds[months_to_the_end.between(*_MONTHS_TO_THE_END)].sort_values("kwh", kind="stable")
+    return timely.groupby("area")["inspected_on"].last()
+
+
+def _with_causes(
+    balance: Balance, areas: pd.DataFrame, no_account_chance: Array, finds: pd.DataFrame
+) -> pd.DataFrame:
+    """For each loss that goes on, its `cause` and the cheapest `next_step`."""
+    visited = balance.visits.groupby("area")["customer_id"].nunique()
+    unvisited = (areas["customers"] - visited.reindex(areas.index, fill_value=0)).clip(lower=0)
+    least, most = no_account_chance.T
+    is_caught = areas["caught_kwh"] > _MOSTLY_CAUGHT * areas["own_unexplained_kwh"]
+    lately = finds[finds["month"] >= balance.network.months.stop - _SETTLING_MONTHS]
+    steps = [
+        (is_caught, "caught", "await_bills"),
+        (least > _LIKELY, "no_account", "patrol"),
+        (most < _UNLIKELY, "customers", "visit"),
+        (areas["kind"] != "transformer", "cannot_tell", "add_meters"),
+        (unvisited > (1 - _SWEPT_SHARE) * areas["customers"], "cannot_tell", "sweep"),
+        (areas.index.isin(lately["area"]), "cannot_tell", "await_bills"),
+    ]
+    applies, causes, names = zip(*steps, strict=True)
+    is_running = areas["finding"].isin(LOSSES)
+    return areas.assign(
+        cause=pd.Series(np.select(applies, causes, "cannot_tell"), areas.index).where(is_running),
+        next_step=pd.Series(np.select(applies, names, "check_records"), areas.index).where(
+            is_running
+        ),
+        unvisited_customers=unvisited,
+    )
+
+
+def _ranked(areas: pd.DataFrame) -> pd.DataFrame:
+    """By the loss that is still to be found, then by what was lost, then by nearness to certainty.
+
+    All are by the month, so that a missed read does not lower a rank.
+    """
+    lost = areas["beyond_doubt_kwh_per_month"]
+    caught_share = np.nan_to_num(ratio(areas["caught_kwh"], areas["own_unexplained_kwh"]))
+    keys = {
+        "left": lost * (1 - caught_share) * areas["until"].isna(),
+        "lost": lost,
+        "certainty": ratio(areas["own_unexplained_kwh"], areas["uncertainty_kwh"]),
+    }
+    order = pd.DataFrame(keys).sort_values(list(keys), ascending=False, kind="stable").index
+    return areas.loc[order].assign(rank=np.arange(1, len(areas) + 1))
