@@ -3,8 +3,9 @@
 import hashlib
 import threading
 from datetime import date
+from io import BytesIO
 
-from flask import Blueprint, abort, flash, redirect, request, url_for
+from flask import Blueprint, abort, flash, redirect, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 
 from metersift.cases.case_file import CaseFile
@@ -17,6 +18,8 @@ from metersift.pipelines.job import Job
 from metersift.pipelines.office import cases
 from metersift.pipelines.results.case import gather_case
 from metersift.reports import case as reports
+from metersift.reports.case_workbook import case_workbook
+from metersift.reports.case_working import METHODS
 from metersift.web.access import OFFICE, allow
 from metersift.web.context import acting, current_job, language, optional, page, workspace_job
 from metersift.web.published import REPORT_HEADERS
@@ -61,7 +64,7 @@ def one() -> str:
         standing=standing,
         seen=_fingerprint(standing),
         moves=MOVES[standing.case.state],
-        methods=reports.METHODS,
+        methods=METHODS,
         has_currency=bool(current_job().settings.case.currency),
         conclusion=reports.case_in_words(file, words),
         warning=reports.reissues_in_words(file, words),
@@ -92,6 +95,13 @@ def move() -> ResponseReturnValue:
 def printable() -> ResponseReturnValue:
     standing = _standing()
     return reports.case_report(_file(), standing), REPORT_HEADERS
+
+
+@blueprint.get("/workbook")
+@allow(OFFICE)
+def workbook() -> ResponseReturnValue:
+    name = f"case-{_standing().case.id}.xlsx"
+    return send_file(BytesIO(case_workbook(_file())), as_attachment=True, download_name=name)
 
 
 @blueprint.get("/notice")
@@ -130,7 +140,7 @@ def _start() -> date | None:
 def _billing_job() -> Job:
     """With the method that the page chose. A file is in the workspace's language for everyone."""
     job, method = workspace_job(), request.args.get("method")
-    if method not in reports.METHODS:
+    if method not in METHODS:
         return job
     return Job(job.workspace, job.settings.changed({"case": {"method": method}}), may_write=False)
 

@@ -55,6 +55,15 @@ def test_a_case_is_worked_from_notice_to_payment_in_the_users_name(office, addre
     assert set(frames.events(reader.ledger)["by"][before:]) == {"olga"}
 
 
+def test_a_notice_claims_by_the_method_that_the_page_chose(office, address, reader):
+    options = re.findall(r'<option value="(\w+)">.*?: ([\d,.]+)<', office.get(address).text)
+    method, amount = next(each for each in reversed(options) if each[1] != "0.00")
+    move(office, f"{address}&method={method}", "notice")
+    assert frames.cases(reader.ledger)["notified_amount"].max() == float(amount.replace(",", ""))
+    assert amount in office.get(address.replace("/one", "/file")).text
+    assert office.get(address.replace("/one", "/workbook")).data.startswith(b"PK")
+
+
 def test_an_unconfirmed_finding_is_confirmed_before_its_notice(office, address, reader):
     subject, day = re.search(r"id=(\d+)&visit=(.*)", address).groups()
     record_visit(reader, Subject.of(subject), date.fromisoformat(day), is_confirmed=False)
