@@ -17,7 +17,6 @@ from metersift.cases.case_file import bills_in
 from metersift.common.arrays import as_records
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
-from metersift.consumption.periods import periods_of
 from metersift.fieldwork.records import History, Order, Subject
 from metersift.pipelines.job import Job
 from metersift.pipelines.office.directory import latest_records
@@ -66,7 +65,7 @@ def customer_of(job: Job, customer_id: str) -> Customer | None:
         return None
 
     bills = bills_in(readings)
-    use = BilledDays.of(periods_of(ledger_of(readings).bills).rows).by_month()["kwh_a_day"]
+    use = BilledDays.of(ledger_of(readings).bills).by_month()["kwh_a_day"]
     months = published_months(job.workspace)
     listed_in = {order.month for order in history.all(Order) if order.revision}
     reasons = (
