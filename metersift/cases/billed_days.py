@@ -18,6 +18,8 @@ FEWEST_MONTHS_BEFORE = 2
 # A fall leaves at most this share of the use, and is this many standard errors deep.
 _FALL_LEAVES = 0.8
 _FALL_CLARITY = 2.5
+# Use below this share of the mean is all one, or a trickle would pass for the use before a stop.
+_LOWEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,7 @@ def month_of_fall(kwh_a_day: pd.Series, similar_kwh_a_day: pd.Series) -> Month |
     """
     similar = similar_kwh_a_day.reindex(kwh_a_day.index)
     season = 0 if similar.isna().any() else log_use(similar.to_numpy())
-    level = log_use(kwh_a_day.to_numpy()) - season
+    level = log_use(np.maximum(kwh_a_day.to_numpy(), _LOWEST_SHARE * kwh_a_day.mean())) - season
     if len(level) <= FEWEST_MONTHS_BEFORE:
         return None
     steps = weighted_steps(level[:, None])[FEWEST_MONTHS_BEFORE - 1 :]

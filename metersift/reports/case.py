@@ -188,7 +188,7 @@ def _estimate_in_words(working: Working) -> list[str]:
             method=method,
         )
     sentences = [estimate]
-    if claim.bounds:
+    if any(bound.amount for bound in claim.bounds):
         low, high = (money(each.amount) for each in claim.bounds)
         sentences.append(language.say("The likely range is {low} to {high}.", low=low, high=high))
     if working.passed_over:

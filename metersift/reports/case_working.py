@@ -140,7 +140,7 @@ class Working:
         factors = [] if scale is None else [number(scale, 4)]
         factors += [number(1 - claim.margin, 2)] if claim.margin else []
         rates = claim.reference.on(claim.lines["first_day"])
-        return [" × ".join([number(rate, 3), *factors]) if factors else "" for rate in rates]
+        return ["\xa0×\xa0".join([number(rate, 3), *factors]) if factors else "" for rate in rates]
 
     def has_borrowed_months(self, claim: Claim) -> bool:
         """Whether a line is in a month in which too few similar customers were billed."""

@@ -85,6 +85,11 @@ def test_a_season_that_similar_customers_share_is_no_fall():
     assert billing_of(bills, similar=similar).theft_began is None
 
 
+def test_a_trickle_before_the_meter_stops_is_part_of_the_loss():
+    billing = billing_of(bills_of("a", [20] * 12 + [2, 1] + [0] * 7))
+    assert billing.theft_began == date(2024, 1, 1)
+
+
 def test_days_without_a_bill_are_not_charged():
     billing = billing_of(bills_of("a", STOLEN).drop(index=17), method="mean_before")
     assert billing.days_without_bill == 30
