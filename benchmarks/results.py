@@ -116,10 +116,11 @@ def _inputs(partition: Partition, ids: pd.Series, spec: InputSpec) -> pd.DataFra
 
 
 def relapse_hits() -> None:
-    """Of the frauds found 6 to 24 months ago. The simulator's repairs all hold for half a year."""
+    """Of the frauds found 6 to 24 months ago, as simulated and as if no repair had held a day."""
     rows = []
     for seed in SEEDS[:5]:
         utility = Utility(CUSTOMERS, MONTHS, seed)
+        unrepaired = utility.readings()
         visits = utility.past_inspections(MONTHS)
         reached = visits.query("outcome != 'no_access'").sort_values("inspected_on")
         latest = reached.drop_duplicates("customer_id", keep="last")
@@ -127,13 +128,19 @@ def relapse_hits() -> None:
         ids = latest.loc[is_old_enough & (latest["outcome"] == "fraud"), "customer_id"]
         steals = utility.truth().set_index("customer_id").loc[ids, "is_stealing"].to_numpy()
         every_issue = utility.tables(visits, back_billing=True)["readings"]
-        first_issues = every_issue[every_issue["known_on"].isna()]
-        for bills, readings in {"As first issued": first_issues, "Reissued": every_issue}.items():
+        reissues = every_issue[every_issue["known_on"].notna()]
+        all_steal = np.full(len(ids), True)
+        for bills, readings, is_real in (
+            ("As first issued", utility.readings(), steals),
+            ("Reissued", every_issue, steals),
+            ("Never repaired", unrepaired, all_steal),
+            ("Never repaired, and reissued", pd.concat([unrepaired, reissues]), all_steal),
+        ):
             inputs = _inputs(Partition(readings, utility.customers, visits), ids, SPEC)
             is_named = ids.index.isin(relapses(visits, ids, inputs).index)
-            rows.append([bills, len(ids), steals.sum(), is_named.sum(), (steals & is_named).sum()])
+            rows.append([bills, len(ids), sum(is_real), sum(is_named), sum(is_real & is_named)])
     print_heading("Bills", "Past frauds", "Stealing again", "Named", "Of those, stealing")
-    for row in pd.DataFrame(rows).groupby(0).sum().itertuples():
+    for row in pd.DataFrame(rows).groupby(0, sort=False).sum().itertuples():
         print_row(*row)
 
 

@@ -18,6 +18,8 @@ REPAIRED = ["fraud", "fault"]
 _SHARED_ERROR = 0.03
 # Until clean visits show otherwise, this many are taken to have strayed by all of their use.
 _PRIOR_VISITS = 2
+# Fewer measured repairs than this are no guide to others.
+_FEWEST_TO_GO_BY = 20
 
 
 @dataclass(frozen=True)
@@ -76,11 +78,12 @@ def regained_by(visits: pd.DataFrame) -> Regained:
     at_stake = _size(measured) * measured["price"]
     margin = 1.96 * np.sqrt(variance * (at_stake**2).sum() + (_SHARED_ERROR * at_stake.sum()) ** 2)
 
-    has_kwh = measured["recovered_kwh"] > 0
-    with_kwh = measured[has_kwh]
+    guide = measured if len(measured) >= _FEWEST_TO_GO_BY else measured[:0]
+    has_kwh = guide["recovered_kwh"] > 0
+    with_kwh = guide[has_kwh]
     for_each_kwh = float(ratio(with_kwh["regained_amount"].sum(), with_kwh["recovered_kwh"].sum()))
     by_kwh = for_each_kwh * unmeasured["recovered_kwh"].replace(0, np.nan)
-    awaited = by_kwh.fillna(measured.loc[~has_kwh, "regained_amount"].mean()).sum(min_count=1)
+    awaited = by_kwh.fillna(guide.loc[~has_kwh, "regained_amount"].mean()).sum(min_count=1)
     counts = len(measured), len(unmeasured)
     return Regained(amount, amount - margin, amount + margin, *counts, for_each_kwh, awaited)
 

@@ -37,13 +37,14 @@ def test_a_customer_who_is_caught_twice_is_regained_once():
 
 
 def test_recent_repairs_are_projected_apart_from_the_measured():
-    use = np.array([step(4, 10), step(4, 10, 21)])
-    found = regained(use, month=[6, 21], recovered_kwh=[1000, 500])
-    assert (found.measured, found.unmeasured) == (1, 1)
-    assert (found.amount, found.awaited) == pytest.approx((6 * A_YEAR, 3 * A_YEAR), rel=0.001)
-    without_figures = regained(use, "fault", [6, 21], recovered_kwh=np.nan)
+    use, months = np.array([step(4, 10)] * 20 + [step(4, 10, 21)]), [6] * 20 + [21]
+    found = regained(use, month=months, recovered_kwh=[1000] * 20 + [500])
+    assert (found.measured, found.unmeasured) == (20, 1)
+    assert (found.amount, found.awaited) == pytest.approx((120 * A_YEAR, 3 * A_YEAR), rel=0.001)
+    without_figures = regained(use, "fault", months, recovered_kwh=np.nan)
     assert without_figures.awaited == pytest.approx(6 * A_YEAR, rel=0.001)
-    assert np.isnan(regained(use[1:], month=21).amount)
+    assert np.isnan(regained(use[10:], month=months[10:]).awaited)
+    assert np.isnan(regained(use[-1:], month=21).amount)
 
 
 @pytest.mark.parametrize("wander", [0.1, 0.4])
