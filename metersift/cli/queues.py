@@ -51,7 +51,7 @@ def score(
         reproduce=reproduce,
         revision=revision,
     )
-    show_queue(context.obj, manifest.month, campaign)
+    show_queue(context.obj, manifest.month, manifest.campaign)
 
 
 @commands.command()

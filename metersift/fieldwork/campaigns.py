@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from metersift.common.errors import UsageError, did_you_mean
+from metersift.common.errors import UsageError, did_you_mean, private
 from metersift.features.customers import category
 from metersift.features.signals import kind_names
 
@@ -51,7 +51,7 @@ class Campaign:
                 "A campaign's capacity is at least 1.", "Leave it empty for the usual."
             )
         if wrong := [each for each in self.where if not each.partition("=")[2].strip()]:
-            raise UsageError(f"'{wrong[0]}' selects nothing.", "Write it as column=value.")
+            raise UsageError(f"{private(wrong[0])} selects nothing.", "Write it as column=value.")
 
     @property
     def values_by_column(self) -> dict[str, set[str]]:
@@ -59,6 +59,12 @@ class Campaign:
         for column, value in (each.split("=", 1) for each in self.where):
             values[kind_names([column]).item()].add(value.strip().lower())
         return dict(values)
+
+
+def name_among(name: str, published: Collection[str]) -> str:
+    """'north' is the campaign 'North', if that is published. Some disks cannot tell them apart."""
+    alike = sorted(each for each in published if each.casefold() == name.casefold())
+    return name if name in alike or not alike else alike[0]
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,15 @@ from typing import Literal, NamedTuple
 from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.fieldwork.records import History, Order, Visit
+from metersift.tables.inspections import LABELLED_OUTCOMES
 
 # A visit that comes later than this after its queue's month was not sent by it.
 ANSWERED_WITHIN_MONTHS = 12
 # Crews work a queue in the month after it, and their reports may take one more.
 AWAITED_MONTHS = 2
 VISITED = ("done", "no_access")
+# A queue spares those who were just visited, unless an event, a sweep or a recheck calls for them.
+_FOR_THE_UNVISITED = ("model", "random", "pilot")
 
 
 class Round(NamedTuple):
@@ -62,6 +65,15 @@ def follow_visits(history: History) -> None:
             order.state = order.closed_as or "open"
         else:
             order.state = "done" if _has_reached(answer) else "no_access"
+
+
+def follow_late_report(history: History, visit: Visit) -> None:
+    """Cancels what a later queue ordered only because it had not heard of this new visit."""
+    if visit.order_id and visit.outcome in LABELLED_OUTCOMES and not visit.is_withdrawn:
+        for order in history.all(Order):
+            is_later = order.state == "open" and order.month >= Month.of(visit.inspected_on)
+            if is_later and order.source in _FOR_THE_UNVISITED:
+                cancel(order, f"already visited on {visit.inspected_on}")
 
 
 def follow_queue(history: History, month: int, campaign: str | None, entry: Order | None) -> None:

@@ -38,6 +38,7 @@ def record(history: History, report: Report) -> Visit:
     it stands again in its old place, so that what corrected it still does.
     """
     visit = visit_for(history, report)
+    is_new = visit is None
     if visit is None:
         order = orders.order_for(history, report.inspected_on)
         order_id = order.id if order else None
@@ -51,6 +52,8 @@ def record(history: History, report: Report) -> Visit:
     else:
         return visit
     merge(history)
+    if is_new:
+        orders.follow_late_report(history, visit)
     return visit
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sql
 from filelock import FileLock
 
-from metersift.common.errors import MetersiftError, UsageError
+from metersift.common.errors import MetersiftError, UsageError, private
 from metersift.fieldwork.records import History, Subject
 from metersift.ledger.schema import (
     DELIVERIES,
@@ -78,7 +78,7 @@ class Ledger:
         except sql.exc.DBAPIError as error:
             cause = str(error.orig).strip().partition("\n")[0].rstrip(".")
             raise MetersiftError(
-                f"The ledger at {self._place} failed: {cause}.",
+                f"The ledger at {self._place} failed: {private(cause)}.",
                 "Nothing was changed in it. Check it, then run the command again.",
             ) from None
 

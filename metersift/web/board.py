@@ -36,7 +36,9 @@ def _round(rounds: list[Round] | None = None) -> Round:
 
 
 def _url(view: str, of: Round, **others: Any) -> str:
-    named = {} if of.is_main else {"month": str(Month(of.month)), "campaign": of.campaign}
+    named: dict[str, Any] = (
+        {} if of.is_main else {"month": str(Month(of.month)), "campaign": of.campaign}
+    )
     return url_for(f"board.{view}", **(named | others))
 
 
@@ -152,7 +154,9 @@ def _order_visit() -> str | None:
     """Gives the crew that has it."""
     job, say, form = current_job(), language().say, request.form
     name, kind = form["name"].strip(), form["kind"]
-    subject = Subject.of(*(name if kind == each else None for each in ("customer", "asset")), name)
+    subject = Subject.of(
+        name if kind == "customer" else None, name if kind == "asset" else None, name
+    )
     if not is_known(job, subject):
         raise UsageError(say("There is no '{name}'. Check the number.", name=name))
     crew, day = _crew_and_day() if form.get("crew") or form.get("day") else (None, None)

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from metersift.common.months import Month
-from metersift.fieldwork import orders, visits
+from metersift.fieldwork import moves, orders, visits
+from metersift.fieldwork.campaigns import name_among
 from metersift.fieldwork.records import History, Order, Report, Subject
 
 MAY = Month.parse("2025-05")
@@ -143,3 +144,70 @@ def test_a_visit_settled_as_clean_loses_its_finding_and_keeps_its_cost():
     suspected = FRAUD | {"recovered_kwh": 900.0, "is_confirmed": False, "cost": 20.0}
     (visit,) = reported(suspected, CLEAN | {"is_decision": True}).visits
     assert (visit.recovered_kwh, visit.is_confirmed, visit.cost) == (None, None, 20)
+
+
+@pytest.mark.parametrize(
+    ("source", "report", "state"),
+    [
+        ("model", CLEAN, "cancelled"),
+        ("model", NOBODY_IN, "open"),
+        ("tip", CLEAN, "open"),
+        ("model", CLEAN | {"inspected_on": date(2024, 6, 3)}, "open"),
+    ],
+)
+def test_a_late_report_cancels_the_order_that_was_placed_for_want_of_it(source, report, state):
+    later = Order(month=MAY + 1, source=source, revision=1)
+    reported(report, ordered=[order(), later])
+    assert later.state == state
+
+
+VERSIONS = st.lists(
+    st.tuples(st.sampled_from([None, "fraud", "clean", "no_access"]), st.integers(3, 5)),
+    min_size=1,
+    max_size=4,
+)
+
+
+@given(VERSIONS, st.randoms())
+def test_a_phone_s_last_version_stands_in_any_order_and_however_often_it_comes(said, random):
+    history = reported(ordered=[sent_by := order()])
+    sent = [
+        Report(through="phone", version=number, outcome=outcome, inspected_on=june(day))
+        for number, (outcome, day) in enumerate(said, 1)
+    ]
+    for report in random.sample(sent * 2, 2 * len(sent)):
+        visits.record_version(history, report)
+    outcome, day = said[-1]
+    stands = [(each.outcome, each.inspected_on.day, each.order_id) for each in history.visits]
+    assert stands == ([(outcome, day, sent_by.id)] if outcome else [])
+    assert len(history.all(Report)) == len(sent)
+
+
+def test_two_phones_that_correct_one_report_differently_are_a_conflict():
+    history = reported()
+    for version, outcome in [(1, "fault"), (2, "fraud"), (2, "clean")]:
+        report = Report(through="phone", version=version, outcome=outcome, inspected_on=june(3))
+        visits.record_version(history, report)
+    assert [each.outcome for each in history.visits] == ["unsettled"]
+    assert [visits.settle(history, june(3), each) for each in ("clean", "fraud")] == [True, False]
+    assert [each.outcome for each in history.visits] == ["clean"]
+
+
+def test_a_recheck_is_never_moved_to_the_crew_that_it_checks():
+    history = reported(CLEAN | {"crew": "Crew 2"})
+    recheck = orders.place(history, Order(month=MAY + 1, source="recheck", crew="1"))
+    assert [moves.move(history, recheck, crew, 1, 1) for crew in "32"] == [True, False]
+    assert recheck.crew == "3"
+
+
+@pytest.mark.parametrize(
+    ("waiting", "begun", "today", "day"),
+    [([1, 2], [], [], 1), ([1, 3], [1, 2], [], 3), ([3], [1, 2], [2], 2), ([1], [1, 2], [], 1)],
+)
+def test_a_crew_goes_on_from_where_it_left_off(waiting, begun, today, day):
+    assert moves.current_day(waiting, begun, today) == day
+
+
+def test_a_campaign_s_name_is_the_same_in_any_letter_case():
+    assert [name_among(each, ["North"]) for each in ("north", "south")] == ["North", "south"]
+    assert name_among("north", ["North", "north"]) == "north"

@@ -198,6 +198,23 @@ def test_a_transformer_or_a_place_is_ordered_tipped_and_visited(database_url, jo
     assert labels(job) == {}
 
 
+def test_withdrawing_events_cancels_the_orders_that_only_they_asked_for(job):
+    def tip(*places, **others):
+        rows = pd.DataFrame({"place": places, "occurred_on": DAY, "kind": "tip", **others})
+        helpers.ingest(job, {"events": rows})
+        return job.dataset.deliveries[-1].id
+
+    def waiting():
+        return sorted(frames.orders(job.ledger).query("state == 'open'")["place"].dropna())
+
+    first = tip("the market", "the mill")
+    tip("the mill")
+    withdraw_delivery(job, first, "the wrong file")
+    assert waiting() == ["the mill"]
+    tip("the market", note="it was right")
+    assert waiting() == ["the market", "the mill"]
+
+
 def test_a_sweep_takes_every_customer_of_a_transformer_that_is_not_being_visited(job, tables):
     queued = set(queue_of(job.workspace)["customer_id"])
     recent = tables["inspections"].query(

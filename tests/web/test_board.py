@@ -5,6 +5,7 @@ from io import BytesIO
 import openpyxl
 import pytest
 
+from metersift.fieldwork.campaigns import Campaign
 from metersift.ledger import frames
 from metersift.pipelines.field import board
 from metersift.pipelines.job import writing
@@ -27,7 +28,9 @@ def act(office, action, orders, **fields):
     return office.post("/board/stops?crew=1", data=data, follow_redirects=True).text
 
 
-def test_progress_counts_the_date_s_visits_and_the_day_that_each_crew_is_on(client_of, reader):
+def test_progress_counts_the_date_s_visits_and_the_day_that_each_crew_is_on(
+    database_url, client_of, reader
+):
     phone = client_of("crew1")
     first, second, third = route(reader, "1", 2)["customer_id"][:3]
     send(phone, form(first, "clean", inspected_on="2025-06-03"))
@@ -86,6 +89,18 @@ def test_a_crew_that_is_out_has_its_open_stops_shared_out(client_of, office, rea
     assert list(days.size()[:3]) == [7, 10, 10]
     assert (len(days), days.size().max()) == (6, 10)
     assert all(sorted(stops) == list(range(1, len(stops) + 1)) for _, stops in days)
+
+
+def test_a_campaign_has_days_of_its_own_until_its_last_stop_is_closed(client_of, office, reader):
+    with writing(reader.workspace.root) as job:
+        publish_queue(job, helpers.MONTH, campaign=Campaign.of("north", ["zone=North"], 4))
+    phone, theirs = client_of("crew1"), planned(reader).query("campaign == 'north'")
+    told = stops_of(phone, "Campaign north (May 2025): Day 1")
+    assert {each["subject"] for each in told} == set(theirs["customer_id"])
+    assert len(stops_of(phone, "Day 1")) == 10
+    assert "0 of 4" in office.get("/board/?month=2025-05&campaign=north").text
+    act(office, "cancel", theirs, reason="called off")
+    assert "Campaign" not in office.get("/board/").text + phone.get("/crew/work").text
 
 
 def test_a_tip_is_ordered_once_and_reaches_its_crew(client_of, office, reader):

@@ -29,6 +29,7 @@ _VISIT = ["customer_id", "inspected_on"]
 _COPIED = [name for name in OBSERVED if name not in ("inspected_on", "known_on")]
 _PAYMENT_COLUMNS = {"customer_id", "inspected_on", "outcome", "collected_amount"}
 _CUSTOMERS_AT_ONCE = 20_000
+_WITHDRAWN = "its event was withdrawn"
 
 
 def catch_up(job: Job) -> None:
@@ -38,6 +39,7 @@ def catch_up(job: Job) -> None:
     for withdrawn in sorted(on_record - {each.id for each in in_use}):
         with job.ledger.changing() as changes:
             subjects = _withdraw(changes, withdrawn)
+            _cancel_tips(job, changes, withdrawn, in_use)
             # A row that only repeated the withdrawn one was not kept, and now stands for itself.
             for delivery in (each for each in in_use if subjects and each.id in on_record):
                 _take(job, changes, delivery, set(subjects))
@@ -65,6 +67,31 @@ def _withdraw(changes: Transaction, delivery_id: str) -> list[Subject]:
     return subjects
 
 
+def _cancel_tips(job: Job, changes: Transaction, withdrawn: str, in_use: list[Delivery]) -> None:
+    """Cancels the open orders that only the withdrawn delivery asked for."""
+    gone = _tips_in(job, [each for each in all_deliveries(job.workspace) if each.id == withdrawn])
+    gone -= _tips_in(job, in_use if gone else [])
+    for history in changes.histories(subject for subject, _, _ in gone):
+        for order in history.all(Order):
+            if order.state == "open" and (history.subject, order.month, order.source) in gone:
+                orders.cancel(order, _WITHDRAWN)
+
+
+def _tips_in(job: Job, deliveries: list[Delivery]) -> set[tuple[Subject, int, str]]:
+    events = (each for each in deliveries if each.table == "events")
+    lots = (rows for each in events for rows in _rows_for_the_ledger(job, each, None))
+    return {(_subject_of(row), *_ordered_by(row)) for rows in lots for row in as_records(rows)}
+
+
+def _subject_of(row: Row) -> Subject:
+    return Subject.of(row.get("customer_id"), row.get("asset_id"), row.get("place"))
+
+
+def _ordered_by(tip: Row) -> tuple[int, str]:
+    """The month and source of a tip's order: it is for the month that crews are then working."""
+    return Month.of(tip["occurred_on"]) - 1, tip["kind"]
+
+
 def _take(
     job: Job, changes: Transaction, delivery: Delivery, only: Collection[Subject] | None = None
 ) -> Counter[str]:
@@ -73,7 +100,7 @@ def _take(
     for rows in _rows_for_the_ledger(job, delivery, only):
         by_subject: dict[Subject, list[Row]] = defaultdict(list)
         for row in as_records(rows):
-            subject = Subject.of(row.get("customer_id"), row.get("asset_id"), row.get("place"))
+            subject = _subject_of(row)
             if only is None or subject in only:
                 by_subject[subject].append(row)
         for history in changes.histories(by_subject):
@@ -128,11 +155,12 @@ def _take_payments(history: History, rows: list[Row], delivery: Delivery) -> Cou
 
 
 def _take_tips(history: History, rows: list[Row], _: Delivery) -> Counter[str]:
-    """A tip on an asset or a place is an order, in the month that crews are then working."""
+    """A tip on an asset or a place is an order, once."""
     for row in rows:
-        month = Month.of(row["occurred_on"]) - 1
-        if not any((o.month, o.source) == (month, row["kind"]) for o in history.all(Order)):
-            orders.place(history, Order(month=month, source=row["kind"], note=row.get("note")))
+        month, source = _ordered_by(row)
+        placed = (o for o in history.all(Order) if not (o.note or "").endswith(_WITHDRAWN))
+        if not any((o.month, o.source) == (month, source) for o in placed):
+            orders.place(history, Order(month=month, source=source, note=row.get("note")))
     return Counter()
 
 

@@ -8,8 +8,7 @@ import threading
 from collections.abc import Collection
 from functools import lru_cache
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from cachetools import TTLCache
@@ -22,9 +21,10 @@ from metersift.fieldwork.orders import Round
 from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.pipelines.queue.contents import CONTENTS
-from metersift.reports.queue.facts import plain_facts
+from metersift.reports.queue.facts import facts_from
 from metersift.store.dataset import ALL_BUCKETS
-from metersift.store.queues import frame_in, queue_folder
+from metersift.store.queues import frame_in, next_revision, queue_folder, revision_folder
+from metersift.store.workspace import Workspace
 
 
 class Door(NamedTuple):
@@ -41,7 +41,7 @@ class Door(NamedTuple):
     near_crew: int | None = None
 
 
-_LOOKED_UP: TTLCache[tuple[Path, Language, str], Door] = TTLCache(200_000, ttl=12 * 3600)
+_LOOKED_UP: TTLCache[tuple[Path, str, str], Door] = TTLCache(200_000, ttl=12 * 3600)
 # When many phones ask at once, one of them reads the files.
 _READING = threading.Lock()
 
@@ -71,22 +71,31 @@ def _listed_in(job: Job, of: Round) -> dict[str, Door]:
     # A new revision, or an erasure, replaces the files.
     changed = tuple(path.stat().st_mtime_ns for path in sorted(folder.glob(f"{CONTENTS}/[!.]*")))
     with _READING:
-        return _doors_of_queue(folder / CONTENTS, changed, job.language)
+        return _doors_of_queue(job.workspace, of, changed, job.language)
 
 
 @lru_cache(maxsize=24)
-def _doors_of_queue(folder: Path, _changed: object, language: Language) -> dict[str, Door]:
-    listed = [frame_in(folder, f"{name}.parquet") for name in ("queue", "reserve")]
-    rows = pd.concat([each.filter(["customer_id", *Door._fields]) for each in listed])
-    return _doors(rows, frame_in(folder, "bills.parquet"), language)
+def _doors_of_queue(
+    workspace: Workspace, of: Round, _changed: object, language: Language
+) -> dict[str, Door]:
+    """Of all its revisions, since a later one no longer lists those who have been visited."""
+    doors: dict[str, Door] = {}
+    month = Month(of.month)
+    for revision in range(1, next_revision(workspace, month, of.campaign)):
+        folder = revision_folder(workspace, month, revision, of.campaign) / CONTENTS
+        listed = [frame_in(folder, f"{name}.parquet") for name in ("queue", "reserve")]
+        rows = pd.concat([each.filter(["customer_id", *Door._fields]) for each in listed])
+        doors |= _doors(rows, frame_in(folder, "bills.parquet"), language)
+    return doors
 
 
 def _looked_up(job: Job, ids: Collection[str]) -> dict[str, Door]:
-    keys = {name: (job.workspace.root, job.language, name) for name in ids}
+    root, language = job.workspace.root, job.language
+    keys = {name: (root, language.code, name) for name in ids}
     with _READING:
         doors = {name: door for name, key in keys.items() if (door := _LOOKED_UP.get(key))}
     if missing := keys.keys() - doors:
-        found = _doors(*records_and_bills(job, missing), job.language)
+        found = _doors(*records_and_bills(job, missing), language)
         doors |= {name: found.get(name, Door()) for name in missing}
         with _READING:
             _LOOKED_UP.update({keys[name]: doors[name] for name in missing})
@@ -112,6 +121,5 @@ def records_and_bills(job: Job, ids: Collection[str]) -> tuple[pd.DataFrame, pd.
 def _doors(rows: pd.DataFrame, bills: pd.DataFrame, language: Language) -> dict[str, Door]:
     ids, rows = rows["customer_id"], rows.reset_index(drop=True).reindex(columns=Door._fields)
     rows.loc[~has_position(rows), ["latitude", "longitude"]] = None
-    contents: Any = SimpleNamespace(bills=bills, language=language)
-    rows["facts"] = plain_facts(contents, ids.to_frame()).to_numpy()
+    rows["facts"] = ids.map(facts_from(bills, language)).to_numpy()
     return {name: Door(**row) for name, row in zip(ids, as_records(rows), strict=True)}

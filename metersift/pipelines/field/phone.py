@@ -91,8 +91,7 @@ def take_report(
     jpegs = {name: _decoded(job, photos[name]) for name in sent.photos if name in photos}
     with job.ledger.changing(by) as changes:
         # Under the ledger's lock, so that an erasure finds all that got past this check.
-        if sent.kind == "customer" and Erased.of(job.workspace).among([subject.name]):
-            raise UsageError(say("This customer was erased, so nothing about them can be stored."))
+        _require_not_erased(job, subject)
         for history in changes.histories([subject]):
             if _is_of_another_crew(history, report):
                 raise UsageError(
@@ -114,7 +113,14 @@ def _require_plausible(job: Job, sent: PhoneReport) -> None:
     if not earliest <= sent.inspected_on <= date.today() + timedelta(1):
         raise UsageError(say("That date cannot be right. Check it, and the phone's clock."))
     if not is_known(job, sent.subject):
+        _require_not_erased(job, sent.subject)
         raise UsageError(say("There is no '{name}'. Check the number.", name=sent.name))
+
+
+def _require_not_erased(job: Job, subject: Subject) -> None:
+    if subject.kind == "customer" and Erased.of(job.workspace).among([subject.name]):
+        say = job.language.say
+        raise UsageError(say("This customer was erased, so nothing about them can be stored."))
 
 
 def _decoded(job: Job, sent: bytes) -> bytes:
