@@ -7,6 +7,7 @@ at a time and memory does not grow with the utility.
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -21,6 +22,8 @@ from metersift.common.errors import MetersiftError
 
 BUCKETS = 4096
 _ROW_GROUP_ROWS = 32_768
+# Years of monthly outcomes are hundreds of small parts, and every partition wants a slice of each.
+_SMALL_PART_BYTES, _SMALL_PARTS_KEPT = 200_000, 512
 
 
 def buckets_of(ids: pd.Index) -> Array:
@@ -120,6 +123,26 @@ def read_parts(
 
 def _read_buckets(path: Path, wanted: Array, columns: list[str] | None) -> pa.Table:
     """From the first wanted bucket to the last. A part's rows are in order of bucket."""
+    if (status := path.stat()).st_size > _SMALL_PART_BYTES:
+        table = _row_groups_with(path, wanted, columns)
+    else:
+        table = _small_part(path, (status.st_ino, status.st_ctime_ns, status.st_size))
+        if columns:
+            table = table.select([x for x in (*columns, "bucket") if x in table.schema.names])
+    if not (len(wanted) and len(table)):
+        return table.slice(0, 0)
+    first, last = np.searchsorted(table["bucket"].to_numpy(), [wanted[0], wanted[-1] + 1])
+    return table.slice(first, last - first)
+
+
+@lru_cache(_SMALL_PARTS_KEPT)
+def _small_part(path: Path, _version: tuple[int, ...]) -> pa.Table:
+    """The whole part. An erasure rewrites the file, and so changes its `_version`."""
+    with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        return file.read(use_threads=False)
+
+
+def _row_groups_with(path: Path, wanted: Array, columns: list[str] | None) -> pa.Table:
     with pq.ParquetFile(path, page_checksum_verification=True) as file:
         at = file.schema_arrow.get_field_index("bucket")
         spans = (
@@ -130,11 +153,7 @@ def _read_buckets(path: Path, wanted: Array, columns: list[str] | None) -> pa.Ta
             for group, span in enumerate(spans)
             if span and span.has_min_max and ((wanted >= span.min) & (wanted <= span.max)).any()
         ]
-        table = file.read_row_groups(groups, columns and [*columns, "bucket"], use_threads=False)
-    if not groups:
-        return table
-    first, last = np.searchsorted(table["bucket"].to_numpy(), [wanted[0], wanted[-1] + 1])
-    return table.slice(first, last - first)
+        return file.read_row_groups(groups, columns and [*columns, "bucket"], use_threads=False)
 
 
 def _path(folder: Path, part: int, name: str) -> Path:
