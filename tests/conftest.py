@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -42,7 +43,10 @@ SLOW_PLACES = (
     *("sources/test_intervals", "sources/test_table_spellings", "sources/test_workbooks"),
 )
 # What `make test` leaves to `make test-servers`, with each test's PostgreSQL variant.
-SERVER_PLACES = ("flows", "servers", "docs/test_manual.py::test_the_walkthrough")
+SERVER_PLACES = (
+    *("flows", "servers", "docs/test_manual.py::test_the_walkthrough"),
+    "pipelines/erase/test_discretion",
+)
 
 
 def pytest_collection_modifyitems(items):
@@ -52,6 +56,12 @@ def pytest_collection_modifyitems(items):
             item.add_marker("slow")
         if place.startswith(SERVER_PLACES) or "postgresql" in item.name:
             item.add_marker("servers")
+
+
+def pytest_collection_finish():
+    """The tests have now loaded the libraries: see `loading_libraries`."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

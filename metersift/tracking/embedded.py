@@ -118,14 +118,26 @@ def _migrate(path: Path) -> None:
         if database.execute("PRAGMA user_version").fetchone() == (installed,):
             return
     with tempfile.TemporaryDirectory() as folder:
-        copy_database(path, copy := Path(folder) / DATABASE)
-        _run_mlflows_migrations(copy)
+        if path.stat().st_size:
+            copy_database(path, copy := Path(folder) / DATABASE)
+            _run_mlflows_migrations(copy)
+        else:
+            (copy := Path(folder) / DATABASE).write_bytes(_new_database())
         with _connected(copy) as database:
             database.execute(f"PRAGMA user_version = {installed}")
         if path.stat().st_size:
             with rewriting(path.with_name(BACKUP)) as draft:
                 copy_database(path, draft)
         copy_database(copy, path)
+
+
+@cache
+def _new_database() -> bytes:
+    """MLflow's empty tables. Making them takes over a second, and gives the same every time."""
+    with tempfile.TemporaryDirectory() as folder:
+        _run_mlflows_migrations(path := Path(folder) / DATABASE)
+        with _connected(path) as database:
+            return database.serialize()
 
 
 def _run_mlflows_migrations(database: Path) -> None:

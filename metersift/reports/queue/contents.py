@@ -1,12 +1,14 @@
 """All that a queue's files are made from. They depend on nothing else, not even the clock."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
 from metersift.common.months import Month
 from metersift.language import Language
 from metersift.ranking.selection import Plan
+from metersift.reports.queue.facts import facts_from
 from metersift.routing.places import zone_names
 from metersift.settings.sections import FieldSettings
 from metersift.store.deliveries import Delivery
@@ -38,6 +40,11 @@ class QueueContents:
     @property
     def month(self) -> Month:
         return Month.parse(self.manifest.month)
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        """What crews are told, by customer id. Every sheet and day's page draws on it."""
+        return facts_from(self.bills, self.language)
 
     @property
     def title(self) -> str:

@@ -4,17 +4,20 @@ Every stop gets the same sentence, from its latest bill alone. A comparison with
 peers is what the model goes by, so there is none.
 """
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 
 from metersift.common.arrays import flags
 from metersift.language import Language
-from metersift.reports.queue.contents import QueueContents
+
+if TYPE_CHECKING:
+    from metersift.reports.queue.contents import QueueContents
 
 
-def plain_facts(contents: QueueContents, rows: pd.DataFrame) -> pd.Series:
+def plain_facts(contents: "QueueContents", rows: pd.DataFrame) -> pd.Series:
     """For each row of a queue or its reserve. It is empty for a customer with no real bill."""
-    sentences = facts_from(contents.bills, contents.language)
-    return rows["customer_id"].map(sentences).astype("str").fillna("")
+    return rows["customer_id"].map(contents.facts).astype("str").fillna("")
 
 
 def facts_from(bills: pd.DataFrame, language: Language) -> dict[str, str]:
