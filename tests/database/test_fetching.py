@@ -328,7 +328,7 @@ def test_numbers_of_mixed_types_stay_numbers(tmp_path, monkeypatch, batch_rows, 
 
 @on_sqlite
 def test_marks_of_two_kinds_are_refused(billing):
-    with pytest.raises(DataRefusedError, match="has 'x' in n"):
+    with pytest.raises(DataRefusedError, match="has «'x'» in n"):
         billing.fetched(query="SELECT 1 AS n, 5 AS kwh UNION SELECT 'x', 6", new_by="n")
 
 

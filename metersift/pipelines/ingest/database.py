@@ -105,7 +105,7 @@ def _with_marks(
         value = row[at]
         if not isinstance(value, UnreadableDate):
             if not (Mark.can_hold(value) and _is_comparable(value, other)):
-                held = "nothing" if value is None else private(value)
+                held = "nothing" if value is None else private(repr(value))
                 raise DataRefusedError(
                     f"A row of source '{name}' has {held} in {source.new_by}, so there is no "
                     "telling whether it is new.",
