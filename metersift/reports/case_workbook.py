@@ -22,6 +22,7 @@ from metersift.reports.case_working import Working
 
 _COLUMNS = "ABCDEFGHIJ"
 _LETTERS_A_LINE = 130
+_GIVEN_STYLE = {"font_color": "#1d4ed8"}
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,9 @@ class _Sheet:
         add_format = self._workbook.add_format
         for column, cell in enumerate(cells):
             at = self.next_row - 1, column
-            if isinstance(cell, str):
+            if cell == "":
+                self._sheet.write_blank(*at, None, add_format(style))
+            elif isinstance(cell, str):
                 self._sheet.write_string(*at, cell, add_format(style))
             elif isinstance(cell, date):
                 self._sheet.write_datetime(*at, cell, add_format({"num_format": "yyyy-mm-dd"}))
@@ -79,14 +82,7 @@ class _Sheet:
 
     def named(self, name: str, number: _Number, **style: Any) -> str:
         """One figure after its name. Gives its cell."""
-        return f"$D${self.row(name, *_blanks(2), number, **style)}"
-
-
-_GIVEN_STYLE = {"font_color": "#1d4ed8"}
-
-
-def _blanks(count: int) -> list[str]:
-    return [""] * count
+        return f"$D${self.row(name, '', '', number, **style)}"
 
 
 def case_workbook(case: CaseFile) -> bytes:
@@ -210,7 +206,7 @@ def _write_lines(
 
     kwh = total("expected_kwh", "F", 1), total("billed_kwh", "G", 1), total("unbilled_kwh", "H", 1)
     days, amount = total("days", "C", 0), total("amount", "J", 2)
-    sheet.row(say("Total"), "", days, *_blanks(2), *kwh, "", amount, bold=True, top=1)
+    sheet.row(say("Total"), "", days, "", "", *kwh, "", amount, bold=True, top=1)
     return rows
 
 
