@@ -12,7 +12,6 @@ from metersift.common.arrays import first_day_of, texts
 from metersift.common.months import Month
 from metersift.features.customers import CustomerRecords
 from metersift.pipelines.job import Job
-from metersift.pipelines.queue.inputs import settings_recorded_in
 from metersift.results.budget import PROMISES, Prospects, deepest_visit, worth_a_meter
 from metersift.settings.sections import QueueSettings
 from metersift.store import queues
@@ -28,7 +27,7 @@ def prospects_by(job: Job, last: Month) -> Prospects | None:
     if not months:
         return None
     month, folder = months[-1], queues.queue_folder(job.workspace, months[-1])
-    queue = settings_recorded_in(queues.manifest_in(folder), job.settings).queue
+    queue = job.settings.changed({"queue": queues.manifest_in(folder).settings["queue"]}).queue
     best, totals, by_transformer = pd.DataFrame(), [], []
     for rows in _candidates(folder / queues.SCORES, job.settings.compute.partition_rows):
         best = _best_first(pd.concat([best, rows]), queue).head(deepest_visit(queue.capacity))
