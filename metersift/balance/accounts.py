@@ -14,6 +14,8 @@ from metersift.settings.sections import BalanceSettings
 STANDARD_ERRORS = 2
 # No loss is given for a month in which more of the use than this is doubtful.
 _MOST_DOUBT = 0.5
+# As a share of a month's billed energy.
+_MANY_OPENINGS = 0.03
 # The parts of the meters' and the estimates' errors that are the same from month to month.
 _LASTING_METER_ERROR, _LASTING_ESTIMATE_ERROR = 0.5, 0.1
 
@@ -116,6 +118,10 @@ def accounts_of(
         tree.total(billed[name])
         for name in ("billed_kwh", "estimated_kwh", "exported_kwh", "customers")
     )
+    # Where many first bills come together, the export begins. Elsewhere they are new accounts.
+    begins = billed["opening_kwh"].sum(axis=0) > _MANY_OPENINGS * billed["billed_kwh"].sum(axis=0)
+    opening = tree.total(billed["opening_kwh"])
+    estimated = estimated + begins * opening
     unmetered = tree.total(np.zeros(network.shape), stated=supply.unmetered_kwh)
     # What the customers must have drawn stands in for a meter that is missing or reads too low.
     carried = np.fmax(supply.supplied_kwh, np.abs(billed_kwh + estimated + unmetered - exported))
@@ -131,7 +137,8 @@ def accounts_of(
         shared_billing_kwh=tree.total(billed["shared_error_kwh"]),
         lasting_meter_kwh=_LASTING_METER_ERROR * meter_error,
         lasting_kwh=technical_error + _LASTING_ESTIMATE_ERROR * estimated,
-        doubtful_kwh=tree.total(billed["doubtful_kwh"] + never_billed * usual_kwh),
+        doubtful_kwh=tree.total(billed["doubtful_kwh"] + never_billed * usual_kwh)
+        + ~begins * opening,
         unplaced_kwh=np.zeros(network.shape),
         unplaced_variance=np.zeros(network.shape),
     )

@@ -126,8 +126,8 @@ def _sums(
         return recent.total(matrix[:, window])
 
     possible_use = total(accounts.use_kwh + accounts.errors.doubtful_kwh)
-    names = ("unexplained_kwh", "supplied_kwh", "billed_kwh", "back_billed_kwh")
-    names += ("loss_kwh", "technical_kwh")
+    names = ["unexplained_kwh", "supplied_kwh", "billed_kwh", "back_billed_kwh"]
+    names += ["loss_kwh", "technical_kwh"]
     return pd.DataFrame(
         {
             "asset_id": assets["asset_id"],

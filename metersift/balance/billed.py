@@ -24,7 +24,6 @@ from metersift.common.arrays import Array, continues, dates_of, days_of, month_o
 from metersift.consumption.bills import Ledger, ledger_of
 from metersift.consumption.monthly import daily_averages
 from metersift.features.as_of import DeliveryDays
-from metersift.features.customers import CustomerRecords
 from metersift.features.partition import Partition
 from metersift.tables import LABELLED_OUTCOMES
 
@@ -42,6 +41,7 @@ _SUMS = (
     "exported_kwh",
     "estimated_kwh",  # likely use on days that no real read covers
     "doubtful_kwh",  # possible use, when the account may not have been open
+    "opening_kwh",  # possible use in the billing cycle before a first bill
     "own_variance",
     "shared_error_kwh",
     "customers",
@@ -122,14 +122,6 @@ class BilledTotals:
         return everyone[np.argsort(pd.util.hash_array(everyone.ids, categorize=False))]
 
 
-def billed_under(network: Network, ledger: Ledger, records: CustomerRecords) -> Billed:
-    """`billed_in` for a caller that has no visits."""
-    visits = pd.DataFrame({"customer_id": "", "inspected_on": pd.Timestamp(0), "outcome": [""]})
-    partition = Partition(visits[:0], records.rows, visits[:0])
-    vars(partition)["ledger"] = ledger
-    return billed_in(network, partition, {})
-
-
 def billed_in(network: Network, partition: Partition, delivered_on: DeliveryDays) -> Billed:
     """One partition's part, from the bills and records in force by the network's last month."""
     months = network.months
@@ -202,19 +194,21 @@ def _use_by_month(ledger: Ledger, network: Network, is_active_by_id: pd.Series) 
     periods = metering.out_of_season(as_billed, network)
     bills, is_estimate = metering.stretches_of(periods), periods["is_estimated"].to_numpy()
     billed, straddling = (kwh * load for kwh in bills[~is_estimate].by_month(*size))
-    likely_before, doubtful_before = metering.before_first_bill(periods, months)
+    cycle_before, doubtful_before = metering.before_first_bill(periods, months)
     likely_after, doubtful_after = metering.after_last_bill(periods, months, is_active)
-    likely = bills[is_estimate], metering.between_bills(periods), likely_before, likely_after
+    likely = bills[is_estimate], metering.between_bills(periods), likely_after
     estimated = Stretches.joined(*likely).kwh(*size) * load
 
     exported, unsure_export = _export_by_month(ledger, periods, months, is_active)
-    unsure = estimated + unsure_export
+    opening = cycle_before.kwh(*size) * load
+    unsure = estimated + opening + unsure_export
     cutoff = np.full(len(is_active), months.stop)
     kwh_per_day = daily_averages(as_billed[~is_estimate], cutoff, len(months))
     use = {
         "billed_kwh": billed,
         "exported_kwh": exported,
         "estimated_kwh": estimated,
+        "opening_kwh": opening,
         "doubtful_kwh": Stretches.joined(doubtful_before, doubtful_after).kwh(*size) * load,
         "own_variance": (_STRADDLING_ERROR * straddling) ** 2 + (_ESTIMATE_ERROR * unsure) ** 2,
         "shared_error_kwh": _SHARED_STRADDLING_ERROR * straddling + _SHARED_ESTIMATE_ERROR * unsure,

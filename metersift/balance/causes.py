@@ -98,10 +98,11 @@ def attribute(unexplained: Unexplained, facts: AreaFacts, suspects: SuspectGrid)
     bypass = (suspects.usual_kwh > 0) * suspects.usual_kwh.mean(axis=2, keepdims=True)
     kinds = [_unregistered(unexplained, is_running), unmarked, _fall(suspects)]
     profiles = np.concatenate([*kinds, bypass * is_running[:, None]], axis=1)
-    theft_odds, other_odds = _prior_odds(suspects, facts)
+    theft_odds, other_odds = _prior_odds(suspects)
+    unfound = _unfound(suspects, facts)
     scale = unexplained.is_known / np.sqrt(unexplained.noise**2 + 1)
     observed = np.nan_to_num(unexplained.kwh - unexplained.doubtful / 2) * scale
-    prior = _prior(unexplained, scale, theft_odds, other_odds)
+    prior = _prior(unexplained, scale, theft_odds, other_odds, unfound)
     found = posterior(profiles * scale[:, None], observed, prior, first=_AREA_CAUSES)
 
     kwh = np.matvec(profiles, unexplained.is_known)
@@ -158,7 +159,7 @@ def _months_ago(months: int) -> Array:
     return np.arange(months, 0, -1)
 
 
-def _prior_odds(suspects: SuspectGrid, facts: AreaFacts) -> tuple[Array, Array]:
+def _prior_odds(suspects: SuspectGrid) -> tuple[Array, Array]:
     """The odds of each cause as a customer's theft, and as anything else.
 
     A customer's prior is split between their causes as their bills suggest.
@@ -167,17 +168,23 @@ def _prior_odds(suspects: SuspectGrid, facts: AreaFacts) -> tuple[Array, Array]:
     by_fall = marked / (marked + UNMARKED_ODDS)
     shares = (1 - _BYPASS_SHARE) * (1 - by_fall), by_fall, _BYPASS_SHARE * (1 - by_fall)
     unmarked, fall, bypass = ((1 - suspects.prior) ** -share - 1 for share in shares)
+    area = np.ones((len(fall), _AREA_CAUSES))
+    other = [_UNREGISTERED_ODDS * area, 0 * unmarked, suspects.failed_meter_odds, 0 * bypass]
+    return np.hstack([0 * area, unmarked, fall, bypass]), np.hstack(other)
+
+
+def _unfound(suspects: SuspectGrid, facts: AreaFacts) -> Array:
+    """The chance that each cause, if it is present, would have gone unfound by the visits made."""
     clean = np.where(suspects.is_caught, np.nan, suspects.clean_months_ago)
-    after_any_visit = np.where(np.isnan(clean), 1, _MISSED_BY_A_VISIT)
-    after_a_later_one = np.where(clean <= suspects.fall_months_ago, _MISSED_BY_A_VISIT, 1)
+    by_any = np.where(np.isnan(clean), 1, _MISSED_BY_A_VISIT)
+    since_the_fall = np.where(clean <= suspects.fall_months_ago, _MISSED_BY_A_VISIT, 1)
     area = np.where(facts.is_patrolled, _MISSED_BY_A_PATROL, 1)[:, None].repeat(_AREA_CAUSES, 1)
-    failed = suspects.failed_meter_odds * after_a_later_one
-    theft = [unmarked * after_any_visit, fall * after_a_later_one, bypass * after_any_visit]
-    other = [_UNREGISTERED_ODDS * area, 0 * unmarked, failed, 0 * bypass]
-    return np.hstack([0 * area, *theft]), np.hstack(other)
+    return np.hstack([area, by_any, since_the_fall, by_any])
 
 
-def _prior(unexplained: Unexplained, scale: Array, theft_odds: Array, other_odds: Array) -> Prior:
+def _prior(
+    unexplained: Unexplained, scale: Array, theft_odds: Array, other_odds: Array, unfound: Array
+) -> Prior:
     """`scale` gives each month's own errors a size of 1."""
     scenarios = np.array(
         [(p * q, rate, rough) for p, rate in _CLUSTERING for q, rough in _ROUGHNESS]
@@ -195,10 +202,13 @@ def _prior(unexplained: Unexplained, scale: Array, theft_odds: Array, other_odds
     causes = np.array(kinds).repeat([_AREA_CAUSES, customers, customers, customers], axis=0)
     share, mean, deviation = np.moveaxis(causes, 2, 0)
     odds = theft_odds[:, None] * rate + other_odds[:, None]
+    # Visits that found nothing speak against their own causes, and against a cluster of thieves.
+    log_chance = np.log(chance.T) + (np.log1p(odds * unfound[:, None]) - np.log1p(odds)).sum(axis=2)
+    odds *= unfound[:, None]
     mass = share * np.where(np.arange(share.shape[1]) < _SIZES.start, 1, odds[..., None])
 
     mean_loss = ratio(unexplained.total(np.abs(unexplained.kwh)), unexplained.months)[:, None]
     monthly = 1 + (roughness * (mean_loss * scale)[:, None]) ** 2
     lasting = np.stack([unexplained.bias, unexplained.doubtful / 2], axis=1) * scale[:, None]
     noise = monthly[..., None] * np.eye(scale.shape[1]) + (lasting.mT @ lasting)[:, None]
-    return Prior(chance[:, 0], mass / mass.sum(axis=3, keepdims=True), mean, deviation**2, noise)
+    return Prior(log_chance, mass / mass.sum(axis=3, keepdims=True), mean, deviation**2, noise)

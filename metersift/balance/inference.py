@@ -26,13 +26,13 @@ class Prior:
     """The weights' mixtures and the noise, in each of a few scenarios.
 
     Attributes:
-        chance: Of each scenario.
+        log_chance: Problems × scenarios, up to a constant.
         mass: Problems × scenarios × causes × components.
         mean: Causes × components, as is `variance`.
         noise: Problems × scenarios × months × months, a covariance.
     """
 
-    chance: Array
+    log_chance: Array
     mass: Array
     mean: Array
     variance: Array
@@ -83,7 +83,7 @@ def _undecided(profiles: Array, observed: Array, prior: Prior) -> _Stories:
     precision, left = np.linalg.inv(covariance), observed[:, None] - mean @ profiles
     surprise = np.linalg.slogdet(covariance)[1] + np.vecdot(left, np.matvec(precision, left))
     scenario = np.indices(surprise.shape)[1]
-    return _Stories(np.log(prior.chance) - surprise / 2, scenario, mean, variance, left, precision)
+    return _Stories(prior.log_chance - surprise / 2, scenario, mean, variance, left, precision)
 
 
 def _decided(stories: _Stories, cause: Array, profiles: Array, prior: Prior) -> _Stories:

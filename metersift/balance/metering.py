@@ -92,7 +92,7 @@ def between_bills(periods: pd.DataFrame) -> Stretches:
 
 
 def before_first_bill(periods: pd.DataFrame, months: range) -> tuple[Stretches, Stretches]:
-    """The likely use of one billing cycle, and the doubtful use before: it may be a new account."""
+    """The possible use of one billing cycle, and that of all before it: it may be a new account."""
     firsts = periods[~continues(periods["meter"].to_numpy())]
     first_read = firsts.groupby("customer")["end"].transform("min")
     bills = stretches_of(firsts[firsts["start"] < first_read])

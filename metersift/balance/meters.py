@@ -68,6 +68,7 @@ def _reads_high(accounts: Accounts, unexplained_kwh: Array, tree: Tree) -> Array
     above = (tree.parent, np.arange(unexplained_kwh.shape[1]))
     is_parent_sound = (tree.parent != NOWHERE) & (unexplained_kwh > -errors.uncertainty_kwh)[above]
     most_lost = (accounts.loss_kwh + STANDARD_ERRORS * errors.noise_kwh)[above]
+    most_lost += errors.unplaced_kwh + STANDARD_ERRORS * np.sqrt(errors.unplaced_variance.clip(0))
     high = _HIGH_SHARE * accounts.use_kwh
     is_clear = is_parent_sound & (unexplained_kwh > np.maximum(high, most_lost))
     return _lasting(is_clear, has_ended=unexplained_kwh <= high / 2)

@@ -15,6 +15,7 @@ from metersift.common.parallel import Mapper
 from metersift.features import columns
 
 RELATIVE_USE = "relative_use_"
+STILL_LOW = ["low_in_visit_month", "low_in_next_month"]
 _BLOCK_CUSTOMERS = 100_000
 _BATCH_CUSTOMERS = 600
 _GRID_COLUMNS = (
@@ -129,10 +130,11 @@ def _weigh_block(block: _Block) -> tuple[Array, Array, tuple[Array, Array, Array
 
 
 def _months_stood_for(suspects: pd.DataFrame, months: int) -> Array:
-    """1 where a row stands for the month. The bill that spans a visit reaches into the next."""
-    found_months_ago = suspects[["found_months_ago"]].fillna(np.inf).to_numpy()
-    is_before = ((np.arange(months, 0, -1) - found_months_ago) / 2 + 1).clip(0, 1)
-    return np.where(suspects[["is_caught"]], is_before, is_before == 0)
+    """How much of each month a row stands for: before the customer was caught, or since."""
+    since = suspects[["found_months_ago"]].fillna(np.inf).to_numpy() - np.arange(months, 0, -1)
+    during, following = suspects.reindex(columns=STILL_LOW).to_numpy(float).T[..., None]
+    before = np.select([since < 0, since == 0, since == 1], [1, during, following], 0)
+    return np.where(suspects[["is_caught"]], before, since > 1)
 
 
 def _batches(sizes: Array) -> list[Array]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from metersift.balance.areas import LOSSES, Balance
-from metersift.balance.seating import weighed
+from metersift.balance.seating import STILL_LOW, weighed
 from metersift.balance.sharing import described, suspects_from_bills, within
 from metersift.common.arrays import Array, ratio
 from metersift.common.parallel import Mapper, in_turn
@@ -23,7 +23,7 @@ _SETTLING_MONTHS = 2
 # A loss is put down to those who were caught if they took this share of it.
 _MOSTLY_CAUGHT = 0.65
 # The chance that it is mostly on no account: enough for a patrol, and little enough to rule out.
-_LIKELY, _UNLIKELY = 0.65, 0.1
+_LIKELY, _LIKELY_ONCE_SWEPT, _UNLIKELY = 0.85, 0.6, 0.1
 # A sweep has been made once this share of an area's customers were visited.
 _SWEPT_SHARE = 0.8
 
@@ -77,25 +77,32 @@ def _suspects(
 
 
 def _until_caught(balance: Balance, kwh_per_day: Array, month: Array) -> pd.DataFrame:
-    """Their bills up to the visit's month. A clear rise after it shows a fall older than those."""
-    since, season = np.array(balance.network.months) - month[:, None], balance.area_map.season
-    rows = described(balance.area_map, np.where(since < 0, kwh_per_day, np.nan))
+    """Their bills before the visit's month. A clear rise after it shows a fall older than those.
 
-    settled, mixed = (
+    The bill that spans a visit mixes before with after. `STILL_LOW` says how much of the visit's
+    month, and of the next, the bills still show as before.
+    """
+    since, season = np.array(balance.network.months) - month[:, None], balance.area_map.season
+    rows = described(balance.area_map, np.where(since < 0, kwh_per_day, np.nan)).astype(float)
+    during, following, later = (
         pd.DataFrame(kwh_per_day / season).where(months).mean(axis=1)
-        for months in (since > 1, since == 1)
+        for months in (since == 0, since == 1, since > 1)
     )
-    after = settled.fillna(_SPANNING_BILL * mixed)
-    level = rows["kwh_per_day"].where(rows["kwh_per_day"] > 0, 1)
-    has_risen = after > _CLEAR_RISE * rows["kwh_per_day"] * rows["before_fall"].clip(lower=1)
+    usual, after = rows["kwh_per_day"], later.fillna(_SPANNING_BILL * following)
+    low = usual * rows["after_fall"]
+    rise = (after - low).where(after > _CLEAR_RISE * low)
+    rows[STILL_LOW[0]] = ((after - during) / rise).clip(0, 1).fillna(1)
+    rows[STILL_LOW[1]] = ((after - following) / rise).clip(0, 1).fillna(1.0 * following.isna())
+
+    level = usual.where(usual > 0, 1)
     old_fall = rows.assign(
         kwh_per_day=level,
         fall_months_ago=len(season),
         before_fall=after / level,
-        after_fall=rows["kwh_per_day"] / level,
+        after_fall=usual / level,
         fall_odds=1,
     )
-    return rows.astype(float).mask(has_risen, old_fall, axis=0)
+    return rows.mask(after > _CLEAR_RISE * usual * rows["before_fall"].clip(1), old_fall, axis=0)
 
 
 def _visit_that_ended(areas: pd.DataFrame, finds: pd.DataFrame) -> pd.Series:
@@ -114,13 +121,17 @@ def _with_causes(
     least, most = no_account_chance.T
     is_caught = areas["caught_kwh"] > _MOSTLY_CAUGHT * areas["own_unexplained_kwh"]
     lately = finds[finds["month"] >= balance.network.months.stop - _SETTLING_MONTHS]
+    is_settling = areas.index.isin(lately["area"])
+    is_swept = unvisited <= (1 - _SWEPT_SHARE) * areas["customers"]
+    # Once a sweep has left a loss unfound, it need no longer look like a connection's to be one.
+    is_on_no_account = (least > _LIKELY) | (is_swept & ~is_settling & (most > _LIKELY_ONCE_SWEPT))
     steps = [
         (is_caught, "caught", "await_bills"),
-        (least > _LIKELY, "no_account", "patrol"),
+        (is_on_no_account, "no_account", "patrol"),
         (most < _UNLIKELY, "customers", "visit"),
         (areas["kind"] != "transformer", "cannot_tell", "add_meters"),
-        (unvisited > (1 - _SWEPT_SHARE) * areas["customers"], "cannot_tell", "sweep"),
-        (areas.index.isin(lately["area"]), "cannot_tell", "await_bills"),
+        (~is_swept, "cannot_tell", "sweep"),
+        (is_settling, "cannot_tell", "await_bills"),
     ]
     applies, causes, names = zip(*steps, strict=True)
     is_running = areas["finding"].isin(LOSSES)

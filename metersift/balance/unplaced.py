@@ -30,15 +30,19 @@ def with_unplaced(
     kwh, variance = np.zeros((2, *accounts.billed_kwh.shape))
     parent, site, use = assets["parent"].to_numpy(), points_of(assets), unplaced.kwh.clip(0)
     is_end = ~np.isin(np.arange(len(assets)), parent)
-    room = _room(accounts)
+    is_measured = ~np.isnan(accounts.unexplained_kwh).all(axis=0)
+    room, size = _room(accounts), use[:, is_measured].sum(axis=1) / max(is_measured.sum(), 1)
     for feeder in np.unique(unplaced.asset):
         ends = np.flatnonzero(is_end & ((parent == feeder) | (feeder == NOWHERE)))
         sited = ends[~np.isnan(site[ends, 1])]
         is_theirs = unplaced.asset == feeder
         is_sited = is_theirs & ~np.isnan(unplaced.place[:, 1]) & (len(sited) > 0)
+        is_rest = is_theirs & ~is_sited
         shares = [
-            _by_distance(use[is_sited], unplaced.place[is_sited], sited, site, room),
-            _by_size(use[is_theirs & ~is_sited], ends, customers + 1, room),
+            _by_distance(
+                use[is_sited], size[is_sited], unplaced.place[is_sited], sited, site, room
+            ),
+            _by_size(use[is_rest], size[is_rest], ends, customers + 1, room),
         ]
         for asset, chance, sums, squares in shares:
             np.add.at(kwh, asset, chance * sums)
@@ -58,22 +62,22 @@ def _room(accounts: Accounts) -> Array:
 
 
 def _by_distance(
-    use: Array, place: Array, assets: Array, site: Array, room: Array
+    use: Array, size: Array, place: Array, assets: Array, site: Array, room: Array
 ) -> tuple[Array, Array, Array, Array]:
     """For each pair of a customer and a near asset: the asset, its chance, the kWh and kWh²."""
     ranks = range(1, min(_NEAREST, max(len(assets), 1)) + 1)
     km, nearest = KDTree(site[assets]).query(place, ranks)
     near = assets[nearest]
-    row, rank, chance = _chances(crowding(km, _REACH_KM), use.mean(axis=1), room[near])
+    row, rank, chance = _chances(crowding(km, _REACH_KM), size, room[near])
     return near[row, rank], chance, use[row], use[row] ** 2
 
 
 def _by_size(
-    use: Array, assets: Array, customers: Array, room: Array
+    use: Array, size: Array, assets: Array, customers: Array, room: Array
 ) -> tuple[Array, Array, Array, Array]:
     """The same for each pair of a class of customers and an asset, with the class's sums."""
-    size = np.floor(_CLASSES * np.log2(use.mean(axis=1, dtype=float) + 1))
-    sums, squares = (pd.DataFrame(each).groupby(size).sum() for each in (use, use**2))
+    size_class = np.floor(_CLASSES * np.log2(size + 1))
+    sums, squares = (pd.DataFrame(each).groupby(size_class).sum() for each in (use, use**2))
     least_kwh = 2 ** (sums.index.to_numpy() / _CLASSES) - 1
     row, column, chance = _chances(customers[assets], least_kwh, room[assets])
     return assets[column], chance, sums.to_numpy()[row], squares.to_numpy()[row]

@@ -93,7 +93,7 @@ def write_losses(
     shares: Sequence[pd.DataFrame],
     settings: Settings,
     folder: Path,
-    dataset: Dataset | None = None,
+    dataset: Dataset,
 ) -> pd.DataFrame:
     """Writes the CSV files and report.html, and gives the ranked areas."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -102,7 +102,7 @@ def write_losses(
     areas = tables.by_area(balance, shares, settings.queue.price_per_kwh)
     write_csv(tables.as_written(areas), folder / "areas.csv")
     write_csv(tables.misfiled_customers(balance), folder / "misfiled.csv")
-    records = partial(_records_of, dataset or Dataset([]), balance.network.months.stop)
+    records = partial(_records_of, dataset, balance.network.months.stop)
     page = losses_page(balance, areas, shares, records, settings)
     (folder / "report.html").write_text(page, encoding="utf-8")
     return areas

@@ -115,8 +115,9 @@ class Grid:
         )
 
     def truth(self, stolen_kwh: Array, missed_kwh: Array) -> pd.DataFrame:
-        """What is wrong at each transformer, with the energy of the last twelve months."""
+        """What is wrong at each transformer, with the energy of the last twelve months or one."""
         unregistered_kwh = self._unregistered_kwh_per_day * np.diff(self._starts)
+        lost_kwh = self._by_transformer(stolen_kwh + missed_kwh) + unregistered_kwh
         return pd.DataFrame(
             {
                 "asset_id": self._ids,
@@ -124,6 +125,7 @@ class Grid:
                 "stolen_kwh_last_year": self._last_year(stolen_kwh),
                 "faulty_meters_kwh_last_year": self._last_year(missed_kwh),
                 "unregistered_kwh_last_year": unregistered_kwh[:, -12:].sum(axis=1),
+                "lost_kwh_last_month": lost_kwh[:, -1],
             }
         )
 

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from metersift.balance.tables import whole_loss_kwh
 from metersift.common.errors import MetersiftError
-from tests.balance.town import SETTINGS, STARTS, WIRES, Balanced, Town, rows_of
+from tests.balance.town import SETTINGS, STARTS, WIRES, Balanced, Town, rows_of, visits_to
 
 JUNE = "2024-06"
 
@@ -165,3 +166,100 @@ def test_a_loop_in_the_network_is_named():
     town.network.loc[0, "parent_id"] = "T2"
     with pytest.raises(MetersiftError, match="F1 feeds itself"):
         town.balanced()
+
+
+def seasonal_town():
+    """Use grows by a tenth each month, and every bill runs from the 10th to the 10th."""
+    town = Town()
+    town.use[:] = np.outer(np.linspace(5, 15, 30), 1.1 ** np.arange(12) * STARTS.days_in_month)
+    daily = town.use.div(STARTS.days_in_month).T.reindex(pd.date_range("2024-01", "2024-12-31"))
+    reads = daily.ffill().cumsum().shift(fill_value=0).loc[STARTS + pd.Timedelta(days=9)]
+    bills = rows_of(reads.diff().shift(-1).T, "customer_id").assign(is_estimated=False)
+    return town, bills.assign(period_end=bills["period_start"] + pd.DateOffset(months=1))
+
+
+@pytest.mark.parametrize("kind", ["season", "low estimates", "inactive but billed"])
+def test_the_last_month_shows_no_loss_that_its_bills_will_take_back(kind):
+    town, bills = seasonal_town()
+    if kind == "low estimates":
+        is_last = bills["period_end"] > "2024-12"
+        bills = bills.assign(is_estimated=is_last, kwh=bills["kwh"].mask(is_last, 1))
+    town.customers["is_active"] = kind != "inactive but billed"
+    trend = town.balanced(readings=bills).trend
+    assert trend["coverage"].iloc[-1] < 0.3
+    assert trend["unexplained_share"].tolist() == pytest.approx([0] * 12, abs=1e-4)
+
+
+def test_a_new_account_is_not_taken_to_have_drawn_before_its_first_bill():
+    town = Town(customers=30)
+    town.use.iloc[0, :6], town.billed.iloc[0, :6] = 0, np.nan
+    assert town.balanced().trend["unexplained_kwh"].tolist() == pytest.approx([0] * 12, abs=0.1)
+
+
+def test_the_whole_loss_has_a_range_that_is_narrower_than_its_months_added_up():
+    town = Town()
+    town.hooked.loc["T1"] = 1000
+    found = town.balanced()
+    least, likeliest, most = whole_loss_kwh(found.balance)
+    assert likeliest == pytest.approx(12_000)
+    assert 0 < most - likeliest < found.trend["uncertainty_kwh"].sum()
+    assert likeliest - least == pytest.approx(most - likeliest)
+
+
+@pytest.mark.parametrize("sent_as", ["reissue", "later delivery", "cancelled", "credit", "lump"])
+def test_back_bills_are_a_line_of_their_own_and_other_corrections_count(sent_as):
+    town = Town()
+    town.billed.loc["T1-01", :"2024-06"] -= 100
+    town.billed.loc["T1-01", "2024-09"] -= 30
+    town.billed.loc["T1-02", "2024-03"] -= 50
+    first = town.tables()["readings"].assign(delivery=1, is_cancelled=False)
+    right = rows_of(town.use, "customer_id").assign(delivery=1, is_cancelled=False)
+    is_wrong, posted = first["kwh"] != right["kwh"], pd.Timestamp("2024-11-05")
+    again = right[is_wrong].assign(known_on=posted)
+    if sent_as == "later delivery":
+        again = right[is_wrong].assign(delivery=2)
+    elif sent_as == "cancelled":
+        first["is_cancelled"] = is_wrong
+    elif sent_as == "credit":
+        again = pd.concat([first[is_wrong].eval("kwh = -kwh").assign(known_on=posted), again])
+    elif sent_as == "lump":
+        lump = again[5:6].assign(period_start=STARTS[0], kwh=again["kwh"][:6].sum())
+        again = pd.concat([lump, again[6:]]).assign(delivery=2)
+    found = town.balanced(
+        readings=pd.concat([first, again], ignore_index=True),
+        inspections=visits_to(["T1-01"], "2024-07-01", "fraud"),
+    )
+    months = found.months.loc["T1"]
+    assert months["unexplained_kwh"].tolist() == pytest.approx([100] * 6 + [0] * 6, abs=0.1)
+    assert found.trend["back_billed_kwh"].sum() == pytest.approx(600, abs=0.1)
+    assert found.areas.loc["T1", "back_billed_kwh"] == pytest.approx(600, abs=0.1)
+
+
+def test_a_correction_from_before_the_fraud_was_found_counts():
+    town = Town()
+    town.billed.loc["T1-01", "2024-02"] -= 100
+    first = town.tables()["readings"]
+    again = rows_of(town.use.loc[["T1-01"], "2024-02":"2024-02"], "customer_id")
+    readings = pd.concat([first, again.assign(known_on=STARTS[3])], ignore_index=True)
+    visits = visits_to(["T1-01"], "2024-07-01", "fraud")
+    trend = town.balanced(readings=readings, inspections=visits).trend
+    assert trend[["unexplained_kwh", "back_billed_kwh"]].abs().max(axis=None) < 0.1
+
+
+@pytest.mark.parametrize("known", ["nothing", "feeder", "place", "no record"])
+def test_a_customer_under_no_known_asset_is_uncertainty_where_they_could_be_fed(known):
+    town = Town()
+    town.use.loc["T1-00"] = town.billed.loc["T1-00"] = 1000
+    town.hooked.loc["T3"] = 400
+    town.file_under(None, "T1-00")
+    if known == "feeder":
+        town.customers["feeder"] = "F1"
+    elif known == "place":
+        town.customers.loc[0, ["latitude", "longitude"]] = -31.4, -64.2
+    elif known == "no record":
+        town.customers = town.customers[1:]
+    found = town.balanced()
+    assert found.areas.loc["T1", "own_unexplained_kwh"] == pytest.approx(12_000)
+    findings = found.areas.loc[["T1", "T2", "T3"], "finding"]
+    assert findings.tolist() == ["uncertain", "balanced", "loss"]
+    assert whole_loss_kwh(found.balance)[0] < 12 * 400

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from metersift.pipelines.job import writing
-from metersift.pipelines.losses import loss_trend
+from metersift.pipelines.losses import loss_trend, report_losses
+from metersift.pipelines.queue.pipeline import publish_queue
 from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.balance.town import LAST, WIRES, Town
@@ -77,3 +78,21 @@ def test_the_trend_counts_each_kwh_once(new_job):
     feeder = given["supply"].query("asset_id == 'F1'")
     assert trend["supplied_kwh"].tolist() == pytest.approx(feeder["kwh"].tolist())
     assert trend["loss_share"].tolist() == pytest.approx([WIRES] * 12)
+
+
+def test_a_queue_gives_the_same_causes_and_a_patrol_explains_the_end_of_a_loss(new_job, tmp_path):
+    town = Town(customers=40)
+    town.hooked.loc["T1", :"2024-08"], town.hooked.loc["T2"] = 3000, 3000
+    town.billed.loc["T3-01", "2024-07":] *= 0.1
+    patrol = {"asset_id": ["T1"], "inspected_on": "2024-08-28", "outcome": "fraud"}
+    helpers.ingest(new_job, town.tables(inspections=pd.DataFrame(patrol)))
+    alone = report_losses(new_job, LAST, tmp_path).set_index("asset_id")
+    assert alone.loc["T1", "ended_by_visit_on"] == pd.Timestamp("2024-08-28")
+    assert alone.loc["T2", "needs_patrol"]
+
+    publish_queue(new_job, LAST)
+    files = [
+        tmp_path / "areas.csv",
+        helpers.queue_file(new_job.workspace, "losses/areas.csv", LAST),
+    ]
+    pd.testing.assert_frame_equal(*(pd.read_csv(f).drop(columns="accountable_kwh") for f in files))

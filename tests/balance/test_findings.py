@@ -33,7 +33,7 @@ def test_missed_supply_reads_do_not_lower_a_rank():
     assert town.balanced().areas.query("kind == 'transformer'").index[0] == "T2"
 
 
-def test_a_loss_that_began_is_dated_and_with_no_fall_to_match_calls_for_a_patrol():
+def test_a_loss_that_began_is_dated_and_with_no_customer_to_match_calls_for_a_patrol():
     town = Town()
     town.hooked.loc["T1", JULY:] = 900
     area = town.balanced().areas.loc["T1"]
@@ -72,6 +72,15 @@ def test_a_large_misfiled_customer_is_named_and_is_no_loss(has_coordinates):
     assert found.misfiled.iloc[:, :3].to_numpy().tolist() == [["T1-00", "T2", "T1"]]
     assert found.areas.loc["T1", ["finding", "neighbour_id"]].tolist() == ["misfiled", "T2"]
     assert found.shares.loc["T1-00", "area"] == "T1"
+
+
+def test_a_misfiled_customer_whom_the_bills_barely_show_leaves_only_the_pair_named():
+    town = Town()
+    town.use.loc["T1-00"] = town.billed.loc["T1-00"] = 300
+    town.file_under("T2", "T1-00")
+    (lead,) = town.balanced().misfiled.itertuples()
+    assert pd.isna(lead.customer_id)
+    assert (lead.filed_under, lead.fed_by) == ("T2", "T1")
 
 
 def test_a_misfiled_street_is_no_loss():
