@@ -20,8 +20,8 @@ _SPANNING_BILL = 1.3
 _MONTHS_TO_THE_END = (-1, 2)
 # The bills take this many months to show what a visit changed.
 _SETTLING_MONTHS = 2
-# A loss is put down to those who were caught if they took this share of it.
-_MOSTLY_CAUGHT = 0.65
+# Shares of a loss that those who were caught took. Until the bills settle, a part may be the whole.
+_MOSTLY_CAUGHT, _PARTLY_CAUGHT = 0.65, 0.2
 # The chance that it is mostly on no account: enough for a patrol, and little enough to rule out.
 _LIKELY, _LIKELY_ONCE_SWEPT, _UNLIKELY = 0.85, 0.6, 0.1
 # A sweep has been made once this share of an area's customers were visited.
@@ -119,15 +119,16 @@ def _with_causes(
     visited = balance.visits.groupby("area")["customer_id"].nunique()
     unvisited = (areas["customers"] - visited.reindex(areas.index, fill_value=0)).clip(lower=0)
     least, most = no_account_chance.T
-    is_caught = areas["caught_kwh"] > _MOSTLY_CAUGHT * areas["own_unexplained_kwh"]
+    caught_share = ratio(areas["caught_kwh"], areas["own_unexplained_kwh"])
     lately = finds[finds["month"] >= balance.network.months.stop - _SETTLING_MONTHS]
     is_settling = areas.index.isin(lately["area"])
     is_swept = unvisited <= (1 - _SWEPT_SHARE) * areas["customers"]
     # Once a sweep has left a loss unfound, it need no longer look like a connection's to be one.
     is_on_no_account = (least > _LIKELY) | (is_swept & ~is_settling & (most > _LIKELY_ONCE_SWEPT))
     steps = [
-        (is_caught, "caught", "await_bills"),
+        (caught_share > _MOSTLY_CAUGHT, "caught", "await_bills"),
         (is_on_no_account, "no_account", "patrol"),
+        (is_settling & (caught_share > _PARTLY_CAUGHT), "cannot_tell", "await_bills"),
         (most < _UNLIKELY, "customers", "visit"),
         (areas["kind"] != "transformer", "cannot_tell", "add_meters"),
         (~is_swept, "cannot_tell", "sweep"),

@@ -107,6 +107,13 @@ def test_a_thief_who_was_just_caught_leaves_only_the_bills_to_wait_for():
     assert verdict(found) == ["caught", "await_bills", False]
 
 
+def test_a_repaired_meter_whose_first_bill_shows_part_of_the_rise_is_waited_for():
+    town, _ = town_with_a_thief("2024-01", "2024-11", 0)
+    town.billed.loc["T1-01", "2024-12"] *= 0.25
+    found = town.balanced(inspections=visits_to(["T1-01"], "2024-11-14", "fault"))
+    assert found.areas.loc["T1", "next_step"] == "await_bills"
+
+
 def test_a_share_is_of_the_months_that_the_loss_was_measured_in():
     town, _ = town_with_a_thief("2024-05", "2024-12", 0.3)
     town.recorded.loc["T1", "2024-07":"2024-09"] = np.nan
