@@ -1,12 +1,30 @@
 """The jobs of a server that outlives changes to the settings."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from metersift.pipelines.job import Job
 from metersift.settings import SETTINGS_FILE, load_settings
+from metersift.store.dataset import Dataset
+from metersift.store.deliveries import deliveries_in_use
+from metersift.store.erased import Erased
 from metersift.store.workspace import Workspace
+
+
+class _ServedJob(Job):
+    """Reads the deliveries' manifests only when they change, since years bring hundreds."""
+
+    @property
+    def dataset(self) -> Dataset:
+        stored = frozenset(self.workspace.root.glob("data/*/*"))
+        erasures = tuple(receipt.finished_at for receipt in Erased.of(self.workspace).receipts)
+        return _dataset(self.workspace, stored, self.workspace.journal.exists(), erasures)
+
+
+@lru_cache(maxsize=2)
+def _dataset(workspace: Workspace, *_version: Hashable) -> Dataset:
+    return Dataset(deliveries_in_use(workspace))
 
 
 class ServedWorkspace:
@@ -26,4 +44,4 @@ class ServedWorkspace:
         # The workspace's own language may come with a country, whose numbers and dates then stay.
         if language and not settings.language.startswith(language):
             settings = settings.changed({"language": language})
-        return Job(self._workspace, settings, may_write=False)
+        return _ServedJob(self._workspace, settings, may_write=False)

@@ -5,6 +5,7 @@ kill -9 leaves no orphan.
 """
 
 import json
+import logging
 import os
 import signal
 import socket
@@ -38,6 +39,10 @@ def web_app(descriptor: str, root: str) -> None:
     with loading_libraries():
         from metersift.web.app import create_app, server_of
 
+    (handler := logging.StreamHandler()).setLevel(logging.WARNING)
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
+    # It warns of each request that has to wait, which is usual when crews come back in range.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]"))
     app = create_app(Path(root), overrides, os.environ.get(FIRST_ADMIN_VARIABLE))
     server_of(app, socket.socket(fileno=int(descriptor))).run()

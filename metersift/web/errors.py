@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException
 
-from metersift.common.errors import DataRefusedError, MetersiftError, UsageError
+from metersift.common.errors import DataRefusedError, MetersiftError, UsageError, without_private
 from metersift.language import message
 from metersift.web.access import is_from_script
 from metersift.web.context import current_job, language, page
@@ -42,7 +42,8 @@ def explain(error: Exception) -> ResponseReturnValue:
         sentence = language().say(_STALE_FORM if isinstance(error, CSRFError) else usual)
     else:
         # Neither the address nor an unforeseen error's text is logged: both may name a customer.
-        what = str(error) if isinstance(error, MetersiftError) else type(error).__name__
+        is_foreseen = isinstance(error, MetersiftError)
+        what = without_private(str(error)) if is_foreseen else type(error).__name__
         where = "".join(traceback.format_tb(error.__traceback__))
         log.error("%s failed: %s\n%s", request.endpoint, what, where)
         status, sentence = 500, language().say(_SENTENCES[500])

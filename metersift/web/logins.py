@@ -8,7 +8,7 @@ from typing import Any
 from cachetools import TTLCache
 from flask import Blueprint, Flask, abort, current_app, redirect, request, session
 from flask.typing import ResponseReturnValue
-from flask_security import LoginForm, Security, UserMixin, hash_password, login_user
+from flask_security import LoginForm, RoleMixin, Security, UserMixin, hash_password, login_user
 from flask_security.datastore import Datastore, UserDatastore
 from flask_wtf.csrf import generate_csrf
 from wtforms import StringField
@@ -52,7 +52,7 @@ class _Accounts(Datastore, UserDatastore):
     """Every request reads its user afresh, so a removed user's sessions end at once."""
 
     def __init__(self) -> None:
-        UserDatastore.__init__(self, Account, None)
+        UserDatastore.__init__(self, Account, RoleMixin)
 
     def find_user(self, case_insensitive: bool = False, **wanted: Any) -> Account | None:
         user = users.find_user(current_job(), session_key=wanted["fs_uniquifier"])
@@ -85,7 +85,7 @@ class _Tries:
 
 class _LoginForm(LoginForm):
     # Users have no email, and every session outlives its browser.
-    username, email, remember = StringField(), StringField(), None  # type: ignore[assignment]
+    username, email, remember = StringField(), StringField(), None
 
     def validate(self, **options: Any) -> bool:
         name = users.plain_name(str(self.username.data or ""))[:100]

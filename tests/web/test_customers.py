@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from metersift.pipelines.erase.pipeline import erase
+from metersift.pipelines.ingest.withdrawal import withdraw_delivery
 from metersift.pipelines.job import reading, writing
 from metersift.pipelines.office.directory import search
 from metersift.store.workspace import Workspace
@@ -83,3 +84,14 @@ def test_the_page_has_the_queues_score_and_reasons_and_an_erasure_ends_it(client
         erase(job, first.customer_id, "asked")
     assert office.get(address).status_code == 404
     assert first.customer_id not in office.get(by_name, follow_redirects=True).text
+
+
+def test_the_search_follows_a_new_delivery_and_its_withdrawal(client_of, workspace):
+    office, address = client_of("olga"), "/customers/?q=zenobia"
+    assert "No customer matches" in office.get(address).text
+    with writing(workspace) as job:
+        new = pd.DataFrame({"customer_id": ["00000001"], "name": ["Zenobia"]})
+        (delivery,) = helpers.ingest(job, {"customers": new})
+        assert office.get(address).location == "/customers/one?id=00000001"
+        withdraw_delivery(job, delivery.id, "a slip")
+    assert "No customer matches" in office.get(address).text
