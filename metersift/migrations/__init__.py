@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
-from metersift.ledger.database import FILE
 from metersift.store.files import folder_until_exit
 from metersift.store.workspace import FORMAT_VERSION, Workspace
 from metersift.tracking.embedded import ARTIFACTS, DATABASE, copy_database
@@ -74,6 +73,8 @@ def _convert_to_ledger(workspace: Workspace, with_models: bool) -> None:
 @cache
 def _stand_in(workspace: Workspace, files: frozenset[tuple[Path, int]]) -> Workspace:
     """Links to the files, which steps replace and never edit. What is edited is copied."""
+    from metersift.ledger.database import FILE
+
     view = Workspace(folder_until_exit())
     for path, _ in files:
         name = path.relative_to(workspace.root)

@@ -47,14 +47,23 @@ def _page(template: str, /, **values: Any) -> str:
     return page(f"board/{template}", url=_url, words=words, crews=crews, **values)
 
 
-def _map(stops: pd.DataFrame) -> tuple[MapFrame, pd.DataFrame] | None:
-    """A frame round the stops that have coordinates, and those stops with their `x` and `y`."""
+def _map(stops: pd.DataFrame) -> tuple[MapFrame | None, dict[str, tuple[list[str], list[str]]]]:
+    """A frame round the stops, and by crew the "x y" of all its stops and of the open ones."""
     placed = stops.dropna(subset="latitude")
     if placed.empty:
-        return None
+        return None, {}
     frame = MapFrame.around(placed["latitude"], placed["longitude"], 560, 400)
-    x, y = frame.place(placed["latitude"], placed["longitude"])
-    return frame, placed.assign(x=x, y=y)
+    routes: dict[str, tuple[list[str], list[str]]] = {}
+    x, y = (each.tolist() for each in frame.place(placed["latitude"], placed["longitude"]))
+    points = map("{:.0f} {:.0f}".format, x, y)
+    for crew, point, state in zip(
+        placed["crew"].tolist(), points, placed["state"].tolist(), strict=True
+    ):
+        every, still_open = routes.setdefault(crew, ([], []))
+        every.append(point)
+        if state == "open":
+            still_open.append(point)
+    return frame, routes
 
 
 @blueprint.get("/")
@@ -63,13 +72,7 @@ def index() -> str:
     rounds, on = board.rounds(current_job()), request.args.get("on", type=date.fromisoformat)
     of, on = _round(rounds), on or date.today()
     shown = board.board_of(current_job(), of, on)
-    routes: dict[str, list[tuple[float, float, str]]] = {}
-    if drawn := _map(shown.stops):
-        for crew, *stop in zip(
-            *(drawn[1][n].tolist() for n in ("crew", "x", "y", "state")), strict=True
-        ):
-            routes.setdefault(crew, []).append(tuple(stop))
-    frame = drawn and drawn[0]
+    frame, routes = _map(shown.stops)
     return _page("index.html", of=of, rounds=rounds, on=on, board=shown, frame=frame, routes=routes)
 
 

@@ -8,7 +8,9 @@ import pytest
 
 from metersift.common.months import Month
 from metersift.ledger import frames
+from metersift.ledger.database import FILE, Ledger
 from metersift.migrations import read_only_view
+from metersift.pipelines.backup import back_up, restore
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, writing
 from metersift.pipelines.queue.inputs import gather_inputs
@@ -100,12 +102,31 @@ def test_a_stored_ledger_queue_and_champion_are_whole(stored_in):
         assert (again.model_version, again.revision) == (2, 3)
 
 
+def test_a_backup_made_before_an_upgrade_keeps_the_ledger_as_it_was_stored(
+    stored_in, database_url, tmp_path
+):
+    root = stored_in(3)
+    if database_url:
+        with Ledger.in_file(root / FILE).snapshot() as stored:
+            Ledger.at(database_url).upgrade(copying=stored, to="0001")
+        (root / FILE).unlink()
+    back_up(root, tmp_path / "backup")
+    restore(tmp_path / "backup", tmp_path / "restored")
+    copy = Ledger.in_file(tmp_path / "restored" / FILE)
+    assert (copy.revision(), len(frames.events(copy))) == ("0001", 867)
+
+
 def test_reading_a_stored_ledger_from_a_notebook_leaves_it_as_it_was(stored_in):
     root = stored_in(3)
     before = contents(root)
     view = read_only_view(root)
     assert len(frames.orders(Job(view, load_settings(view.root), may_write=False).ledger)) == 60
     assert contents(root) == before
+
+
+# Format 2 stored only what its balance made of these. The release of format 3 computed them, and
+# from them, with that same balance, the published figures.
+SCORES_BEFORE_THE_BALANCE = [-1.743, -2.595, -2.066, -2.008, -1.008, -1.374]
 
 
 def assert_scores_are_as_published(job, month):
@@ -119,7 +140,9 @@ def assert_scores_are_as_published(job, month):
         scored = scorer.score(partition, population.billed(buckets))
     again, compared = scored.rows.dropna(subset="score"), ["score", "probability"]
     if balance:
-        compared = ["score"]
+        sample = again.set_index("customer_id")["score"].sort_index()[::150]
+        assert list(sample) == pytest.approx(SCORES_BEFORE_THE_BALANCE, abs=1e-3)
+        return
     published = pd.read_parquet(folder / "scores.parquet").dropna(subset="score")
     assert published["score"].nunique() > 100
     pd.testing.assert_frame_equal(

@@ -18,6 +18,7 @@ from metersift.pipelines.erase.pipeline import erase
 from metersift.pipelines.field.orders import order_visit
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import writing
+from metersift.pipelines.results.pipeline import gather_results
 from metersift.pipelines.train.examples import labelled_visits
 from metersift.store.dataset import ALL_BUCKETS
 
@@ -103,6 +104,9 @@ def test_a_report_reaches_training_results_and_cases_once_however_often_it_is_se
         True,
         "draft",
     ]
+
+    months = gather_results(reader, None, None).tallies.query("by == 'month'")
+    assert list(months.iloc[-1][["group", "visits", "frauds"]]) == ["2025-06", 1, 1]
 
     def label():
         with writing(reader.workspace.root) as job:

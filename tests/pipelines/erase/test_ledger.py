@@ -105,9 +105,11 @@ def test_results_keep_their_totals(job):
     before = gather_results(job, None, None).tallies
     erase(job, customer_id, "asked")
     after = gather_results(job, None, None).tallies
-    # Their open order is cancelled, and their zone is no longer known.
+    # Their open order is cancelled, and their zone, tariff and use are no longer known.
     totals = [
-        rows[rows["by"] != "zone"].drop(columns=["ordered", "open"]).reset_index(drop=True)
+        rows.query("by not in ['zone', 'tariff']")
+        .drop(columns=["ordered", "open", "regained_kwh", "regained_amount"])
+        .reset_index(drop=True)
         for rows in (before, after)
     ]
     pd.testing.assert_frame_equal(*totals)
