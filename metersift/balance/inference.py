@@ -117,14 +117,19 @@ def _summed_up(stories: _Stories, profiles: Array, prior: Prior) -> Posterior:
     """Each weight's mixture is set against what the data say of it, given the rest of a story."""
     chance = softmax(stories.log_chance, axis=1)
     pull = np.matvec(stories.precision, stories.left) @ profiles.mT
-    sharpness = np.vecdot(profiles[:, None] @ stories.precision, profiles[:, None]) + _TINY
-    seen = (stories.mean + pull / sharpness)[..., None]
-    spread = prior.variance + np.maximum(1 / sharpness - stories.variance, _TINY)[..., None]
-    gap = seen - prior.mean
     with np.errstate(divide="ignore"):
-        log_mass = np.log(prior.mass)[np.arange(len(chance))[:, None], stories.scenario]
-    mass = softmax(log_mass - (gap**2 / spread + np.log(spread)) / 2, axis=3)
-    mass = mass * chance[..., None, None] + _TINY**2
-    mean = (mass * (prior.mean + prior.variance / spread * gap)).sum(axis=1) / mass.sum(axis=1)
+        log_mass = np.log(prior.mass)
+    mass, moment = np.zeros((2, *log_mass[:, 0].shape))
+    # One at a time, since a feeder may have a great many causes.
+    for story in range(chance.shape[1]):
+        sharpness = np.vecdot(profiles @ stories.precision[:, story], profiles) + _TINY
+        seen = stories.mean[:, story] + pull[:, story] / sharpness
+        seen_variance = np.maximum(1 / sharpness - stories.variance[:, story], _TINY)
+        gap, spread = seen[..., None] - prior.mean, seen_variance[..., None] + prior.variance
+        expected = log_mass[np.arange(len(chance)), stories.scenario[:, story]]
+        own = softmax(expected - (gap**2 / spread + np.log(spread)) / 2, axis=2)
+        own = own * chance[:, story, None, None] + _TINY**2
+        mass += own
+        moment += own * (prior.mean + prior.variance / spread * gap)
     weights = stories.mean + stories.variance * pull
-    return Posterior(chance, stories.scenario, weights, mass.sum(axis=1), mean)
+    return Posterior(chance, stories.scenario, weights, mass, moment / mass)

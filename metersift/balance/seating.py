@@ -17,7 +17,7 @@ from metersift.features import columns
 RELATIVE_USE = "relative_use_"
 STILL_LOW = ["low_in_visit_month", "low_in_next_month"]
 _BLOCK_CUSTOMERS = 100_000
-_BATCH_CUSTOMERS = 600
+_BATCH_CUSTOMERS = 1500
 _GRID_COLUMNS = (
     *("prior", "fall_months_ago", "before_fall", "after_fall"),
     *("fall_odds", "failed_meter_odds", "clean_months_ago", "is_caught"),

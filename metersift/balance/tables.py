@@ -105,12 +105,17 @@ def trend(balance: Balance) -> pd.DataFrame:
 
 
 def whole_loss_kwh(balance: Balance) -> Array:
-    """The utility's unexplained energy in the window: the least, the likeliest and the most."""
+    """The utility's unexplained energy in the window: the least, the likeliest and the most.
+
+    However wrong the technical losses are, it is no less than what its areas lose beyond doubt.
+    """
     window = slice(-balance.area_map.window_months, None)
     errors = _errors_in_all(balance)[window]
     kwh = _in_all(balance, balance.accounts.unexplained_kwh)[window].sum()
     error = STANDARD_ERRORS * np.hypot(np.linalg.norm(errors.noise_kwh), errors.bias_kwh.sum())
-    return np.array([kwh - error - errors.possible_kwh.sum(), kwh, kwh + error]).clip(0)
+    certain_kwh = min(balance.areas["beyond_doubt_kwh"].sum(), kwh)
+    least = max(kwh - error - errors.possible_kwh.sum(), certain_kwh)
+    return np.array([least, kwh, kwh + error]).clip(0)
 
 
 def _in_all(balance: Balance, matrix: Array) -> Array:

@@ -196,14 +196,14 @@ def test_a_new_account_is_not_taken_to_have_drawn_before_its_first_bill():
     assert town.balanced().trend["unexplained_kwh"].tolist() == pytest.approx([0] * 12, abs=0.1)
 
 
-def test_the_whole_loss_has_a_range_that_is_narrower_than_its_months_added_up():
+def test_the_whole_loss_has_a_range_that_starts_at_what_is_beyond_doubt():
     town = Town()
     town.hooked.loc["T1"] = 1000
     found = town.balanced()
     least, likeliest, most = whole_loss_kwh(found.balance)
     assert likeliest == pytest.approx(12_000)
     assert 0 < most - likeliest < found.trend["uncertainty_kwh"].sum()
-    assert likeliest - least == pytest.approx(most - likeliest)
+    assert least == pytest.approx(found.areas.loc["T1", "beyond_doubt_kwh"], abs=0.01)
 
 
 @pytest.mark.parametrize("sent_as", ["reissue", "later delivery", "cancelled", "credit", "lump"])
