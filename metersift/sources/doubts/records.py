@@ -77,7 +77,9 @@ def odd_ratings(cells: Cells) -> Iterator[Problem]:
         return
     kva, written = read_column(cells, "rated_kva"), as_text(cells.raw("rated_kva"))
     is_transformer = np.asarray(read_column(cells, "kind") == "transformer")
-    is_small = kva < np.where(is_transformer, _LEAST_KVA, _MOST_MVA)
+    # Where every figure is that small, a header that says kVA is believed.
+    least_of_others = min(_MOST_MVA, pd.Series(kva).max())
+    is_small = kva < np.where(is_transformer, _LEAST_KVA, least_of_others)
     has_losses = np.zeros(len(kva), bool)
     for ours in filter(layout.has, ("no_load_loss_w", "load_loss_w")):
         watts = read_column(cells, ours)
