@@ -138,6 +138,7 @@ def _costs(root: Path) -> dict[str, tuple[float, float]]:
     pages = {
         "The board": "/board/?{}",
         "A customer's page": "/customers/one?id={}",
+        "The same with every bill": "/customers/one?all=1&id={}",
         "A search by name": "/customers/?q=simul {}",
         "The cases to notify": "/cases/?{}",
         "The home page": "/?{}",

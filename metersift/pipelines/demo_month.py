@@ -2,6 +2,7 @@
 
 import io
 import secrets
+from contextlib import suppress
 from datetime import date, timedelta
 from uuid import uuid4
 
@@ -10,6 +11,7 @@ from argon2 import PasswordHasher
 from PIL import Image, ImageDraw
 
 from metersift.common.arrays import as_records
+from metersift.common.errors import UsageError
 from metersift.pipelines import users
 from metersift.pipelines.field.cases import Move, record_move
 from metersift.pipelines.field.phone import PhoneReport, take_report
@@ -27,8 +29,7 @@ def begin_the_month(job: Job, queue: Manifest) -> str:
     if not users.all_users(job):
         stops = entries_in(folder_of(job.workspace, queue)).dropna(subset="crew")
         _add_users(job, sorted(stops["crew"].unique()))
-        if job.settings.case.currency:
-            _work_two_cases(job)
+        _work_two_cases(job)
         _make_visits(job, stops)
     return users.demo_logins(job)
 
@@ -47,11 +48,16 @@ def _add_users(job: Job, crews: list[str]) -> None:
 def _work_two_cases(job: Job) -> None:
     """One is notified and partly paid, and one is under appeal."""
     drafts = cases_listed(job, "draft", is_oldest_first=False, rows=slice(0, 50))
-    frauds = (each for each in drafts if each["is_confirmed"] is not False)
-    for case, then in zip(frauds, (Move("payment", amount=100), Move("appeal")), strict=False):
-        notice = Move("notice", min(case["inspected_on"] + timedelta(3), date.today()), 450)
-        for move in (notice, then):
-            record_move(job, case["subject"], move, visit=case["inspected_on"], by=_OFFICE)
+    frauds = (c for c in drafts if c["outcome"] == "fraud" and c["is_confirmed"] is not False)
+    next_moves = [Move("payment", amount=10), Move("appeal")]
+    for case in frauds:
+        customer_id, found_on = case["subject"], case["inspected_on"]
+        notice = Move("notice", min(found_on + timedelta(3), date.today()))
+        with suppress(UsageError):  # Its bills show nothing to claim.
+            record_move(job, customer_id, notice, visit=found_on, by=_OFFICE)
+            record_move(job, customer_id, next_moves.pop(), visit=found_on, by=_OFFICE)
+        if not next_moves:
+            return
 
 
 def _make_visits(job: Job, stops: pd.DataFrame) -> None:

@@ -37,7 +37,7 @@ def index() -> ResponseReturnValue:
 @blueprint.get("/one")
 @allow(OFFICE)
 def one() -> str:
-    customer = customer_of(current_job(), request.args["id"]) or abort(404)
+    customer = customer_of(current_job(), request.args["id"], "all" in request.args) or abort(404)
     return page(
         "customer.html",
         customer=customer,

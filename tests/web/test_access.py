@@ -92,7 +92,7 @@ def test_a_request_past_its_limit_is_refused_unread(client_of, workspace):
 
 
 def test_a_fault_shows_and_logs_nothing_of_the_customer(client_of, monkeypatch, caplog):
-    monkeypatch.setattr("metersift.web.customers.customer_of", lambda _, name: {}[name])
+    monkeypatch.setattr("metersift.web.customers.customer_of", lambda _, name, *__: {}[name])
     monkeypatch.setattr(logging.getLogger("metersift"), "propagate", True)
     answer = client_of("olga").get("/customers/one?id=0042")
     assert answer.status_code == 500

@@ -86,6 +86,13 @@ def test_the_page_has_the_queues_score_and_reasons_and_an_erasure_ends_it(client
     assert first.customer_id not in office.get(by_name, follow_redirects=True).text
 
 
+def test_older_bills_are_shown_on_request(client_of):
+    office, address = client_of("olga"), "/customers/one?id=00000001"
+    recent, every = (office.get(address + more).text for more in ("", "&all=1"))
+    assert ("2023</td>" in recent, "2023</td>" in every) == (False, True)
+    assert "2025</td>" in recent
+
+
 def test_the_search_follows_a_new_delivery_and_its_withdrawal(client_of, workspace):
     office, address = client_of("olga"), "/customers/?q=zenobia"
     assert "No customer matches" in office.get(address).text

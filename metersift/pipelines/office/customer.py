@@ -1,4 +1,4 @@
-"""All that the office's page shows of one customer. Its cost does not grow with the utility."""
+"""All that the office's page shows of one customer."""
 
 from dataclasses import dataclass
 from datetime import date
@@ -24,7 +24,8 @@ from metersift.store.deliveries import of_table
 from metersift.store.parts import buckets_of, naming_damage
 from metersift.store.queues import ENTRIES, SCORES, published_months, queue_folder
 
-BILLED_MONTHS = 24
+# A year, and the month to compare the latest with. Each month's delivery is one more file to read.
+RECENT_MONTHS = 13
 # The export's other columns, such as a bank account, are never shown.
 _OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
 
@@ -34,7 +35,7 @@ class Customer:
     """One customer as they stand today.
 
     Attributes:
-        bills: Those of the last `BILLED_MONTHS` that the utility has, oldest first.
+        bills: Oldest first. Unless all are asked for, those of the utility's last `RECENT_MONTHS`.
         score: Their row of the scores of `scored_month`, the latest queue's. It may be empty.
         reasons: Those given by the latest monthly queue that listed them, with its month.
     """
@@ -50,14 +51,14 @@ class Customer:
     cases: list[life.Standing]
 
 
-def customer_of(job: Job, customer_id: str) -> Customer | None:
+def customer_of(job: Job, customer_id: str, has_every_bill: bool = False) -> Customer | None:
     """None for an id that no delivery and no record of the ledger has."""
     dataset = job.dataset.of_customers([customer_id])
     (bucket,) = buckets_of(pd.Index([customer_id], dtype="str"))
     buckets = range(bucket, bucket + 1)
-    read_months = (month for d in of_table(dataset.deliveries, "readings") for month in d.months)
-    last = min(Month.parse(max(read_months, default="1970-01")), Month.of(date.today()))
-    first = last.shifted(1 - BILLED_MONTHS)
+    read = [month for each in of_table(dataset.deliveries, "readings") for month in each.months]
+    last = min(Month.parse(max(read, default="1970-01")), Month.of(date.today()))
+    first = Month.parse(min(read)) if read and has_every_bill else last.shifted(1 - RECENT_MONTHS)
     readings = dataset.read_between(first, last.shifted(1)).readings(buckets)
     records = as_records(latest_records(dataset, buckets))
     history = job.ledger.history(Subject.of(customer_id))
@@ -78,7 +79,7 @@ def customer_of(job: Job, customer_id: str) -> Customer | None:
         id=customer_id,
         record={name: row[name] for row in records for name in _OF_RECORD if row.get(name)},
         bills=bills[bills["end"] >= pd.Timestamp(first.first_day)],
-        kwh_a_day=use.reindex(first.through(last)),
+        kwh_a_day=use.reindex(range(max(first, min(use.index, default=first)), last + 1)),
         scored_month=months[-1] if months else None,
         score=_row_of(customer_id, queue_folder(job.workspace, months[-1]) / SCORES)
         if months
