@@ -48,9 +48,8 @@ def _add_users(job: Job, crews: list[str]) -> None:
 def _work_two_cases(job: Job) -> None:
     """One is notified and partly paid, and one is under appeal."""
     drafts = cases_listed(job, "draft", is_oldest_first=False, rows=slice(0, 50))
-    frauds = (c for c in drafts if c["outcome"] == "fraud" and c["is_confirmed"] is not False)
     next_moves = [Move("payment", amount=10), Move("appeal")]
-    for case in frauds:
+    for case in (each for each in drafts if each["is_confirmed"] is not False):
         customer_id, found_on = case["subject"], case["inspected_on"]
         notice = Move("notice", min(found_on + timedelta(3), date.today()))
         with suppress(UsageError):  # Its bills show nothing to claim.
