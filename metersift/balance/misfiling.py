@@ -23,7 +23,9 @@ _ROUNDS = 5
 _HOPELESS = -8
 _LEAST_GAIN = 2
 # The best of many tries flatters, so these are well above even: for a move, and to name who moves.
-_LEAST_LOG_ODDS, _NAMING_LOG_ODDS = 1, 3
+_LEAST_LOG_ODDS, _NAMING_LOG_ODDS = 1, 2
+# A neighbour's loss fits somebody's bills by chance too often, so their own asset must gain this.
+_NAMING_GAIN = 3
 # For a group, the neighbour must lose at least this much of the shortfall.
 _LEAST_MATCH = 0.6
 
@@ -32,19 +34,14 @@ _LEAST_MATCH = 0.6
 class Moves(Arrays):
     """Bills that are `filed_under` one asset and belong to another. A group has no customer id.
 
-    `log_odds` are those of a customer's move against none, and NaN for a group.
+    `is_named` marks the customers who are sure enough to show.
     """
 
     customer_id: Array
     filed_under: Array
     fed_by: Array
     kwh: Array
-    log_odds: Array
-
-    @property
-    def named(self) -> Array:
-        """The customer ids that are sure enough to show, and None for the others."""
-        return np.where(self.log_odds > _NAMING_LOG_ODDS, self.customer_id, np.array(None))
+    is_named: Array
 
     def correction(self, shape: tuple[int, ...]) -> Array:
         """What moving the bills adds to each asset's unexplained kWh."""
@@ -70,15 +67,15 @@ def misfiled(accounts: Accounts, largest: Customers, assets: pd.DataFrame, windo
 def _customers(unexplained: Unexplained, largest: Customers, assets: pd.DataFrame) -> Moves:
     """Each round moves at most one customer to or from an asset. The next looks at what is left."""
     moves = Moves(
-        largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0], np.zeros(0)
+        largest.ids[:0], largest.asset[:0], largest.asset[:0], largest.kwh[:0], np.zeros(0, bool)
     )
     neighbours = neighbours_of(assets, largest.asset, largest.place)
     for _ in range(_ROUNDS):
-        customer, fed_by, log_odds, is_open = _likeliest(
+        customer, fed_by, is_named, is_open = _likeliest(
             moves.applied_to(unexplained), largest, neighbours
         )
         moved = largest[customer]
-        moves = Moves.joined(moves, Moves(moved.ids, moved.asset, fed_by, moved.kwh, log_odds))
+        moves = Moves.joined(moves, Moves(moved.ids, moved.asset, fed_by, moved.kwh, is_named))
         largest, neighbours = largest[is_open], neighbours[is_open]
     return moves
 
@@ -86,7 +83,7 @@ def _customers(unexplained: Unexplained, largest: Customers, assets: pd.DataFram
 def _likeliest(
     unexplained: Unexplained, customers: Customers, neighbours: Neighbours
 ) -> tuple[Array, Array, Array, Array]:
-    """The customers to move, where to, the log-odds of that, and who else is worth another look."""
+    """The customers to move, where to, whether to name them, and who else is worth another look."""
     fit = Plausibility(unexplained)
     leaving = fit.gain_without(customers.asset, customers.kwh)
     is_possible = (neighbours.assets != NOWHERE) & (leaving > _HOPELESS)[:, None]
@@ -106,7 +103,8 @@ def _likeliest(
             is_taken[ends] = True
     is_open = is_taken[customers.asset] | is_taken[neighbours.assets].any(axis=1)
     is_open[customer[chosen]] = False
-    return customer[chosen], fed_by[chosen], log_odds[chosen], is_open
+    is_named = (log_odds > _NAMING_LOG_ODDS) & (leaving[customer] > _NAMING_GAIN)
+    return customer[chosen], fed_by[chosen], is_named[chosen], is_open
 
 
 def _groups(unexplained: Unexplained, assets: pd.DataFrame, window: slice) -> Moves:
@@ -122,7 +120,7 @@ def _groups(unexplained: Unexplained, assets: pd.DataFrame, window: slice) -> Mo
     shortfall = -unexplained.kwh[filed_under]
     usual = ratio(np.nansum(shortfall, axis=1), unexplained.months[filed_under])[:, None]
     kwh = np.where(np.isnan(shortfall), usual, shortfall) * best[["match"]].to_numpy().clip(max=1)
-    return Moves(np.full(len(best), None), filed_under, fed_by, kwh, np.full(len(best), np.nan))
+    return Moves(np.full(len(best), None), filed_under, fed_by, kwh, np.zeros(len(best), bool))
 
 
 def _matched(

@@ -78,7 +78,7 @@ def misfiled_customers(balance: Balance) -> pd.DataFrame:
     moves, ids, window = balance.moves, balance.network.ids, balance.area_map.window_months
     rows = pd.DataFrame(
         {
-            "customer_id": pd.array(moves.named, "str"),
+            "customer_id": pd.Series(moves.customer_id, dtype="str").where(moves.is_named),
             "filed_under": ids.take(moves.filed_under),
             "fed_by": ids.take(moves.fed_by),
             "kwh": moves.kwh[:, -window:].sum(axis=1, dtype=float).round(),

@@ -101,11 +101,11 @@ class Unexplained(Arrays):
     def ending(self) -> Array:
         """For each asset, the first column after a loss that is over, or the number of columns.
 
-        That is the best step down, by half or more, to months that show no loss beyond doubt.
+        That is the best step down, by two thirds or more, to months that show no loss beyond doubt.
         """
         before, after, error = self._steps(reach=_MONTHS_BEFORE_THE_END)
         step = before - after.clip(0)
-        is_end = (step > _ONSET_ERRORS * error) & (step > np.maximum(after, _LEAST_ONSET_SHARE))
+        is_end = (step > _ONSET_ERRORS * error) & (step > np.maximum(2 * after, _LEAST_ONSET_SHARE))
         for column in np.flatnonzero(is_end.any(axis=0)):
             later = self[:, column:]
             is_end[:, column] &= later.total(later.kwh) <= later.uncertainty

@@ -77,7 +77,7 @@ def test_a_large_misfiled_customer_is_named_and_is_no_loss(has_coordinates):
 def test_a_misfiled_customer_whom_the_bills_barely_show_leaves_only_the_pair_named():
     town = Town()
     town.use.loc["T1-00"] = town.billed.loc["T1-00"] = 400
-    town.hooked.loc[["T1", "T2"]] = 40
+    town.hooked.loc[["T1", "T2"]] = 50
     town.file_under("T2", "T1-00")
     (lead,) = town.balanced().misfiled.itertuples()
     assert pd.isna(lead.customer_id)
