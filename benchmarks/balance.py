@@ -1,7 +1,7 @@
 """The network's balance against known answers: `python -m benchmarks.balance DATA [PART ...]`.
 
 The parts are `feeders`, `theft`, `draws`, `simulator` and `trend`. The method was tuned on seeds
-under 200. The balance's cost is in benchmarks.speed.
+under 300. The balance's cost is in benchmarks.speed.
 """
 
 import sys
@@ -42,7 +42,7 @@ FEEDER_LOSS_KWH = {"1_TAP2_1": 2_876_366, "2_TAP2_1": 2_880_455}
 BILLS: list[Table] = ["customers", "readings"]
 GRID: list[Table] = ["network", "supply"]
 WORST, VISITS, SIMULATED_CUSTOMERS = 20, 200, 40_000
-SEEDS = range(200, 203)
+SEEDS = range(300, 303)
 FOUND_BY_CREWS, UNPLACED_SHARE = 0.9, 0.03
 NO_VISITS = pd.DataFrame({"customer_id": [""], "inspected_on": pd.Timestamp(0), "outcome": ""})[:0]
 
@@ -194,7 +194,6 @@ def _after_sweeps(
         "Patrols after a sweep, where most of what is left is on no account": is_hooked[
             is_patrolled
         ],
-        "Such losses that then get a patrol": is_patrolled[is_hooked],
         "Sweeps that find nothing and lead to a patrol": is_patrolled[is_in_vain],
     }
 

@@ -124,15 +124,15 @@ def _with_causes(
     is_settling = areas.index.isin(lately["area"])
     is_swept = unvisited <= (1 - _SWEPT_SHARE) * areas["customers"]
     # Once a sweep has left a loss unfound, it need no longer look like a connection's to be one.
-    is_on_no_account = (least > _LIKELY) | (is_swept & ~is_settling & (most > _LIKELY_ONCE_SWEPT))
+    is_on_no_account = np.where(is_swept, most > _LIKELY_ONCE_SWEPT, least > _LIKELY)
     steps = [
         (caught_share > _MOSTLY_CAUGHT, "caught", "await_bills"),
+        (is_swept & is_settling, "cannot_tell", "await_bills"),
         (is_on_no_account, "no_account", "patrol"),
         (is_settling & (caught_share > _PARTLY_CAUGHT), "cannot_tell", "await_bills"),
         (most < _UNLIKELY, "customers", "visit"),
         (areas["kind"] != "transformer", "cannot_tell", "add_meters"),
         (~is_swept, "cannot_tell", "sweep"),
-        (is_settling, "cannot_tell", "await_bills"),
     ]
     applies, causes, names = zip(*steps, strict=True)
     is_running = areas["finding"].isin(LOSSES)

@@ -37,6 +37,13 @@ def test_a_sweep_that_reaches_the_meters_and_finds_nothing_calls_for_a_patrol(ou
     assert found.areas.loc["T1", "next_step"] == step
 
 
+def test_a_sweep_that_has_just_caught_someone_waits_for_their_bills():
+    town = town_with_a_steady_loss()
+    town.hooked.loc["T1"] = 1500
+    visits = visits_to(town.use.index[:20], "2024-12-05", ["fraud", *["clean"] * 19])
+    assert verdict(town.balanced(inspections=visits)) == ["cannot_tell", "await_bills", False]
+
+
 def test_a_feeders_loss_is_narrowed_down_with_meters_and_not_swept():
     town = town_with_a_steady_loss()
     town.recorded.loc["T1"], town.hooked.loc["T1"] = np.nan, 800
