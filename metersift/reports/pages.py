@@ -9,6 +9,7 @@ import jinja2
 
 from metersift import __version__
 from metersift.language import Language, message
+from metersift.reports.findings import translated
 
 DISCLAIMER = message("A score is a reason to visit, not proof of theft.")
 _ENGLISH = Language()
@@ -42,6 +43,7 @@ def environment(language: Language) -> jinja2.Environment:
         month=language.month,
         day=language.day,
         text=_markdown_text,
+        translated=partial(translated, language=language),
         data_url=lambda svg: "data:image/svg+xml;base64," + base64.b64encode(svg).decode(),
     )
     made.globals.update(

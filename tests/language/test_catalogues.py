@@ -8,6 +8,7 @@ from babel.messages.extract import extract_from_dir
 import metersift
 from metersift.common.months import Month
 from metersift.language import Language, catalogues
+from metersift.reports.findings import WORDINGS
 
 CALLS = {"say": None, "message": None, "say_count": (1, 2)}
 READERS = [("**.py", "python"), ("**.html", "jinja2.ext:babel_extract")]
@@ -22,7 +23,7 @@ def used():
         {"**.html": {"silent": "false"}},
         CALLS,
     )
-    return {text: path for path, _, text, _, _ in found}
+    return {text: path for path, _, text, _, _ in found} | dict.fromkeys(WORDINGS, "findings")
 
 
 def forms(text):
