@@ -94,7 +94,11 @@ def _likeliest(
     log_odds = gain + neighbours.log_odds[customer, rank]
 
     # The balance must speak for a move: distance alone makes none.
-    likely = np.flatnonzero((log_odds > _LEAST_LOG_ODDS) & (gain > _LEAST_GAIN))
+    # Even odds will do for one whom their own asset shows, or its shortfall would go to a guess.
+    is_shown = leaving[customer] > _NAMING_GAIN
+    likely = np.flatnonzero(
+        (log_odds > np.where(is_shown, 0, _LEAST_LOG_ODDS)) & (gain > _LEAST_GAIN)
+    )
     chosen, is_taken = [], np.zeros(len(unexplained.kwh), bool)
     for pair in likely[np.argsort(-log_odds[likely], kind="stable")]:
         ends = [customers.asset[customer[pair]], fed_by[pair]]
@@ -103,7 +107,7 @@ def _likeliest(
             is_taken[ends] = True
     is_open = is_taken[customers.asset] | is_taken[neighbours.assets].any(axis=1)
     is_open[customer[chosen]] = False
-    is_named = (log_odds > _NAMING_LOG_ODDS) & (leaving[customer] > _NAMING_GAIN)
+    is_named = (log_odds > _NAMING_LOG_ODDS) & is_shown
     return customer[chosen], fed_by[chosen], is_named[chosen], is_open
 
 
