@@ -25,7 +25,7 @@ from metersift.tables import LABELLED_OUTCOMES
 _SEARCHED_BEYOND_LIMIT_MONTHS = 24
 _EVER = date(1970, 1, 1)
 _YEAR = timedelta(365)
-# In eight simulated frauds of ten, the true use was between these multiples of the reference.
+# The multiples of the reference whose range held eight thefts in ten, where they were chosen.
 _LIKELY_USE: dict[Method, tuple[float, float]] = {
     "seasonal": (0.85, 1.65),
     "mean_before": (0.75, 2.0),
@@ -200,7 +200,7 @@ def _earliest_starts(
 
     # Whoever gives the start by hand may know that a crew missed the theft.
     seen_on = evidence.sound_since
-    if not by_hand:
+    if not by_hand or rules.stops_at_any_visit:
         seen_on = _last_visit(account.visits, (*LABELLED_OUTCOMES, OVERTURNED), visited_on)
     starts: dict[StartReason, date] = {
         "by_hand" if by_hand else "fall": evidence.theft_began or _EVER,

@@ -145,6 +145,14 @@ class CaseFile:
     def claim(self) -> Claim | None:
         return self.billing.claims[self.method] if self.billing else None
 
+    @property
+    def citation(self) -> str:
+        """The text that the claim follows. A method that the text does not allow follows none."""
+        rules = self.rule.rules
+        if rules is None or (rules.articles and self.method not in rules.articles):
+            return ""
+        return rules.citation
+
     def printed_in(self, code: str) -> Language:
         """The language for one of the file's two codes."""
         return Language(self.plain_spanish if code == "es" else code)

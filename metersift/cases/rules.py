@@ -17,9 +17,11 @@ class Rules:
         order: The first of these methods that applies is used.
         margins: The share of a method's reference that is given up, so that doubt favours the
             customer.
-        articles: Where the text gives a method a place of its own.
+        articles: Where the text lists the methods, the place of each. It then allows no other.
         fixed: The `case` settings that the text decides.
         months_without_start: The period where nobody knows when the loss began.
+        stops_at_any_visit: Whether even a start given by hand cannot pass a clean visit.
+        is_by_cycle: Whether a reference is made of whole bills, rather than of calendar months.
         not_computed: What else the text asks for, which is left to the office.
     """
 
@@ -29,6 +31,7 @@ class Rules:
     articles: dict[Method, str] = field(default_factory=dict)
     fixed: dict[str, int] = field(default_factory=dict)
     months_without_start: int | None = None
+    stops_at_any_visit: bool = False
     price_factor: int = 1
     is_by_cycle: bool = False
     not_computed: tuple[str, ...] = ()
@@ -46,12 +49,23 @@ _USUAL = Rules(
 )
 _NO_LIMIT_MONTHS = 600
 
+_OF_BRAZILS_CYCLES = (
+    message(
+        "The period is counted in billing cycles, each taken here as one month. "
+        "A mean of cycles weighs each by its days here, and not as 30 days."
+    ),
+    message(
+        "The allowance for seasonal use, where a year's four lowest cycles come to at most 40 % "
+        "of its four highest."
+    ),
+)
 _BRAZIL_FRAUD = Rules(
     citation="ANEEL REN 1.000/2021, art. 595, 596",
     order=("highest_before", "highest_after"),
     articles={"highest_before": "art. 595, III", "highest_after": "art. 595, V"},
     fixed={"look_back_months": 36, "months_before": 12, "highest_months": 3, "months_after": 3},
     months_without_start=6,
+    stops_at_any_visit=True,
     is_by_cycle=True,
     not_computed=(
         message(
@@ -59,20 +73,27 @@ _BRAZIL_FRAUD = Rules(
             "earlier bills, and the diverted or installed load (IV) before the later ones. "
             "If you have one of these, it comes first."
         ),
-        message("Art. 596 counts the period in billing cycles. Each is taken here as one month."),
+        *_OF_BRAZILS_CYCLES,
+        message("Art. 596, § 4 charges the account's holder only for their own time as holder."),
         message("The inspection report (TOI), monetary correction and administrative costs."),
     ),
 )
-_BRAZIL_FAULT = replace(
-    _USUAL,
-    citation="ANEEL REN 1.000/2021, art. 323, I",
-    fixed={"look_back_months": 3},
+_BRAZIL_FAULT = Rules(
+    citation="ANEEL REN 1.000/2021, art. 255, 256",
+    order=("mean_before", "after_repair"),
+    articles={"mean_before": "art. 255, II", "after_repair": "art. 255, III"},
+    fixed={"look_back_months": 3, "months_before": 12, "months_after": 1},
+    is_by_cycle=True,
     not_computed=(
         message(
-            "Art. 595 and 596 do not cover a fault. Only the limit of three cycles is applied, "
-            "and not the resolution's own criteria for a faulty meter."
+            "Art. 255 puts the meter's error, as tested in a laboratory (I), before the bills. "
+            "If you have it, it comes first."
         ),
-        message("The customer may pay in instalments."),
+        *_OF_BRAZILS_CYCLES,
+        message(
+            "Art. 257 asks for the inspection report (TOI), and for twice as many instalments as "
+            "the period has cycles, unless the customer wants fewer."
+        ),
     ),
 )
 _SPAIN_FRAUD = replace(

@@ -22,6 +22,10 @@ _FOUND = {
     "unconfirmed fraud": message("Unconfirmed: the visit of {day} reported a suspected fraud."),
     "unconfirmed fault": message("Unconfirmed: the visit of {day} reported a suspected fault."),
 }
+_NO_BILLS = message(
+    "No bill covers any day of the period, so nothing is estimated. "
+    "A notice can take an amount set by hand."
+)
 _STATES = {
     "draft": message("The case is a draft: the customer has not been notified."),
     "notified": message("The customer has been notified."),
@@ -166,16 +170,16 @@ def case_in_words(case: CaseFile, language: Language) -> str:
 
 def _estimate_in_words(working: Working) -> list[str]:
     case, language, claim = working.case, working.language, working.case.claim
-    method, money = (
-        working.title(case.method),
-        partial(_money, currency=case.rule.currency, language=language),
-    )
+    method = working.title(case.method)
+    money = partial(_money, currency=case.rule.currency, language=language)
     if claim is None:
         if working.passed_over:
             names = ", ".join(map(working.title, working.billing.tried))
             return [language.say("No method can be applied yet ({methods}).", methods=names)]
         refusal = language.say("The chosen method ({method}) cannot be applied.", method=method)
         return [refusal, working.why_not(case.method)]
+    if claim.lines.empty:
+        return [language.say(_NO_BILLS)]
     estimate = language.say("The chosen method ({method}) finds nothing to bill.", method=method)
     if claim.unbilled_kwh:
         estimate = language.say(

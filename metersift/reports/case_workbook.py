@@ -106,15 +106,12 @@ def case_workbook(case: CaseFile) -> bytes:
 
 
 def _write_basis(sheet: _Sheet, working: Working) -> None:
-    say, rules, day = (
-        sheet.say,
-        working.case.rule.rules,
-        working.language.day(working.billing.start),
-    )
+    say, case, rules = sheet.say, working.case, working.case.rule.rules
+    day = working.language.day(working.billing.start)
     period = say("The period runs from {day} to the day before the visit.", day=day)
     sheet.text(f"{period} {working.why_start}")
-    if rules and rules.citation:
-        sheet.text(say("Legal basis: {citation}.", citation=rules.citation))
+    if case.citation:
+        sheet.text(say("Legal basis: {citation}.", citation=case.citation))
     if rules and rules.not_computed:
         heading = say("What the rules also ask, and is not computed here:")
         sheet.text(" ".join([heading, *map(say, rules.not_computed)]))

@@ -158,20 +158,21 @@ class Working:
             cautions.append(say("No currency is set (case.currency), so no notice can be sent."))
         if case.rule.rules and case.rule.rules.citation and case.rule.method != "auto":
             cautions.append(say("The method was chosen by hand, and not in the rules' order."))
-        if claim and claim.reference.months is None and self.passed_over:
+        if claim is None or claim.lines.empty:
+            return cautions
+        if claim.reference.months is None and self.passed_over:
             cautions.append(
                 say(
                     "This figure does not rest on the customer's own use. "
                     "Two or three months of bills after the repair will give a closer one."
                 )
             )
-        if claim and len(claim.lines):
-            last_bills = list(shares_in(claim.lines["shares"].iloc[-1]))[-1:]
-            if (self.billing.bills.loc[last_bills, "kind"] == "estimated").any():
-                cautions.append(
-                    say(
-                        "The period ends on an estimated bill, which a later one corrects: "
-                        "do not charge the same energy twice."
-                    )
+        last_bills = list(shares_in(claim.lines["shares"].iloc[-1]))[-1:]
+        if (self.billing.bills.loc[last_bills, "kind"] == "estimated").any():
+            cautions.append(
+                say(
+                    "The period ends on an estimated bill, which a later one corrects: "
+                    "do not charge the same energy twice."
                 )
+            )
         return cautions

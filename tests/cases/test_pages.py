@@ -34,6 +34,13 @@ def test_the_file_gives_the_range_and_says_what_was_passed_over(file_of):
     assert "lowered by 10\xa0% in the customer" in case_report(file, None)
 
 
+def test_a_period_without_bills_is_not_said_to_owe_nothing(file_of):
+    page = case_report(file_of(bills_of("a", [4] * 6), SEASONS), None)
+    assert "No bill covers any day of the period" in page
+    assert "nothing to bill" not in page
+    assert "does not rest on the customer" not in page
+
+
 def test_the_office_is_warned_of_a_weak_figure_and_of_an_open_estimate(file_of):
     bills = bills_of("a", [2] * 21)
     warnings = ["does not rest on the customer", "ends on an estimated bill"]

@@ -1,14 +1,16 @@
 """A worked example of each regulator's rules. The visit is on 1 October 2024, at 0.2 a kWh."""
 
+from dataclasses import replace
 from datetime import date
 
 import pandas as pd
 import pytest
 
-from metersift.cases.case_file import frozen, thawed
+from metersift.cases.case_file import Notice, frozen, thawed
 from metersift.pipelines.results.case import gather_case
-from metersift.reports.case import case_report
-from tests.cases.conftest import billing_of, chosen
+from metersift.reports.case import case_report, notice_letter
+from tests.cases.calculator import SEASONS
+from tests.cases.conftest import FOUND, billing_of, chosen
 from tests.results.conftest import THIEF, bills_of
 
 ALWAYS_LOW = [4] * 21
@@ -41,6 +43,25 @@ def test_brazil_bills_six_cycles_at_the_highest_of_three_after_where_the_start_i
 
 def test_brazil_has_no_claim_until_three_cycles_follow_the_repair():
     assert chosen(billing_of(bills_of("a", [*ALWAYS_LOW, 9, 12]), rules="brazil")) is None
+
+
+def test_brazil_never_bills_past_the_last_inspection_even_from_a_start_given_by_hand():
+    bills, clean = bills_of("a", [10] * 12 + [4] * 9), ("2024-06-10", "clean")
+    assert billing_of(bills, clean, start=date(2024, 1, 1)).start == date(2024, 1, 1)
+    billing = billing_of(bills, clean, start=date(2024, 1, 1), rules="brazil")
+    assert (billing.start, billing.start_reason) == (date(2024, 6, 10), "earlier_visit")
+
+
+@pytest.mark.parametrize(
+    ("use", "method", "kwh_a_day"),
+    [([10] * 15 + [4] * 6 + [30], "mean_before", 10), ([*ALWAYS_LOW, 9, 30], "after_repair", 9)],
+)
+def test_brazil_bills_three_cycles_of_a_fault_at_the_mean_before_or_the_first_bill_after(
+    use, method, kwh_a_day
+):
+    billing = billing_of(bills_of("a", use), similar=SEASONS, rules="brazil", outcome="fault")
+    assert billing.tried[-1] == method
+    assert chosen(billing).unbilled_kwh == (kwh_a_day - 4) * 92
 
 
 @pytest.mark.parametrize(
@@ -103,6 +124,14 @@ def test_the_page_names_the_article_and_what_is_not_computed(file_of, rules, tex
     assert [text for text in texts if text not in page] == []
     assert "claims compliance with none" not in page
     assert case_report(thawed(frozen(file)), None) == page
+
+
+@pytest.mark.parametrize(("method", "is_cited"), [("highest_before", True), ("mean_before", False)])
+def test_no_article_is_cited_for_a_method_that_it_does_not_allow(file_of, method, is_cited):
+    file = file_of(bills_of("a", [10] * 15 + [4] * 6), rules="brazil", method=method)
+    file = replace(file, notice=Notice(FOUND, 9, False, FOUND, 0))
+    assert ("Legal basis" in notice_letter(file)) == is_cited
+    assert ("This estimate follows" in case_report(file, None)) == is_cited
 
 
 def test_the_notice_cites_the_rules_and_the_power_comes_from_the_record(office):

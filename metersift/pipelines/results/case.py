@@ -105,8 +105,9 @@ def _file_now(
         lambda day: texts(record_on(day), "tariff").fillna("").tolist(),
         _contracted_kw(record),
     )
-    price = settings.queue.price_per_kwh
-    billing = found_on and back_billing(account, found_on, settings.case, price, start, outcome)
+    price, billing = settings.queue.price_per_kwh, None
+    if found_on:
+        billing = back_billing(account, found_on, settings.case, price, start, outcome)
     used = {int(number) for rows in tables for number in rows.get("delivery", ())}
     events = now.events.sort_values("occurred_on", ignore_index=True)
     return CaseFile(
