@@ -149,8 +149,9 @@ def _regained_in_words(regained: Regained, money: Money, language: Language) -> 
         )
     if regained.awaited > 0:
         yield language.say(
-            "Going by the measured ones, they would add roughly {amount} a year.",
-            amount=money(regained.awaited),
+            "Going by the measured ones, they would add roughly {amount} a year, "
+            "though it could be half or double that.",
+            amount=money(float(f"{regained.awaited:.2g}")),
         )
 
 
@@ -199,6 +200,7 @@ def _page(results: Results, language: Language, currency: str) -> str:
         most_rows=_MOST_ROWS_SHOWN,
         charts=_monthly_charts(results, language),
         budget_months=BUDGET_MONTHS,
+        is_known=pd.notna,
         losses=trend_chart(results.loss_trend, language),
         use=use_by_outcome(with_shown_outcomes(results.use_after)),
         relapses=with_shown_outcomes(results.open_relapses),

@@ -209,7 +209,9 @@ def _decision(verdict: Verdict, language: Language) -> str:
             lift=_factor(verdict.lift, language),
         )
     if verdict.is_over:
-        return language.say("The pilot has ended, and its visits do not tell the two apart.")
+        return language.say(
+            "The pilot has ended. In the visits counted here, any gap between the two may be chance."
+        )
     if verdict.more_visits is None:
         return language.say("No verdict yet: no outcome so far tells the two apart.")
     return language.say(

@@ -1,5 +1,5 @@
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 from hypothesis import assume, given, settings
@@ -64,6 +64,19 @@ def test_no_printed_page_is_left_with_only_the_footer(
         page.evaluate(FILL, height)
         last = printed(page)[-1]
         assert last.partition("Made by")[0].replace(DISCLAIMER, "").strip()
+
+
+def test_a_long_claim_starts_on_the_sheet_of_its_heading(file_of, open_page, printed, tmp_path):
+    prices = [
+        {"per_kwh": 0.1 + n, "valid_from": date(2024, 1, 1) + timedelta(7 * n)} for n in range(39)
+    ]
+    path = tmp_path / "page.html"
+    file = file_of(bills_of("a", [10] * 12 + [4] * 9), SEASONS, prices=prices)
+    path.write_text(case_report(file, None))
+    page = open_page(path)
+    page.add_style_tag(content="h3:has(+ p + #lines) { break-before: page }")
+    (sheet,) = (each for each in printed(page) if "Month by month" in each)
+    assert "1 Jan 2024" in sheet
 
 
 FILL = """(height) => {

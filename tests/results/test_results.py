@@ -103,6 +103,24 @@ def test_the_budget_starts_from_the_queue_and_meters_are_for_transformers_withou
     assert prospects.unmetered["expected_kwh"].is_monotonic_decreasing
 
 
+def test_the_page_says_how_little_is_known_of_recent_repairs(piloted, tmp_path):
+    job = piloted[0]
+    results = gather_results(job, NEXT_MONTH, NEXT_MONTH)
+
+    def page(**changes):
+        folder = write_results(job, replace(results, **changes), tmp_path)
+        return (folder / "report.html").read_text()
+
+    assert "understate the return" in page()
+    rates = replace(results.budget.rates, regained_a_kwh=0.2)
+    projected = page(
+        regained=replace(results.regained, awaited=130_717),
+        budget=replace(results.budget, rates=rates),
+    )
+    assert "understate the return" not in projected
+    assert "roughly 130,000 a year, though it could be half or double" in projected
+
+
 def test_a_pilot_that_has_ended_asks_for_no_more_visits(piloted):
     job, orders = piloted[0], frames.orders(piloted[0].ledger)
     visits = visits_made(job)
@@ -114,7 +132,7 @@ def test_a_pilot_that_has_ended_asks_for_no_more_visits(piloted):
 
     assert "more visits are needed" in words(orders.assign(month=NEXT_MONTH))
     ended = words(orders.assign(month=NEXT_MONTH, pilot_arm=None))
-    assert ended.startswith("The pilot has ended, and its visits do not tell the two apart.")
+    assert ended.startswith("The pilot has ended. In the visits counted here, any gap")
     assert "needed" not in ended
 
 

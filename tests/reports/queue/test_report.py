@@ -346,6 +346,15 @@ def test_a_first_queue_with_no_probabilities_or_places_has_a_report(open_page, t
     assert not {"null", "NaN", "nan", "undefined", "None"} & set(page.inner_text("body").split())
 
 
+def test_a_score_in_spanish_cannot_be_read_as_thousands(open_page, tmp_path):
+    plan = plan_of(5)
+    plan.queue["score"] = 1.234
+    page = open_page(
+        written(contents_of(plan, "es", is_calibrated=False), tmp_path) / "report.html"
+    )
+    assert "1,2340" in page.inner_text(ROWS)
+
+
 def test_five_thousand_entries_keep_the_page_small(open_page, tmp_path):
     plan = plan_of(5000)
     page = open_page(written(contents_of(plan), tmp_path) / "report.html")

@@ -14,7 +14,8 @@ function formatter(decimals) {
   // Adding zero turns the -0 of a rounded small negative into 0.
   return (value) => (value === null ? "–" : format.format(Number(value.toFixed(decimals)) + 0));
 }
-const [whole, tenths, thousandths] = [0, 1, 3].map(formatter);
+// Never three decimals, which many readers of Spanish would take for thousands.
+const [whole, tenths, tenThousandths] = [0, 1, 4].map(formatter);
 const percent = (share) => (share === null ? "–" : `${whole(100 * share)}\u00a0%`);
 const looksNegative = (value) => value <= -0.5;
 
