@@ -175,7 +175,19 @@ def test_a_short_id_and_a_shared_name_harm_nobody_else(new_job):
     assert pd.read_csv(next(root.glob("quarantine/*")))["1: customer_id"].tolist() == [13]
 
 
+def with_the_largest_misfiled(tables):
+    """Under the transformer that is nearest to their own."""
+    customers = tables["customers"].copy()
+    largest = tables["readings"].groupby("customer_id")["kwh"].sum().idxmax()
+    is_theirs = customers["customer_id"] == largest
+    sites = customers.groupby("transformer")[["latitude", "longitude"]].mean()
+    away = ((sites - sites.loc[customers.loc[is_theirs, "transformer"].item()]) ** 2).sum(axis=1)
+    customers.loc[is_theirs, "transformer"] = away.nsmallest(2).index[1]
+    return tables | {"customers": customers}
+
+
 def test_a_queues_losses_page_loses_that_suspect_alone(new_job, tables):
+    tables = with_the_largest_misfiled(tables)
     network = {name: tables[name] for name in ("network", "supply")}
     helpers.ingest(new_job, helpers.delivered(tables, MONTH) | network)
     publish_queue(new_job, MONTH)
@@ -186,6 +198,7 @@ def test_a_queues_losses_page_loses_that_suspect_alone(new_job, tables):
     for each in (first, misfiled["customer_id"]):
         pipeline.erase(new_job, each, "asked")
         assert files_naming(new_job.workspace.root, each) == []
+    others = [each for each in others if each != misfiled["customer_id"]]
     assert re.findall(r"<li><b>(\d+)</b>", page.read_text()) == others
 
     report_losses(new_job, MONTH, again := new_job.workspace / "again")
