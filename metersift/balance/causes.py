@@ -29,7 +29,7 @@ _BYPASS_WEIGHTS = [(0.5, 0.4, 0.2), (0.35, 1.2, 0.5), (0.15, 3.0, 1.3)]
 _UNREGISTERED_WEIGHTS = [(0.45, 0.07, 0.035), (0.48, 0.2, 0.07), (0.07, 0.6, 0.35)]
 # A weight's mixture starts with two spikes, for absent and misfiled. The sizes follow.
 _SIZES = slice(2, None)
-_AREA_CAUSES, _RECENT_MONTHS = 3, 4
+_AREA_CAUSES = 3
 _UNREGISTERED_ODDS, _MISFILED_ODDS = 0.04, 0.02
 # The share of a customer's chance of theft that goes to a bypass.
 _BYPASS_SHARE = 0.15
@@ -75,9 +75,8 @@ class Attribution:
     """Who took some areas' unexplained energy.
 
     Attributes:
-        suspects: Four matrices, areas × customers: the chance of theft; if it is theft, its kWh
-            in the area's known months, and in a year at the recent rate; and whether a fall
-            shows it.
+        suspects: Three matrices, areas × customers: the chance of theft; if it is theft, its kWh
+            in the area's known months; and whether a fall shows it.
         caught_kwh: Areas × months, what those who were caught took.
         no_account_chance: Areas × 2, the least and the most chance that most of the rest went
             through connections on no account.
@@ -106,7 +105,6 @@ def attribute(unexplained: Unexplained, facts: AreaFacts, suspects: SuspectGrid)
     found = posterior(profiles * scale[:, None], observed, prior, first=_AREA_CAUSES)
 
     kwh = np.matvec(profiles, unexplained.is_known)
-    yearly_kwh = 12 * profiles[..., -_RECENT_MONTHS:].mean(axis=2)
     present = found.mass[..., _SIZES].sum(axis=2)
     weight = (np.vecdot(found.mass[..., _SIZES], found.mean[..., _SIZES]) / present).clip(0)
     is_caught = np.pad(np.tile(suspects.is_caught, 3), [(0, 0), (_AREA_CAUSES, 0)])
@@ -115,18 +113,17 @@ def attribute(unexplained: Unexplained, facts: AreaFacts, suspects: SuspectGrid)
     # A loss that jumps about is no sign of a connection: it only fits nothing else.
     is_smooth = found.scenario % len(_ROUGHNESS) == 0
     return Attribution(
-        _by_customer(
-            present * theft_odds / (theft_odds + other_odds), weight * kwh, weight * yearly_kwh
-        ),
+        _by_customer(present * theft_odds / (theft_odds + other_odds), weight * kwh),
         np.vecmat(is_caught * np.vecmat(found.chance, found.weights).clip(0), profiles),
         np.vecmat(found.chance, np.stack([is_mostly & is_smooth, is_mostly], axis=2)),
     )
 
 
-def _by_customer(*by_cause: Array) -> Array:
-    chance, *kwh = (np.array(np.hsplit(each[:, _AREA_CAUSES:], 3)) for each in by_cause)
-    mean_kwh = [ratio((chance * each).sum(axis=0), chance.sum(axis=0)) for each in kwh]
-    return np.array([1 - (1 - chance).prod(axis=0), *mean_kwh, chance.argmax(axis=0) == 1])
+def _by_customer(chance: Array, kwh: Array) -> Array:
+    """`Attribution.suspects`, from the chance and the kWh of each cause."""
+    chance, kwh = (np.array(np.hsplit(each[:, _AREA_CAUSES:], 3)) for each in (chance, kwh))
+    mean_kwh = ratio((chance * kwh).sum(axis=0), chance.sum(axis=0))
+    return np.array([1 - (1 - chance).prod(axis=0), mean_kwh, chance.argmax(axis=0) == 1])
 
 
 def _fall(suspects: SuspectGrid) -> Array:

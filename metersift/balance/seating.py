@@ -28,7 +28,7 @@ _GRID_COLUMNS = (
 class Weighed:
     """An `Attribution` for all areas.
 
-    `suspects` has its four figures for each frame of suspects, NaN outside every metered area.
+    `suspects` has its three figures for each frame of suspects, NaN outside every metered area.
     The others have a row for each asset.
     """
 
@@ -54,7 +54,7 @@ def weighed(balance: Balance, suspects: Sequence[pd.DataFrame], run: Mapper) -> 
     A row that `is_caught` stands for a customer's months up to the visit that found them out.
     """
     starts = np.cumsum([0, *map(len, suspects)])
-    found = np.full((4, starts[-1]), np.nan, np.float32)
+    found = np.full((3, starts[-1]), np.nan, np.float32)
     caught_kwh = np.zeros(balance.unexplained.kwh.shape)
     no_account_chance = np.full((len(caught_kwh), 2), np.nan)
     blocks = _blocks(balance, suspects, starts)
@@ -114,7 +114,7 @@ def _weigh_block(block: _Block) -> tuple[Array, Array, tuple[Array, Array, Array
     usual_kwh = suspects[["kwh_per_day"]].to_numpy(float) * block.month_lengths
     values["usual_kwh"] = usual_kwh * _months_stood_for(suspects, months)
 
-    found = np.zeros((4, len(suspects)))
+    found = np.zeros((3, len(suspects)))
     caught_kwh, no_account_chance = np.zeros((len(sizes), months)), np.zeros((len(sizes), 2))
     for areas in _batches(sizes):
         seats = np.arange(sizes[areas].max())

@@ -32,20 +32,15 @@ def areas_of(area_map: AreaMap, records: CustomerRecords, ids: pd.Series) -> Arr
 
 
 def suspects_of(
-    area_map: AreaMap,
-    records: CustomerRecords,
-    ids: pd.Series,
-    kwh_per_day: Array,
-    prior: Array | None = None,
+    area_map: AreaMap, records: CustomerRecords, ids: pd.Series, kwh_per_day: Array, prior: Array
 ) -> pd.DataFrame:
     """For each id, its area, its prior chance of theft, and its use and fall in a few numbers.
 
-    `kwh_per_day` has a column a month, up to the network's last. Unless a `prior` is given, it
-    comes from the clearest fall in the bills.
+    `kwh_per_day` has a column a month, up to the network's last.
     """
     rows = pd.DataFrame({"customer_id": ids, "area": areas_of(area_map, records, ids)})
     rows = pd.concat([rows, described(area_map, kwh_per_day).set_axis(ids.index)], axis=1)
-    return rows if prior is None else rows.assign(prior=prior)
+    return rows.assign(prior=prior)
 
 
 def described(area_map: AreaMap, kwh_per_day: Array) -> pd.DataFrame:
@@ -105,9 +100,8 @@ def share_out(
 
     `chance` is the prior after the balance. `accountable_kwh` is the customer's expected share of
     `area_kwh`, the loss still to be found there: it is of the same months, and an area's shares
-    never add up to more. `kwh_if_theft` is for ranking, and is no share: it is what they would
-    take in a year at the recent rate. Outside every metered area, the chance is the prior and the
-    rest is missing.
+    never add up to more. Outside every metered area, the chance is the prior and the rest is
+    missing.
     """
     found = weighed(balance, suspects, run).suspects
     lost_kwh = balance.unexplained.total(balance.unexplained.kwh)
@@ -131,7 +125,7 @@ def within(kwh: pd.Series, area: pd.Series, lost_kwh: Array, claimed: pd.Series)
 def _shares(
     balance: Balance, suspects: pd.DataFrame, found: Array, lost_kwh: Array
 ) -> pd.DataFrame:
-    (chance, kwh, yearly_kwh, is_by_fall), prior = found, suspects["prior"].to_numpy()
+    (chance, kwh, is_by_fall), prior = found, suspects["prior"].to_numpy()
     area = suspects["area"].to_numpy()
     area_kwh = np.append(lost_kwh, np.nan)[area]
     # Whole kWh, so that their sum does not depend on how the customers were partitioned.
@@ -147,7 +141,6 @@ def _shares(
             "prior": prior,
             "chance": chance,
             "accountable_kwh": expected_kwh,
-            "kwh_if_theft": yearly_kwh.round(),
             "area_kwh": area_kwh.astype(np.float32),
             "evidence": pd.Categorical.from_codes(evidence, _EVIDENCE),
             "since": np.where(evidence == 0, fell_in, np.nan).astype(np.float32),
