@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from metersift.balance.accounts import Accounts
@@ -45,12 +46,13 @@ def with_unplaced(
             _by_size(use[is_rest], size[is_rest], ends, customers + 1, room),
         ]
         for asset, chance, sums, squares in shares:
-            np.add.at(kwh, asset, chance * sums)
-            np.add.at(variance, asset, chance * (1 - chance) * squares)
+            fed, fed_variance = chance @ sums, (chance - chance.power(2)) @ squares
+            kwh[asset] += fed
+            variance[asset] += fed_variance
             if feeder != NOWHERE:
                 # The feeder's account has their bills already, and no doubt that it feeds them.
-                kwh[feeder] -= (chance * sums).sum(axis=0)
-                variance[feeder] -= (chance * (1 - chance) * squares).sum(axis=0)
+                kwh[feeder] -= fed.sum(axis=0)
+                variance[feeder] -= fed_variance.sum(axis=0)
     doubts = {"unplaced_kwh": tree.total(kwh), "unplaced_variance": tree.total(variance)}
     return replace(accounts, errors=replace(accounts.errors, **doubts))
 
@@ -63,28 +65,27 @@ def _room(accounts: Accounts) -> Array:
 
 def _by_distance(
     use: Array, size: Array, place: Array, assets: Array, site: Array, room: Array
-) -> tuple[Array, Array, Array, Array]:
-    """For each pair of a customer and a near asset: the asset, its chance, the kWh and kWh²."""
+) -> tuple[Array, csr_array, Array, Array]:
+    """The assets, the chance that each feeds each customer, and the customers' kWh and kWh²."""
     ranks = range(1, min(_NEAREST, max(len(assets), 1)) + 1)
     km, nearest = KDTree(site[assets]).query(place, ranks)
-    near = assets[nearest]
-    row, rank, chance = _chances(crowding(km, _REACH_KM), size, room[near])
-    return near[row, rank], chance, use[row], use[row] ** 2
+    weight = crowding(km, _REACH_KM) * (size[:, None] <= room[assets[nearest]])
+    cells = nearest.ravel(), np.arange(len(use)).repeat(len(ranks))
+    chance = csr_array((_chances(weight).ravel(), cells), (len(assets), len(use)))
+    return assets, chance, use, use**2
 
 
 def _by_size(
     use: Array, size: Array, assets: Array, customers: Array, room: Array
-) -> tuple[Array, Array, Array, Array]:
-    """The same for each pair of a class of customers and an asset, with the class's sums."""
+) -> tuple[Array, csr_array, Array, Array]:
+    """The same for classes of customers, with each class's sums."""
     size_class = np.floor(_CLASSES * np.log2(size + 1))
     sums, squares = (pd.DataFrame(each).groupby(size_class).sum() for each in (use, use**2))
     least_kwh = 2 ** (sums.index.to_numpy() / _CLASSES) - 1
-    row, column, chance = _chances(customers[assets], least_kwh, room[assets])
-    return assets[column], chance, sums.to_numpy()[row], squares.to_numpy()[row]
+    chance = _chances(customers[assets] * (least_kwh[:, None] <= room[assets]))
+    return assets, csr_array(chance.T), sums.to_numpy(), squares.to_numpy()
 
 
-def _chances(weight: Array, kwh_a_month: Array, room: Array) -> tuple[Array, Array, Array]:
-    """The row, column and chance of each asset that has room for a row's kWh."""
-    weight = weight * (kwh_a_month[:, None] <= room)
-    row, column = np.nonzero(weight)
-    return row, column, ratio(weight, weight.sum(axis=1, keepdims=True))[row, column, None]
+def _chances(weight: Array) -> Array:
+    """Each row as shares of its sum. A row of zeros stays so: no asset could feed it."""
+    return np.nan_to_num(ratio(weight, weight.sum(axis=1, keepdims=True)))
