@@ -151,6 +151,7 @@ def judged(tables: Tables, found: Found, customers: pd.DataFrame, lost: pd.DataF
     """
     areas, lost = found.areas, lost.reindex(found.areas.index, fill_value=0)
     is_hooked = lost["hooked"] > lost["unbilled"]
+    is_losing = lost["hooked"] + lost["unbilled"] > areas["uncertainty_kwh"]
     moves = views.misfiled_customers(found.balance)
     named, pairs = moves.dropna(), moves[moves["customer_id"].isna()]
     filed = tables["customers"].drop_duplicates("customer_id").set_index("customer_id")
@@ -171,6 +172,7 @@ def judged(tables: Tables, found: Found, customers: pd.DataFrame, lost: pd.DataF
         "Pairs named with a misfiled customer": pd.Series(
             pd.MultiIndex.from_frame(pairs[["filed_under", "fed_by"]]).isin(true_pairs)
         ),
+        "Areas called misfiled that hide a true loss": is_losing[areas["finding"] == "misfiled"],
         **_with_unplaced(tables, areas),
     }
 
@@ -213,7 +215,7 @@ def _with_unplaced(tables: Tables, areas: pd.DataFrame) -> Outcomes:
 
 def largest_thieves(found: Found, kwh_now: pd.Series) -> float:
     """What the top of the shares steal, of the most that as many customers do."""
-    top = (found.shares["chance"] * found.shares["kwh_if_theft"]).nlargest(VISITS).index
+    top = found.shares["accountable_kwh"].nlargest(VISITS).index
     return kwh_now.reindex(top).sum() / kwh_now.nlargest(VISITS).sum()
 
 
@@ -321,13 +323,16 @@ def _of_meters(areas: pd.DataFrame, truth: pd.DataFrame) -> Outcomes:
     meter, lost = truth["supply_meter"], truth.filter(like="last_year").sum(axis=1)
     is_within = (areas["own_unexplained_kwh"] - lost).abs() <= areas["uncertainty_kwh"]
     is_called_faulty, has_ended = areas["finding"].isin(FAULTS), areas["finding"] == "ended_loss"
-    is_over = truth["lost_kwh_last_month"] < lost / 12 / 2
+    now, months_since = truth["lost_kwh_last_month"], int(MONTH) - areas["until"]
+    is_over = now < lost / 12 / 2
+    while_it_ran = (lost - now * months_since) / (12 - months_since)
     return {
         "True loss within the uncertainty": is_within[(meter == "sound") & (areas["months"] == 12)],
         "Dead meters found": (areas["finding"] == "dead_meter")[meter == "dead"],
         "Miswired meters found": is_called_faulty[meter == "miswired"],
         "Sound meters called faulty": is_called_faulty[meter == "sound"],
         "Losses called ended that are under half their year's mean": is_over[has_ended],
+        "Or under half of their loss while it ran": (now < while_it_ran / 2)[has_ended],
         "Ended losses that a visit explains": areas["ended_by_visit_on"].notna()[has_ended],
         "Patrols at losses that are over": areas["needs_patrol"][
             is_over & (areas["beyond_doubt_kwh"] > 0)

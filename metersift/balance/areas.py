@@ -82,14 +82,16 @@ def balanced(
     window = slice(-settings.window_months, None)
 
     moves = misfiled(accounts, billed.largest(), assets, window)
-    unexplained_kwh = accounts.unexplained_kwh + tree.total(moves.correction(network.shape))
+    moved_kwh = moves.correction(network.shape)
+    unexplained_kwh = accounts.unexplained_kwh + tree.total(moved_kwh)
     status = meters.statuses_of(accounts, unexplained_kwh, tree)
     is_sound = status == meters.MEASURED
     unexplained = Unexplained.of_areas(accounts, unexplained_kwh, tree, is_sound)
     recent = unexplained[:, window]
 
     areas = _sums(assets, accounts, recent, window).join(_own_losses(network, unexplained, window))
-    areas = _with_findings(areas.assign(customers=customers), network, status[:, window], moves)
+    areas = areas.assign(customers=customers, misfiled_kwh=recent.total(-moved_kwh[:, window]))
+    areas = _with_findings(areas, network, status[:, window], moves)
     area_of = tree.nearest_at_or_above(np.broadcast_to(recent.months[:, None] > 0, network.shape))
     fed_by = pd.Series(moves.fed_by, moves.customer_id)[pd.notna(moves.customer_id)]
     warm_up(fed_by.index)

@@ -23,7 +23,7 @@ _ROUNDS = 5
 _HOPELESS = -8
 _LEAST_GAIN = 2
 # The best of many tries flatters, so these are well above even: for a move, and to name who moves.
-_LEAST_LOG_ODDS, _NAMING_LOG_ODDS = 1, 2
+_LEAST_LOG_ODDS, _NAMING_LOG_ODDS = 2.5, 2
 # A neighbour's loss fits somebody's bills by chance too often, so their own asset must gain this.
 _NAMING_GAIN = 3
 # For a group, the neighbour must lose at least this much of the shortfall.

@@ -20,7 +20,7 @@ _AREA_COLUMNS = [
     *("neighbour_id", "accountable_kwh", "needs_patrol", "supplied_kwh", "billed_kwh"),
     *("loss_kwh", "technical_kwh", "coverage", "months", "customers", "parent_id"),
     *("latitude", "longitude", "at_least_since", "until", "ended_by_visit_on", "cause"),
-    *("next_step", "unvisited_customers", "caught_kwh", "back_billed_kwh"),
+    *("next_step", "unvisited_customers", "caught_kwh", "back_billed_kwh", "misfiled_kwh"),
 ]
 
 

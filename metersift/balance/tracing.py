@@ -23,7 +23,7 @@ _SETTLING_MONTHS = 2
 # Shares of a loss that those who were caught took. Until the bills settle, a part may be the whole.
 _MOSTLY_CAUGHT, _PARTLY_CAUGHT = 0.65, 0.2
 # The chance that it is mostly on no account: enough for a patrol, and little enough to rule out.
-_LIKELY, _LIKELY_ONCE_SWEPT, _UNLIKELY = 0.85, 0.6, 0.1
+_LIKELY, _LIKELY_ONCE_SWEPT, _UNLIKELY = 0.85, 0.5, 0.1
 # A sweep has been made once this share of an area's customers were visited.
 _SWEPT_SHARE = 0.8
 
@@ -48,7 +48,7 @@ def traced(
     by_month = found.caught_kwh * np.nan_to_num(ratio(caught_kwh, expected_kwh))[:, None]
     each = pd.concat(
         rows.assign(kwh=chance * kwh).query("is_caught")
-        for rows, (chance, kwh, *_) in zip(suspects, found.suspects, strict=True)
+        for rows, (chance, kwh, _) in zip(suspects, found.suspects, strict=True)
     )
     each["kwh"] = within(each["kwh"], each["area"], caught_kwh, each.groupby("area")["kwh"].sum())
     finds = finds.join(caught.join(each.set_index("customer_id")["kwh"], on="customer_id")["kwh"])
@@ -122,40 +122,42 @@ def _with_causes(
     caught_share = ratio(areas["caught_kwh"], areas["own_unexplained_kwh"])
     lately = finds[finds["month"] >= balance.network.months.stop - _SETTLING_MONTHS]
     is_settling = areas.index.isin(lately["area"])
+    is_just_cleared = areas.index.isin(lately.query("customer_id.isna()")["area"])
+    last_patrol = balance.visits.query("customer_id.isna()").groupby("area")["outcome"].last()
+    is_patrolled_in_vain = last_patrol.reindex(areas.index) == "clean"
     is_swept = unvisited <= (1 - _SWEPT_SHARE) * areas["customers"]
-    # Once a sweep has left a loss unfound, it need no longer look like a connection's to be one.
-    is_on_no_account = np.where(is_swept, most > _LIKELY_ONCE_SWEPT, least > _LIKELY)
+    is_on_no_account = least > np.where(is_swept, _LIKELY_ONCE_SWEPT, _LIKELY)
     steps = [
         (caught_share > _MOSTLY_CAUGHT, "caught", "await_bills"),
-        (is_swept & is_settling, "cannot_tell", "await_bills"),
-        (is_on_no_account, "no_account", "patrol"),
+        (is_just_cleared | (is_swept & is_settling), "cannot_tell", "await_bills"),
+        (is_on_no_account & ~is_patrolled_in_vain, "no_account", "patrol"),
         (is_settling & (caught_share > _PARTLY_CAUGHT), "cannot_tell", "await_bills"),
         (most < _UNLIKELY, "customers", "visit"),
         (areas["kind"] != "transformer", "cannot_tell", "add_meters"),
         (~is_swept, "cannot_tell", "sweep"),
     ]
     applies, causes, names = zip(*steps, strict=True)
-    is_running = areas["finding"].isin(LOSSES)
-    return areas.assign(
-        cause=pd.Series(np.select(applies, causes, "cannot_tell"), areas.index).where(is_running),
-        next_step=pd.Series(np.select(applies, names, "check_records"), areas.index).where(
-            is_running
-        ),
-        unvisited_customers=unvisited,
-    )
+    verdicts = {
+        "cause": np.select(applies, causes, "cannot_tell"),
+        "next_step": np.select(applies, names, "check_records"),
+    }
+    running = pd.DataFrame(verdicts, areas.index)[areas["finding"].isin(LOSSES)]
+    return areas.join(running).assign(unvisited_customers=unvisited)
 
 
 def _ranked(areas: pd.DataFrame) -> pd.DataFrame:
     """By the loss that is still to be found, then by what was lost, then by nearness to certainty.
 
-    All are by the month, so that a missed read does not lower a rank.
+    All are by the month, so that a missed read does not lower a rank. The last counts what was put
+    down to misfiled customers, since that is a loss if the records are right.
     """
     lost = areas["beyond_doubt_kwh_per_month"]
     caught_share = np.nan_to_num(ratio(areas["caught_kwh"], areas["own_unexplained_kwh"]))
+    as_filed_kwh = areas["own_unexplained_kwh"] + areas["misfiled_kwh"].clip(lower=0)
     keys = {
         "left": lost * (1 - caught_share) * areas["until"].isna(),
         "lost": lost,
-        "certainty": ratio(areas["own_unexplained_kwh"], areas["uncertainty_kwh"]),
+        "certainty": ratio(as_filed_kwh, areas["uncertainty_kwh"]),
     }
     order = pd.DataFrame(keys).sort_values(list(keys), ascending=False, kind="stable").index
     return areas.loc[order].assign(rank=np.arange(1, len(areas) + 1))

@@ -61,12 +61,13 @@ _STEPS = {
     "visit": message("Visit the likeliest first."),
     "sweep": message(
         "Sweep its customers ({count} not visited lately), the likeliest first. "
-        "If that finds nothing, patrol the line."
+        "If that finds nothing, a patrol usually follows."
     ),
     "add_meters": message("Meter the largest transformers below it, to narrow the loss down."),
     "await_bills": message("The next bills will show whether the visits have ended it."),
     "check_records": message(
-        "Its customers were visited. Check whether it feeds any who are filed elsewhere."
+        "Its customers were visited. Check whether it feeds any who are filed elsewhere. "
+        "If not, patrol the line."
     ),
 }
 # The fall is left undated: the customer's chart dates it, and the balance may differ by a month.
@@ -105,6 +106,13 @@ def area_sentences(area: Any, language: Language) -> list[str]:
         ]
     if pd.notna(area.neighbour_id):
         sentences.append(language.say(_MISFILED, area=area.asset_id, neighbour=area.neighbour_id))
+    if area.misfiled_kwh > 0:
+        sentences.append(
+            language.say(
+                "If the records prove right, another {kwh} kWh are missing here.",
+                kwh=language.number(area.misfiled_kwh),
+            )
+        )
     return sentences
 
 

@@ -66,6 +66,7 @@ def losses_page(
         recent=recent,
         total=recent.sum(),
         worth=tables.whole_loss_kwh(balance) * settings.queue.price_per_kwh,
+        currency=settings.case.currency,
         names=_names(records_of(ids).set_axis(ids)),
         is_provisional=bool((trend["coverage"].tail(1) < _SETTLED_COVERAGE).any()),
         trend=trend_chart(trend, language),
@@ -130,9 +131,8 @@ def _customers_of(
     rows = pd.concat(each[each["area"].isin(running)] for each in shares)
     rows = rows[rows["customer_id"].notna() & ~rows["customer_id"].isin(caught["customer_id"])]
     rows = rows.sort_values(["accountable_kwh", "customer_id"], ascending=[False, True])
-    return rows.groupby("area").head(_CUSTOMERS_AN_AREA), caught.groupby("area").head(
-        _CUSTOMERS_AN_AREA
-    )
+    likeliest = rows.groupby("area").head(_CUSTOMERS_AN_AREA)
+    return likeliest, caught.groupby("area").head(_CUSTOMERS_AN_AREA)
 
 
 def _names(records: pd.DataFrame) -> dict[Any, str]:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from metersift.balance.wording import area_reason
+from metersift.balance.wording import area_reason, area_sentences
 from metersift.language import Language
 from tests import helpers
 from tests.balance.town import LAST, SETTINGS, WIRES, Balanced, Town
@@ -91,6 +91,15 @@ def test_a_misfiled_street_is_no_loss():
     areas = town.balanced().areas
     assert areas.loc["T1", "unexplained_kwh"] > 3 * areas.loc["T1", "uncertainty_kwh"]
     assert areas.loc[["T1", "T2"], "finding"].tolist() == ["misfiled", "misfiled"]
+
+
+def test_a_loss_that_was_put_down_to_misfiling_is_stated_and_ranked_before_sound_areas():
+    town = Town()
+    town.use.loc["T3-00"] = town.billed.loc["T3-00"] = 400
+    town.file_under("T2", "T3-00")
+    first = next(town.balanced().ranked.itertuples())
+    assert (first.asset_id, first.finding, first.misfiled_kwh) == ("T3", "misfiled", 4800)
+    assert "another 4,800 kWh are missing here" in area_sentences(first, Language())[-1]
 
 
 def test_the_loss_goes_to_the_fall_that_matches_and_an_area_that_balances_clears():

@@ -44,6 +44,32 @@ def test_a_sweep_that_has_just_caught_someone_waits_for_their_bills():
     assert verdict(town.balanced(inspections=visits)) == ["cannot_tell", "await_bills", False]
 
 
+@pytest.mark.parametrize(
+    ("day", "outcome", "is_swept", "step"),
+    [
+        ("2024-12-10", "no_access", False, "patrol"),
+        ("2024-12-10", "fraud", False, "await_bills"),
+        ("2024-06-10", "fraud", False, "patrol"),
+        ("2024-12-10", "clean", False, "sweep"),
+        ("2024-12-10", "clean", True, "check_records"),
+    ],
+)
+def test_a_patrol_that_was_just_made_is_not_asked_for_again(day, outcome, is_swept, step):
+    town = Town()
+    town.hooked.loc["T1"] = 5000
+    patrol = visits_to([None], day, outcome).assign(asset_id="T1")
+    sweep = visits_to(town.use.index[: 10 * is_swept], "2024-11-05", "clean")
+    found = town.balanced(inspections=pd.concat([patrol, sweep], ignore_index=True))
+    assert found.areas.loc["T1", "next_step"] == step
+
+
+def test_a_swept_loss_that_moves_like_a_strangers_use_sends_nobody_to_patrol():
+    town = Town(customers=20)
+    town.hooked.loc["T1"] = np.random.default_rng(0).uniform(500, 3000, 12)
+    found = town.balanced(inspections=visits_to(town.use.index[:20], "2024-11-05", "clean"))
+    assert verdict(found) == ["cannot_tell", "check_records", False]
+
+
 def test_a_feeders_loss_is_narrowed_down_with_meters_and_not_swept():
     town = town_with_a_steady_loss()
     town.recorded.loc["T1"], town.hooked.loc["T1"] = np.nan, 800

@@ -5,7 +5,7 @@ import pandas as pd
 
 from metersift.balance import tables
 from metersift.balance.areas import balanced
-from metersift.balance.billed import BilledTotals, billed_in
+from metersift.balance.billed import BilledTotals, billed_in, patrols_in
 from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
@@ -90,6 +90,7 @@ class Balanced:
                 for rows in (given["readings"], given["customers"], visits)
             )
             totals.add(billed_in(network, Partition(*own), {}))
+        totals.visits.append(patrols_in(visits, network))
         self.balance = balance = traced(
             balanced(network, totals, supply, settings.balance), totals.customers
         )

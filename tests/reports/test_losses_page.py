@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,7 +15,7 @@ def records_of(ids):
 
 
 def page_of(found, folder, language="en"):
-    settings = SETTINGS.changed({"language": language})
+    settings = SETTINGS.changed({"language": language, "case": {"currency": "EUR"}})
     text = losses_page(found.balance, found.ranked, found.parts, records_of, settings)
     (folder / "report.html").write_text(text, encoding="utf-8")
     return folder / "report.html"
@@ -62,7 +64,7 @@ def test_a_loss_that_is_over_names_its_visit_and_the_whole_loss_is_priced(tmp_pa
     found = town.balanced(inspections=visits_to(["T1-01"], "2024-06-20", "fraud"))
     page = open_page(page_of(found, tmp_path))
     assert "1,980" in page.locator(".tile", has_text="worth").inner_text()
-    assert "between" in page.locator(".tile", has_text="worth").inner_text()
+    assert re.search("between .* EUR", page.locator(".tile", has_text="worth").inner_text())
     page.locator("#area-2 button").click()
     area = page.locator("#area-2").inner_text()
     assert "since at least January 2024" in area
