@@ -62,6 +62,7 @@ def check(
     with tempfile.TemporaryDirectory() as scratch:
         with progress(f"Reading {file.name}"):
             with loading_libraries():
+                from metersift.language import Language
                 from metersift.pipelines.ingest.pipeline import dry_run
                 from metersift.pipelines.ingest.review import write_report
 
@@ -72,7 +73,7 @@ def check(
                 _show_contents(staged, out)
         verdict = "It would be refused." if review.objections else "It would be accepted."
         if report:
-            write_report(review, report, verdict)
+            write_report(review, report, verdict, Language(invocation.settings().language))
     for path in review.bad_rows.values():
         say(f"The bad rows are in {path}.")
     if review.objections:

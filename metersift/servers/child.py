@@ -37,7 +37,7 @@ def prefect_server(descriptor: str) -> None:
 
 def web_app(descriptor: str, root: str) -> None:
     with loading_libraries():
-        from metersift.web.app import create_app, server_of
+        from metersift.web.app import create_app, serve
 
     (handler := logging.StreamHandler()).setLevel(logging.WARNING)
     logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(message)s")
@@ -45,7 +45,7 @@ def web_app(descriptor: str, root: str) -> None:
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     overrides = json.loads(os.environ.get(OVERRIDES_VARIABLE, "[]"))
     app = create_app(Path(root), overrides, os.environ.get(FIRST_ADMIN_VARIABLE))
-    server_of(app, socket.socket(fileno=int(descriptor))).run()
+    serve(app, socket.socket(fileno=int(descriptor)))
 
 
 def mlflow_server(*arguments: str) -> None:

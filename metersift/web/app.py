@@ -1,6 +1,7 @@
 """Putting the app together, and serving it."""
 
 import socket
+import threading
 from collections.abc import Sequence
 from datetime import timedelta
 from pathlib import Path
@@ -10,6 +11,7 @@ import waitress
 from flask import Flask, Response
 from flask_wtf import CSRFProtect
 
+from metersift.pipelines.office.directory import keep_ready
 from metersift.pipelines.served import ServedWorkspace
 from metersift.pipelines.users import signing_key
 from metersift.web import (
@@ -42,15 +44,15 @@ def create_app(
 ) -> Flask:
     """The app of a workspace. While it has no admin, /welcome/`first_admin_token` makes one."""
     app, jobs = Flask("metersift.web"), ServedWorkspace(root, overrides)
-    serve = jobs.job().settings.serve
+    settings = jobs.job().settings.serve
     app.extensions["jobs"] = jobs
     app.config.update(
         SECRET_KEY=signing_key(jobs.job()),
         FIRST_ADMIN_TOKEN=first_admin_token,
         # Browsers share a host's cookies among its ports.
-        SESSION_COOKIE_NAME=f"metersift-{serve.port_of_outputs}",
+        SESSION_COOKIE_NAME=f"metersift-{settings.port_of_outputs}",
         SESSION_COOKIE_SAMESITE="Lax",
-        SESSION_COOKIE_SECURE=serve.outputs_address.startswith("https:"),
+        SESSION_COOKIE_SECURE=settings.outputs_address.startswith("https:"),
         PERMANENT_SESSION_LIFETIME=timedelta(days=IDLE_DAYS),
         WTF_CSRF_TIME_LIMIT=None,
     )
@@ -70,6 +72,12 @@ def _add_headers(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
     return response
+
+
+def serve(app: Flask, listener: socket.socket) -> None:
+    """Answers, and keeps the search ready, until the process ends."""
+    threading.Thread(target=keep_ready, args=[app.extensions["jobs"].job], daemon=True).start()
+    server_of(app, listener).run()
 
 
 def server_of(app: Flask, listener: socket.socket) -> Any:

@@ -25,6 +25,7 @@ from metersift.web.context import acting, current_job, language, optional, page,
 from metersift.web.published import REPORT_HEADERS
 
 _ROWS_A_PAGE = 50
+_EARLIEST_START = date(1970, 1, 1)
 # The order of the page's forms, in each state.
 MOVES = {
     "draft": ("notice", "payment", "reversal", "drop"),
@@ -79,14 +80,19 @@ def move() -> ResponseReturnValue:
     """Only on the case as its page showed it, so that a second click pays nothing twice."""
     say = language().say
     with _one_move_at_a_time:
-        standing = _standing()
-        try:
-            if request.form["seen"] != _fingerprint(standing):
-                raise UsageError(say("The case has changed since you opened it. Look at it again."))
-            _record(request.form["move"], standing)
-            flash(say("Recorded."))
-        except UsageError as error:
-            flash(" ".join([say("Nothing was recorded."), error.cause]), "error")
+        standing, refusal = _standing(), None
+        if request.form["seen"] != _fingerprint(standing):
+            refusal = say("The case has changed since you opened it. Look at it again.")
+        else:
+            try:
+                _record(request.form["move"], standing)
+            except UsageError as error:
+                # The form has the same limits, so few readers ever meet the cause's English.
+                refusal = say("Check the date and the amount. ({cause})", cause=error.cause)
+    if refusal:
+        flash(" ".join([say("Nothing was recorded."), refusal]), "error")
+    else:
+        flash(say("Recorded."))
     return redirect(url_for(".one", **request.args.to_dict()))  # type: ignore[arg-type]
 
 
@@ -134,7 +140,10 @@ def _standing() -> Standing:
 
 
 def _start() -> date | None:
-    return optional("start", date.fromisoformat)
+    start = optional("start", date.fromisoformat)
+    if start and not _EARLIEST_START <= start < _standing().visit.inspected_on:
+        raise UsageError(language().say("The loss must start after 1969, and before the visit."))
+    return start
 
 
 def _billing_job() -> Job:
@@ -151,5 +160,13 @@ def _file() -> CaseFile:
 
 
 def _fingerprint(standing: Standing) -> str:
-    records = standing.case, standing.visit, standing.payments
+    """With what a claim is worked out from, so that a notice freezes the sum that was shown."""
+    job = current_job()
+    records = (
+        standing.case,
+        standing.visit,
+        standing.payments,
+        job.dataset.digest,
+        job.settings.case,
+    )
     return hashlib.sha256(repr(records).encode()).hexdigest()

@@ -8,11 +8,12 @@ from flask import Blueprint, abort, current_app, flash, redirect, request, url_f
 from flask.typing import ResponseReturnValue
 
 from metersift.common.errors import UsageError
+from metersift.language import Language
 from metersift.pipelines.job import Job
 from metersift.pipelines.office import inbox
 from metersift.tables import TABLES
 from metersift.web.access import OFFICE, allow
-from metersift.web.context import acting, current_job, page, workspace_job
+from metersift.web.context import acting, current_job, language, page, workspace_job
 from metersift.web.published import address_of
 
 UPLOAD_MB = 250
@@ -27,20 +28,21 @@ class _Checks:
         self._turns = ThreadPoolExecutor(1)
         self._latest: dict[Hashable, Future[tuple[bool, str]]] = {}
 
-    def start(self, job: Job) -> None:
+    def start(self, job: Job, language: Language) -> None:
         for outdated in self._latest.values():
             outdated.cancel()
-        self._latest = {inbox.inbox_version(job): self._turns.submit(self._check, job)}
+        self._latest = {inbox.inbox_version(job): self._turns.submit(self._check, job, language)}
 
     def latest(self, job: Job) -> Future[tuple[bool, str]] | None:
         """None if anything has changed since."""
         return self._latest.get(inbox.inbox_version(job))
 
     @staticmethod
-    def _check(job: Job) -> tuple[bool, str]:
+    def _check(job: Job, language: Language) -> tuple[bool, str]:
         """In a process of its own, so that a huge file cannot slow or stop the server."""
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            return process.submit(inbox.check_inbox, job.workspace.root, job.settings).result()
+            root = job.workspace.root
+            return process.submit(inbox.check_inbox, root, job.settings, language).result()
 
 
 blueprint.record_once(lambda state: state.app.extensions.update(checks=_Checks()))
@@ -61,7 +63,7 @@ def index() -> str:
 
 
 @blueprint.post("/")
-@allow(OFFICE, max_bytes=UPLOAD_MB * 10**6)
+@allow(OFFICE, max_bytes=(UPLOAD_MB + 1) * 10**6)  # The form itself takes some room.
 def upload() -> ResponseReturnValue:
     if (table := request.form.get("table", "")) not in ("", *TABLES):
         abort(400)
@@ -84,5 +86,5 @@ def delete() -> ResponseReturnValue:
 @allow(OFFICE)
 def check() -> ResponseReturnValue:
     if inbox.waiting(workspace_job()):
-        current_app.extensions["checks"].start(workspace_job())
+        current_app.extensions["checks"].start(workspace_job(), language())
     return redirect(url_for(".index"))

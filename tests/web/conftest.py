@@ -25,6 +25,13 @@ QUICK_HASH = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASS
 CREWS = "field: {crews: 2, visits_per_day: 10, depot: [-31.4, -64.2]}\ncase: {currency: ARS}\n"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "live" in item.fixturenames:
+            item.add_marker("servers")
+
+
 @pytest.fixture(scope="session")
 def served_original(original, tmp_path_factory):
     """The first month's workspace, with its 60 visits routed for two crews, and with `USERS`."""

@@ -87,7 +87,7 @@ def test_every_change_needs_the_sessions_token(app, client_of):
 def test_a_request_past_its_limit_is_refused_unread(client_of, workspace):
     office = client_of("olga")
     assert office.post("/cases/one", data={"seen": "x" * 200_000}).status_code == 413
-    too_long = {"CONTENT_LENGTH": str(inbox.UPLOAD_MB * 10**6 + 1)}
+    too_long = {"CONTENT_LENGTH": str((inbox.UPLOAD_MB + 1) * 10**6 + 1)}
     assert office.post("/inbox/", data={"a": "b"}, environ_overrides=too_long).status_code == 413
 
 

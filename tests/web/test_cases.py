@@ -99,3 +99,18 @@ def test_the_pages_of_a_list_have_every_case_once_by_age(office, reader):
         days += re.findall(r"/cases/one\?id=(\d+)&amp;visit=([\d-]+)", text)
     assert len(set(days)) == len(days) == count
     assert days == sorted(days, key=lambda each: each[1])
+
+
+def test_a_notice_is_refused_once_the_sum_on_its_page_is_out_of_date(office, address, reader):
+    form, settings = {"seen": seen(office, address)}, reader.workspace / "metersift.yaml"
+    settings.write_text(settings.read_text().replace("ARS", "ARS, method: mean_before"))
+    answer = office.post(address, data=form | {"move": "notice"}, follow_redirects=True)
+    assert "has changed since" in answer.text
+    assert case_counts(reader)["notified"] == 0
+
+
+def test_a_refusal_is_in_the_readers_language(office, address):
+    for start in ("0001-01-01", date.today()):
+        answer = office.get(f"{address}&start={start}&language=es")
+        assert (answer.status_code, "antes de la visita" in answer.text) == (422, True)
+    assert "Revise la fecha y el importe." in move(office, address, "payment", amount=-1)

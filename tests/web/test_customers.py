@@ -6,6 +6,7 @@ import pytest
 from metersift.pipelines.erase.pipeline import erase
 from metersift.pipelines.ingest.withdrawal import withdraw_delivery
 from metersift.pipelines.job import reading, writing
+from metersift.pipelines.office import directory
 from metersift.pipelines.office.directory import search
 from metersift.store.workspace import Workspace
 from tests import helpers
@@ -51,6 +52,16 @@ def town(tmp_path_factory):
 def test_a_customer_is_found_by_id_meter_name_or_address(town, query, expected):
     found, count = search(reading(town), query, 10)
     assert ([each["customer_id"] for each in found], count) == (expected, len(expected))
+
+
+def test_a_directory_that_is_kept_ready_outlives_a_fault_and_spares_the_search(town, monkeypatch):
+    jobs, pauses = iter([None, reading(town)]), iter([None])
+    monkeypatch.setattr(directory, "sleep", lambda _: next(pauses))
+    directory._directory.cache_clear()
+    with pytest.raises(StopIteration):
+        directory.keep_ready(lambda: next(jobs))
+    monkeypatch.delattr(directory, "_entries")
+    assert search(reading(town), "peña", 10)[1] == 1
 
 
 class TestInTheTown:

@@ -28,6 +28,8 @@ def test_the_demo_leaves_a_month_in_progress_and_logins_that_work(
     password, office = logins.split()[-1], client_of()
     assert client_of().sign_in("crew2", password).status_code == 302
     office.sign_in("office", password)
+    ((disputed, _),) = reader.ledger.visits_with("unsettled")
+    assert "/board/conflicts" in office.get(f"/customers/one?id={disputed.name}").text
     newest = re.search(r"/cases/one\?id=(\d+)", office.get("/cases/").text)[1]
     page = office.get(f"/customers/one?id={newest}").text
     assert "Meter bypassed" in page

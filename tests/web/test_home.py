@@ -1,4 +1,5 @@
 from metersift.store.runs import RunRecord, record_run
+from metersift.store.workspace import Workspace
 
 
 def test_the_home_page_says_what_needs_attention_and_brings_results_up_to_date(client_of, reader):
@@ -12,3 +13,9 @@ def test_the_home_page_says_what_needs_attention_and_brings_results_up_to_date(c
     assert office.get(results).status_code == 200
     assert results not in text
     assert results in office.get("/").text
+
+
+def test_a_run_under_way_is_shown_with_no_try_at_its_lock(client_of, reader, monkeypatch):
+    record_run(reader.workspace, RunRecord(command="run", state="running"))
+    monkeypatch.delattr(Workspace, "is_held")
+    assert "UTC, and has not ended." in client_of("olga").get("/").text

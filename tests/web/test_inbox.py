@@ -17,19 +17,34 @@ def test_an_upload_waits_in_the_inbox_and_its_findings_can_be_read(page_of, read
     file = {"name": "Energía enero.csv", "mimeType": "text/csv", "buffer": text}
     page.get_by_label("Files").set_input_files(file)
     page.get_by_label("What they hold").select_option("Bills")
+    page.request.get("/?language=es")
     page.get_by_role("button", name="Upload and check").click()
+    page.goto("/inbox/?language=en")
     page.get_by_text("would refuse these files").wait_for(timeout=300_000)
     path = reader.workspace / "inbox" / "readings" / "Energía enero.csv"
     assert path.read_bytes() == text
     assert violations(page) == []
     page.get_by_role("link", name="Read the findings").click()
-    page.get_by_text("Why, and what to do").wait_for()
+    page.get_by_text(
+        "Lo más frecuente: [not_a_number] Fila errónea: 'kwh' no es un número."
+    ).wait_for()
     page.goto("/inbox/")
     page.on("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete").click()
     page.get_by_text("Nothing is waiting.").wait_for()
     assert not path.exists()
     assert list(frames.events(reader.ledger)["by"][-2:]) == ["olga", "olga"]
+
+
+def test_the_form_fits_a_phone_and_refuses_too_large_an_upload(page_of, monkeypatch):
+    monkeypatch.setattr("metersift.web.inbox.UPLOAD_MB", 0.001)
+    page = page_of("olga", width=360)
+    page.goto("/inbox/")
+    files = page.get_by_label("Files")
+    assert files.bounding_box()["width"] < page.locator("section").first.bounding_box()["width"]
+    for size, refusal in ((1001, "That is too large to send."), (1000, "")):
+        files.set_input_files({"name": "a.csv", "mimeType": "text/csv", "buffer": b"1" * size})
+        assert files.evaluate("input => input.validationMessage") == refusal
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def check_and_store(
         review.accept(accepted or {})
         if review.staged or review.unreadable:
             page = unused(job.workspace / "reports" / f"ingest-{now():%Y%m%d-%H%M%S}.html")
-            write_report(review, page, review.verdict)
+            write_report(review, page, review.verdict, job.language)
         told = _discreet(review)
         if review.staged and not review.objections:
             store_together(job.workspace, told.deliveries)

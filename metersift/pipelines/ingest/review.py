@@ -10,6 +10,7 @@ from metersift.common.errors import DataRefusedError
 from metersift.findings import Finding
 from metersift.findings.deliveries import EFFECTS, UNREADABLE_FILE
 from metersift.findings.registry import OVERRIDABLE
+from metersift.language import Language
 from metersift.pipelines.ingest.cures import settings_for
 from metersift.quality.energy import EnergyAccount
 from metersift.reports.pages import render
@@ -147,7 +148,7 @@ class Review:
                     each.delivery.overrides[finding.code] = Note(reason=accepted[finding.code])
 
 
-def write_report(review: Review, path: Path, verdict: str) -> None:
+def write_report(review: Review, path: Path, verdict: str, language: Language) -> None:
     """It needs the staged files, so it is written before their scratch folder goes."""
     path.parent.mkdir(mode=0o700, exist_ok=True)
     for each in review.staged:
@@ -157,5 +158,5 @@ def write_report(review: Review, path: Path, verdict: str) -> None:
             review.bad_rows[each.delivery.id] = shutil.copyfile(
                 staged_bad_rows(each.delivery.folder), copy
             )
-    write_text(path, render("ingest.html", review=review, verdict=verdict))
+    write_text(path, render("ingest.html", language, review=review, verdict=verdict))
     review.report = path

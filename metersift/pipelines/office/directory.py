@@ -4,7 +4,9 @@ The directory is kept in memory alone, so an erasure has nothing on disk to look
 """
 
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from time import sleep
 
 import pandas as pd
 import pyarrow as pa
@@ -18,6 +20,7 @@ from metersift.store.deliveries import months_read
 from metersift.store.erased import Erased
 
 METER_MONTHS = 12
+_LOOK_SECONDS = 30
 _SHOWN = ("name", "address", "zone")
 _MOST_WORDS = 8
 # Together these make 'Nº 007-AB12, Peñón' into ' no 7 ab 12 penon '.
@@ -52,6 +55,15 @@ def search(job: Job, query: str, most: int) -> tuple[list[dict[str, str | None]]
     order = [*((name, "descending") for name in ranks), ("customer_id", "ascending")]
     best = pc.sort_indices(pa.table({**ranks, "customer_id": rows["customer_id"]}), order)
     return rows.take(best[:most]).to_pylist(), len(rows)
+
+
+def keep_ready(job: Callable[[], Job]) -> None:
+    """Makes the directory now and after each change, so that a search need not wait for that."""
+    while True:
+        # A run may be halfway through a change. A fault that lasts is the next search's to report.
+        with suppress(Exception):
+            _directory(job())
+        sleep(_LOOK_SECONDS)
 
 
 def _version(job: Job) -> Hashable:

@@ -11,6 +11,7 @@ from typing import IO
 from zoneinfo import ZoneInfo
 
 from metersift.common.errors import DataRefusedError, UsageError
+from metersift.language import Language
 from metersift.pipelines.ingest.inbox import upload_for
 from metersift.pipelines.job import Job
 from metersift.settings import Settings
@@ -76,7 +77,7 @@ def take_out(job: Job, name: str, by: str) -> None:
             (job.workspace / "inbox" / name).unlink(missing_ok=True)
 
 
-def check_inbox(root: Path, settings: Settings) -> tuple[bool, str]:
+def check_inbox(root: Path, settings: Settings, language: Language) -> tuple[bool, str]:
     """Whether a run would accept the waiting files, and the name of the page of findings."""
     # Great Expectations takes seconds to load, and only the process that checks needs it.
     from metersift.pipelines.ingest.checking import check_files
@@ -95,7 +96,7 @@ def check_inbox(root: Path, settings: Settings) -> tuple[bool, str]:
         if not nameless:
             review = check_files(job, uploads, job.dataset.deliveries, Path(scratch), True)
         verdict = "It would be refused." if review.objections else "It would be accepted."
-        write_report(review, page, verdict)
+        write_report(review, page, verdict, language)
     return not review.objections, f"reports/{page.name}"
 
 

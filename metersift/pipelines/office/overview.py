@@ -13,7 +13,7 @@ from metersift.pipelines.office.cases import case_counts
 from metersift.pipelines.status import month_due
 from metersift.store.erased import Erased
 from metersift.store.inbox import waiting_files
-from metersift.store.runs import RunRecord, last_run, served_addresses, served_schedule
+from metersift.store.runs import RunRecord, recorded_run, served_addresses, served_schedule
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Overview:
 
     Attributes:
         month: Of the latest queue, whose `orders` are counted by state.
+        run: The last, as it was written down. Only the lock could tell if it is still running.
         files: The names of those of the queue, workbook, losses and results that there are.
         servers: Where a browser finds Prefect and MLflow, if they are being served.
     """
@@ -29,7 +30,7 @@ class Overview:
     month: Month | None
     orders: Counter[str]
     overdue_month: Month | None
-    failed_run: RunRecord | None
+    run: RunRecord | None
     is_schedule_stopped: bool
     is_erasure_unfinished: bool
     unsettled_visits: int
@@ -43,12 +44,12 @@ def overview_of(job: Job) -> Overview:
     workspace = job.workspace
     month = max(queues_in_force(workspace), default=None)
     due = month_due(job.settings.schedule, datetime.now().astimezone())
-    run, schedule = last_run(workspace), served_schedule(workspace)
+    schedule = served_schedule(workspace)
     return Overview(
         month=month,
         orders=job.ledger.order_states(month) if month else Counter(),
         overdue_month=due if month and month < due else None,
-        failed_run=run if run and run.state not in ("running", "done") else None,
+        run=recorded_run(workspace),
         is_schedule_stopped=bool(schedule and schedule.problem),
         is_erasure_unfinished=bool(Erased.of(workspace).unfinished),
         unsettled_visits=len(job.ledger.visits_with(UNSETTLED)),

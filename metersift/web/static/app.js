@@ -10,6 +10,14 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// The server cuts off too large an upload with no page of ours, so the form refuses it first.
+for (const input of document.querySelectorAll("[data-most-mb]")) {
+  input.addEventListener("change", () => {
+    const bytes = [...input.files].reduce((sum, file) => sum + file.size, 0);
+    input.setCustomValidity(bytes > input.dataset.mostMb * 1e6 ? input.dataset.tooLarge : "");
+  });
+}
+
 // A part of the page with data-pending is fetched again until the server has finished it.
 async function follow(part) {
   while ("pending" in part.dataset) {
