@@ -210,7 +210,8 @@ def _decision(verdict: Verdict, language: Language) -> str:
         )
     if verdict.is_over:
         return language.say(
-            "The pilot has ended. In the visits counted here, any gap between the two may be chance."
+            "The pilot has ended. "
+            "In the visits counted here, any gap between the two may be chance."
         )
     if verdict.more_visits is None:
         return language.say("No verdict yet: no outcome so far tells the two apart.")
