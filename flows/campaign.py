@@ -1,8 +1,8 @@
 from metersift.common.errors import require_alone
 from metersift.common.months import Month
-from metersift.fieldwork.campaigns import Campaign, name_among
+from metersift.fieldwork.campaigns import Campaign
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
-from metersift.store.queues import Manifest, published_queues
+from metersift.store.queues import Manifest, campaign_named
 from metersift.tasks.flows import job_flow
 from metersift.tasks.job import started
 
@@ -36,8 +36,7 @@ def campaign(
     if reproduce or revision:
         require_alone("reproduce", where=where, capacity=capacity, model_version=model_version)
     with started("campaign", workspace, overrides) as job:
-        published = {each.campaign for each in published_queues(job.workspace) if each.campaign}
-        chosen = Campaign.of(name_among(name, published), where or (), capacity)
+        chosen = Campaign.of(campaign_named(job.workspace, name), where or (), capacity)
         if reproduce or revision:
             return reproduce_queue(job, Month.optional(month), revision, chosen.name)
         return publish_queue(job, Month.optional(month), model_version, chosen)

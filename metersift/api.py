@@ -10,7 +10,7 @@ from metersift.migrations import read_only_view
 from metersift.pipelines.export import monthly_series_in_parts
 from metersift.pipelines.job import Job
 from metersift.settings import load_settings
-from metersift.store.queues import queue_as_published, revision_folder
+from metersift.store.queues import campaign_named, queue_as_published, revision_folder
 
 __all__ = ["Site"]
 
@@ -60,5 +60,6 @@ class Site:
     def queue(self, month: str, campaign: str | None = None) -> pd.DataFrame:
         """The queue as published, with the columns of queue.csv."""
         job = self._job()
+        campaign = campaign and campaign_named(job.workspace, campaign)
         folder = revision_folder(job.workspace, Month.parse(month), None, campaign)
         return queue_as_published(folder)

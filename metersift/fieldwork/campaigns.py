@@ -61,12 +61,6 @@ class Campaign:
         return dict(values)
 
 
-def name_among(name: str, published: Collection[str]) -> str:
-    """'north' is the campaign 'North', if that is published. Some disks cannot tell them apart."""
-    alike = sorted(each for each in published if each.casefold() == name.casefold())
-    return name if name in alike or not alike else alike[0]
-
-
 @dataclass(frozen=True)
 class Membership:
     """For each column that a campaign names, its values. Assets take in all that they feed."""

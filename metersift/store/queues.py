@@ -111,6 +111,12 @@ def _campaigns(workspace: Workspace) -> list[str | None]:
     return [None, *sorted(path.name for path in (workspace / "campaigns").glob("*/"))]
 
 
+def campaign_named(workspace: Workspace, name: str) -> str:
+    """'north' is the campaign 'North', if that is published. Some disks cannot tell them apart."""
+    alike = [each for each in _campaigns(workspace) if each and each.casefold() == name.casefold()]
+    return name if name in alike or not alike else alike[0]
+
+
 def queue_folder(workspace: Workspace, month: Month, campaign: str | None = None) -> Path:
     return _series_folder(workspace, campaign) / str(month)
 

@@ -3,10 +3,11 @@ import pytest
 
 from metersift.common.errors import MetersiftError
 from metersift.fieldwork.campaigns import Campaign, Membership
+from metersift.pipelines.queue.explain import explanation
 from metersift.pipelines.queue.inputs import gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.pipelines.queue.publishing import published_from
-from metersift.store.queues import published_queues
+from metersift.store.queues import campaign_named, published_queues
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, contents
 
@@ -70,6 +71,14 @@ def test_a_name_is_not_given_to_other_customers_in_the_same_month(job):
         publish_queue(job, MONTH, campaign=Campaign.of("push", ["zone=East"], 5))
     assert contents(job.workspace / "campaigns") == published
     assert publish_queue(job, MONTH, campaign=Campaign.of("push", ["Zone=north"], 6)).entries == 6
+
+
+def test_a_campaign_s_name_is_the_same_in_any_letter_case(job):
+    publish_queue(job, MONTH, campaign=Campaign.of("North", ["zone=North"], 5))
+    named = [campaign_named(job.workspace, each) for each in ("north", "south")]
+    assert named == ["North", "south"]
+    first = published_queues(job.workspace)[-1].entries["customer_id"].iloc[0]
+    assert "is in the queue" in explanation(job, first, campaign="NORTH")[0]
 
 
 def test_a_feeder_takes_in_the_customers_of_its_transformers():

@@ -14,7 +14,13 @@ from metersift.pipelines.job import Job
 from metersift.reports.outcomes import shown_outcome
 from metersift.reports.pages import DISCLAIMER
 from metersift.store.parts import naming_damage
-from metersift.store.queues import SCORES, entries_in, published_months, revision_folder
+from metersift.store.queues import (
+    SCORES,
+    campaign_named,
+    entries_in,
+    published_months,
+    revision_folder,
+)
 
 _PLACES = {
     "ranked": message("is in the queue, at rank {rank}"),
@@ -41,6 +47,7 @@ def explanation(
     job: Job, customer_id: str, month: Month | None = None, campaign: str | None = None
 ) -> list[str]:
     """Sentences on why a customer is, or is not, in a month's queue; by default the latest."""
+    campaign = campaign and campaign_named(job.workspace, campaign)
     if not (month := month or max(published_months(job.workspace, campaign), default=None)):
         raise UsageError("No queue is published yet.", "Publish one with 'metersift run'.")
     language = job.language
