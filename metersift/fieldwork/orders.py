@@ -1,5 +1,6 @@
 """An order's life: it is placed, and then answered by a visit, cancelled or left to lapse."""
 
+from dataclasses import replace
 from datetime import date
 from typing import Literal, NamedTuple
 
@@ -80,15 +81,12 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
     """Brings the subject's orders in line with a new revision of a queue. Safe to repeat.
 
     `entry` is what the revision lists for the subject, if anything. An order that has had a visit
-    is never touched, and an open one that is listed again stays the same order, unless it now
-    counts for another side: the random draw, or an arm of a pilot.
+    is never touched, nor is one that was cancelled for a reason placed again. An open one that is
+    listed again stays the same order, unless it now counts for another side: the random draw, or
+    an arm of a pilot.
     """
-    own = [
-        order
-        for order in history.all(Order)
-        if order.revision and (order.month, order.campaign) == (month, campaign)
-    ]
-    if any(order.state in VISITED for order in own):
+    own = _of_queue(history, month, campaign)
+    if any(order.state in VISITED or (order.state == "cancelled" and order.note) for order in own):
         entry = None
     for order in (each for each in own if each.state == "open"):
         if entry and (entry.selected_as, entry.pilot_arm) == (order.selected_as, order.pilot_arm):
@@ -100,6 +98,23 @@ def follow_queue(history: History, month: int, campaign: str | None, entry: Orde
             _close(order, "cancelled")
     if entry:
         place(history, entry)
+
+
+def where_it_was_moved(history: History, entry: Order, planned_from: object) -> Order:
+    """A queue's entry, at its open order's stop if the queue was planned without knowing of that.
+
+    `planned_from` is the (crew, day, stop) at which the plan found the order, if it did.
+    """
+    for order in _of_queue(history, entry.month, entry.campaign):
+        is_news = order.crew and (order.crew, order.day, order.stop) != planned_from
+        if order.state == "open" and is_news and not entry.is_reserve:
+            return replace(entry, crew=order.crew, day=order.day, stop=order.stop)
+    return entry
+
+
+def _of_queue(history: History, month: int, campaign: str | None) -> list[Order]:
+    placed = (each for each in history.all(Order) if each.revision)
+    return [each for each in placed if (each.month, each.campaign) == (month, campaign)]
 
 
 def place(history: History, order: Order) -> Order:

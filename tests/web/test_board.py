@@ -9,7 +9,8 @@ from metersift.fieldwork.campaigns import Campaign
 from metersift.ledger import frames
 from metersift.pipelines.field import board
 from metersift.pipelines.job import writing
-from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.queue import publishing
+from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from tests import helpers
 from tests.web.test_crew import DAY, form, planned, send, stops_of
 
@@ -74,6 +75,31 @@ def test_a_moved_stop_goes_to_its_new_crew_s_phone_page_and_sheet(client_of, off
     assert list(states[[*moved["order_id"], *cancelled["order_id"]]]) == ["done", "done"]
 
 
+@pytest.mark.parametrize("when", ["before a reproduction", "while the queue is scored"])
+def test_the_dispatcher_s_changes_outlast_a_new_revision(office, reader, monkeypatch, when):
+    first = route(reader, "1", 1)
+    moved, put_last, cancelled = first[:1], first[1:2], first[2:3]
+    publish = publishing.publish
+
+    def dispatch_and_publish(*arguments):
+        act(office, "move", moved, crew=2, day=3)
+        act(office, "move", put_last, crew=1, day=1)
+        act(office, "cancel", cancelled, reason="Demolished")
+        publish(*arguments)
+
+    monkeypatch.setattr(publishing, "publish", dispatch_and_publish)
+    with writing(reader.workspace.root) as job:
+        (reproduce_queue if when == "before a reproduction" else publish_queue)(job, helpers.MONTH)
+        monkeypatch.undo()
+        assert route(reader, "2", 3)["order_id"].iloc[-1] == moved["order_id"].item()
+        assert route(reader, "1", 1)["order_id"].iloc[-1] == put_last["order_id"].item()
+        assert cancelled["customer_id"].item() not in planned(reader)["customer_id"].array
+        if when == "while the queue is scored":
+            job.settings = job.settings.changed({"field": {"crews": 1}})
+            publish_queue(job, helpers.MONTH)
+            assert set(planned(reader)["crew"]) == {"1"}
+
+
 def test_a_crew_that_is_out_has_its_open_stops_shared_out(client_of, office, reader):
     send(client_of("crew1"), form(route(reader, "1", 1)["customer_id"].iloc[0]))
     send(client_of("crew2"), form(route(reader, "2", 1)["customer_id"].iloc[0]), "crew2")
@@ -116,6 +142,7 @@ def test_a_tip_is_ordered_once_and_reaches_its_crew(client_of, office, reader):
     phone = client_of("crew1")
     assert stops_of(phone, "Day 1")[-1]["address"] == "behind the market"
     printed = office.get("/board/print?crew=1&day=1").text
+    assert "<script" not in printed
     assert ("behind the market" in printed, "informer" in printed) == (True, False)
     send(phone, form("behind the market", kind="place"))
     assert planned(reader).dropna(subset="place")["state"].item() == "done"

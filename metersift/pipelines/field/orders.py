@@ -11,7 +11,15 @@ from metersift.ledger import at_work
 from metersift.pipelines.field.visits import require_known
 from metersift.pipelines.job import Job
 from metersift.pipelines.months import month_or_latest
-from metersift.store.queues import make_current, manifest_in, orders_listed_in, ready_queues
+from metersift.store.queues import (
+    EARLIER_STOPS,
+    folder_of,
+    frame_in,
+    make_current,
+    manifest_in,
+    orders_listed_in,
+    ready_queues,
+)
 
 
 class AlreadyOrderedError(UsageError):
@@ -31,11 +39,21 @@ def finish_publishing(job: Job) -> None:
 
 def _record_queue(job: Job, folder: Path) -> None:
     manifest, listed = manifest_in(folder), dict(orders_listed_in(folder))
-    month = Month.parse(manifest.month)
+    month, replaced = Month.parse(manifest.month), folder_of(job.workspace, manifest)
+    # Other crews, or days of another length, need new routes. Otherwise the board's moves stand.
+    field = manifest.settings.get("field")
+    keeps_routes = replaced.exists() and manifest_in(replaced).settings.get("field") == field
+    found_at = {
+        row.customer_id: (str(row.crew), row.day, row.stop)
+        for row in frame_in(folder, EARLIER_STOPS).itertuples()
+    }
     with job.ledger.changing() as changes:
         latest = max(month, changes.latest_queue_month())
         for history in changes.histories([*listed, *changes.subjects(Order, state="open")]):
-            orders.follow_queue(history, month, manifest.campaign, listed.get(history.subject))
+            entry, name = listed.get(history.subject), history.subject.name
+            if entry and keeps_routes:
+                entry = orders.where_it_was_moved(history, entry, found_at.get(name))
+            orders.follow_queue(history, month, manifest.campaign, entry)
             orders.lapse(history, latest)
 
 
