@@ -13,6 +13,8 @@ from metersift.fieldwork.records import OBSERVED, Case, History, Report, Visit
 UNSETTLED = "unsettled"
 # The customer's appeal succeeded, so it is no label either.
 OVERTURNED = "overturned"
+# A crew that reports one visit twice may date it by when it typed it up.
+_TYPED_UP_WITHIN_DAYS = 7
 _BY_GRAVITY = ("no_access", "clean", "fault", "fraud")
 # A visit that turns out clean loses what was said of its supposed finding.
 _OF_FINDING = ("is_confirmed", "finding", "recovered_kwh")
@@ -84,22 +86,41 @@ def settle(history: History, day: date, outcome: str) -> bool:
 
 
 def visit_for(history: History, report: Report) -> Visit | None:
-    """The visit of that day; or the one whose row a crew has sent again with another date."""
+    """The visit of that day; or the one that a crew has reported again with another date."""
     earlier = history.all(Report)
-    same = [each for each in earlier if each.inspected_on == report.inspected_on]
-    same = same or [each for each in earlier if _is_same_row(report, each)]
+    same = (
+        [each for each in earlier if each.inspected_on == report.inspected_on]
+        or [each for each in earlier if _corrects_a_visit_in_use(history, report, each)]
+        or [each for each in earlier if _is_said_again(history, report, each)]
+    )
     return next((v for v in history.all(Visit) if same and v.id == same[-1].visit_id), None)
 
 
-def _is_same_row(report: Report, earlier: Report) -> bool:
-    """A visit that found nobody in is followed by another, on the same row of the sheet."""
-    is_same_sheet = report.sheet_code is not None and report.sheet_code == earlier.sheet_code
-    is_same_crew = crew_key(report.crew) == crew_key(earlier.crew) or None in (
-        report.crew,
-        earlier.crew,
-    )
-    both_reached = "no_access" not in (report.outcome, earlier.outcome)
-    return is_same_sheet and is_same_crew and both_reached and not earlier.is_withdrawn
+def _corrects_a_visit_in_use(history: History, report: Report, earlier: Report) -> bool:
+    """A phone's new date makes a new visit, unless a file, the office or a notice rests on it."""
+    if not (report.version and report.through == earlier.through):
+        return False
+    standing = (r for r in history.all(Report) if not (r.version or r.is_withdrawn))
+    notified = (case for case in history.all(Case) if case.notified_on)
+    return earlier.visit_id in {r.visit_id for r in standing} | {c.visit_id for c in notified}
+
+
+def _is_said_again(history: History, report: Report, earlier: Report) -> bool:
+    """On the same row of a sheet; or soon, on another sheet or a phone, with no new order.
+
+    A visit that found nobody in is followed by another, and another crew's is its own.
+    """
+    crews = {crew_key(report.crew), crew_key(earlier.crew)} - {None}
+    if len(crews) > 1 or "no_access" in (report.outcome, earlier.outcome) or earlier.is_withdrawn:
+        return False
+    if report.sheet_code and report.sheet_code == earlier.sheet_code:
+        return True
+    both = (report, earlier)
+    if not (any(r.sheet_code for r in both) and all(r.sheet_code or r.version for r in both)):
+        return False
+    order = orders.order_for(history, report.inspected_on)
+    is_soon = abs(report.inspected_on - earlier.inspected_on).days <= _TYPED_UP_WITHIN_DAYS
+    return is_soon and (order is None or order.state == "done")
 
 
 def _repeats(report: Report, earlier: Report) -> bool:
@@ -124,9 +145,15 @@ def merge(history: History) -> None:
         visit.is_withdrawn = not reports
         if reports:
             outcome = _outcome(reports)
+            # Where two crews went, the visit is that of the one whose outcome stands.
+            agreeing = [each for each in reports if each.crew and each.outcome in (outcome, None)]
             upheld = [each for each in reports if outcome != "clean" or each.outcome == "clean"]
+            heeded = dict.fromkeys(_OF_FINDING, upheld) | {"crew": agreeing or reports}
             for name in OBSERVED:
-                setattr(visit, name, _latest_news(upheld if name in _OF_FINDING else reports, name))
+                setattr(visit, name, _latest_news(heeded.get(name, reports), name))
+            # A phone dates a visit at the door.
+            dates = [each.inspected_on for each in reports if each.version]
+            visit.inspected_on = dates[-1] if dates else visit.inspected_on
             visit.outcome = OVERTURNED if visit.id in overturned else outcome
     orders.follow_visits(history)
 

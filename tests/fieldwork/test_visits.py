@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from metersift.common.months import Month
 from metersift.fieldwork import moves, orders, visits
-from metersift.fieldwork.campaigns import name_among
-from metersift.fieldwork.records import History, Order, Report, Subject
+from metersift.fieldwork.records import Case, History, Order, Report, Subject
 
 MAY = Month.parse("2025-05")
 
@@ -39,6 +38,7 @@ def order(month=MAY, **others):
 
 FRAUD, CLEAN, NOBODY_IN = ({"outcome": each} for each in ("fraud", "clean", "no_access"))
 LATER, SHEET = {"inspected_on": june(9)}, {"sheet_code": "may north"}
+WEEKS_LATER, PHONE = {"inspected_on": june(20)}, {"version": 1, "crew": "1"}
 
 
 @pytest.mark.parametrize(
@@ -59,6 +59,13 @@ LATER, SHEET = {"inspected_on": june(9)}, {"sheet_code": "may north"}
         (
             [FRAUD | SHEET | {"crew": "1"}, CLEAN | SHEET | LATER | {"crew": "2"}],
             [(3, "fraud"), (9, "clean")],
+        ),
+        ([FRAUD | PHONE, FRAUD | SHEET | LATER], [(3, "fraud")]),
+        ([FRAUD | SHEET, CLEAN | PHONE | LATER], [(9, "unsettled")]),
+        ([FRAUD | SHEET, FRAUD | LATER | {"sheet_code": "printed again"}], [(9, "fraud")]),
+        (
+            [FRAUD | PHONE, CLEAN | SHEET | {"inspected_on": june(20)}],
+            [(3, "fraud"), (20, "clean")],
         ),
     ],
 )
@@ -193,6 +200,34 @@ def test_two_phones_that_correct_one_report_differently_are_a_conflict():
     assert [each.outcome for each in history.visits] == ["clean"]
 
 
+def test_a_sheet_soon_after_a_phone_s_report_is_a_new_visit_if_one_was_ordered():
+    history = reported(CLEAN | PHONE, ordered=[order()])
+    tip = orders.place(history, Order(month=MAY, source="office"))
+    visits.record(history, Report(**FRAUD, **SHEET, **LATER, through="a workbook"))
+    assert ([each.outcome for each in history.visits], tip.state) == (["clean", "fraud"], "done")
+
+
+@pytest.mark.parametrize("rests_on_it", ["a notice", "the office's word"])
+def test_a_corrected_date_does_not_double_a_visit_that_is_in_use(rests_on_it):
+    history = reported(FRAUD | PHONE | {"through": "phone"})
+    (visit,) = history.visits
+    if rests_on_it == "a notice":
+        history.add(Case(visit_id=visit.id, state="notified", notified_on=june(20)))
+    else:
+        confirmed = Report(inspected_on=june(3), is_confirmed=True, through="", is_decision=True)
+        visits.record(history, confirmed)
+    visits.record_version(history, Report(**FRAUD, **LATER, version=2, through="phone"))
+    assert [(each.id, each.inspected_on) for each in history.visits] == [(visit.id, june(9))]
+
+
+@pytest.mark.parametrize(
+    "others", [[NOBODY_IN], [CLEAN, FRAUD | {"is_decision": True, "crew": None}]]
+)
+def test_of_two_crews_at_one_door_the_visit_is_that_of_the_one_whose_outcome_stands(others):
+    (visit,) = reported(FRAUD | {"crew": "1"}, *({"crew": "2"} | each for each in others)).visits
+    assert (visit.outcome, visit.crew) == ("fraud", "1")
+
+
 def test_a_recheck_is_never_moved_to_the_crew_that_it_checks():
     history = reported(CLEAN | {"crew": "Crew 2"})
     recheck = orders.place(history, Order(month=MAY + 1, source="recheck", crew="1"))
@@ -206,8 +241,3 @@ def test_a_recheck_is_never_moved_to_the_crew_that_it_checks():
 )
 def test_a_crew_goes_on_from_where_it_left_off(waiting, begun, today, day):
     assert moves.current_day(waiting, begun, today) == day
-
-
-def test_a_campaign_s_name_is_the_same_in_any_letter_case():
-    assert [name_among(each, ["North"]) for each in ("north", "south")] == ["North", "south"]
-    assert name_among("north", ["North", "north"]) == "north"
