@@ -38,7 +38,7 @@ def order(month=MAY, **others):
 
 FRAUD, CLEAN, NOBODY_IN = ({"outcome": each} for each in ("fraud", "clean", "no_access"))
 LATER, SHEET = {"inspected_on": june(9)}, {"sheet_code": "may north"}
-WEEKS_LATER, PHONE = {"inspected_on": june(20)}, {"version": 1, "crew": "1"}
+PHONE = {"version": 1, "crew": "1"}
 
 
 @pytest.mark.parametrize(

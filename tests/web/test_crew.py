@@ -21,6 +21,7 @@ from metersift.pipelines.job import writing
 from metersift.pipelines.results.pipeline import gather_results
 from metersift.pipelines.train.examples import labelled_visits
 from metersift.store.dataset import ALL_BUCKETS
+from tests import helpers
 
 DAY = date(2025, 6, 4)
 JSON = {"Accept": "application/json"}
@@ -146,6 +147,31 @@ def test_what_is_refused_says_why_and_stores_nothing(client_of, phone, customer,
     assert (
         "Another crew" in send(client_of("crew2"), report | {"version": 2}, "crew2").json["error"]
     )
+
+
+def test_a_visit_by_its_meter_s_number_is_of_the_customer_who_has_that_meter_now(phone, reader):
+    moved_out, moved_in, next_door = (each["subject"] for each in stops_of(phone)[:3])
+    bills = pd.DataFrame(
+        [
+            (moved_out, "007-AB", "2024-12-01", "2024-12-31", 90),
+            (moved_in, "007-AB", "2025-04-01", "2025-04-30", 80),
+            (next_door, "8-AB", "2025-04-01", "2025-04-30", 70),
+        ],
+        columns=["customer_id", "meter_id", "period_start", "period_end", "kwh"],
+    )
+    with writing(reader.workspace.root) as job:
+        helpers.ingest(job, {"readings": bills})
+
+    def visited_after(report):
+        assert send(phone, report).status_code == 200
+        return list(visits_made(reader, DAY)["customer_id"])
+
+    for shared_or_unknown in ("M1", "7", "0"):
+        assert "exactly one" in send(phone, form(shared_or_unknown, kind="meter")).json["error"]
+    report = form("7 ab", kind="meter")
+    assert visited_after(report) == visited_after(report) == [moved_in]
+    assert visited_after(report | {"version": 2, "name": "8AB"}) == [next_door]
+    assert visited_after(report | {"version": 3, "name": "a slip", "outcome": None}) == []
 
 
 def test_a_photo_is_saved_again_backed_up_and_erased(client_of, phone, customer, reader, tmp_path):

@@ -10,10 +10,12 @@ from datetime import datetime
 import pytest
 from playwright.sync_api import expect
 
+from metersift.fieldwork.records import Subject
 from metersift.ledger import frames
+from metersift.pipelines.field.orders import order_visit
 from metersift.web.app import server_of
 from tests.web.conftest import PASSWORD
-from tests.web.test_crew import picture
+from tests.web.test_crew import form, picture, send, stops_of
 
 APPLE = re.compile(r"https://maps.apple.com/\?daddr=-31")
 NOON = datetime(2025, 6, 4, 12)
@@ -185,7 +187,7 @@ def test_a_report_stays_on_the_phone_until_the_server_has_it(page_of, reader, vi
     page.get_by_label("Seal numbers").press("Enter")
     says(page, "Refused: 1")
     page.reload()
-    expect(page.locator("#refused")).to_contain_text("There is no 'behind the market'")
+    expect(page.locator("#refused")).to_contain_text("Meter 'behind the market' is not")
     assert violations(page) == []
     with page.expect_event("dialog"):
         press(page, "Sign out")
@@ -195,3 +197,22 @@ def test_a_report_stays_on_the_phone_until_the_server_has_it(page_of, reader, vi
     press(page, "Save")
     says(page, "All is sent")
     assert list(from_phones(reader).query("not is_withdrawn")["place"]) == ["behind the market"]
+
+
+def test_a_new_order_does_not_pass_for_visited_by_an_earlier_report(client_of, page_of, reader):
+    phone = client_of("crew1")
+    again = stops_of(phone, "Reserve")[0]["subject"]
+    send(phone, form(again, "clean"))
+    order_visit(reader, Subject.of(again), "a tip", "1", 3)
+    page = page_of("crew1", width=360, service_workers="block")
+    expect(page.locator("#day")).to_have_value("Day 1", timeout=30_000)
+    page.select_option("#day", "Day 3")
+    expect(stop(page, 11).get_by_role("button")).to_have_text(["Record the visit"])
+
+    # The language was in the login's cookie.
+    page.goto("/crew/?language=es")
+    page.context.clear_cookies()
+    page.click("#send")
+    page.click("#sign-in")
+    sign_in(page, "crew1")
+    expect(page.locator("#day")).to_have_value("Día 1", timeout=30_000)

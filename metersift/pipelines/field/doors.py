@@ -23,6 +23,7 @@ from metersift.pipelines.job import Job
 from metersift.pipelines.queue.contents import CONTENTS
 from metersift.reports.queue.facts import facts_from
 from metersift.store.dataset import ALL_BUCKETS
+from metersift.store.deliveries import months_read
 from metersift.store.queues import frame_in, next_revision, queue_folder, revision_folder
 from metersift.store.workspace import Workspace
 
@@ -41,6 +42,9 @@ class Door(NamedTuple):
     near_crew: int | None = None
 
 
+_METER_MONTHS = 12
+# An account that was last billed for a meter this long before another has handed it over.
+_HANDED_OVER = pd.Timedelta(days=70)
 _LOOKED_UP: TTLCache[tuple[Path, str, str], Door] = TTLCache(200_000, ttl=12 * 3600)
 # When many phones ask at once, one of them reads the files.
 _READING = threading.Lock()
@@ -116,6 +120,24 @@ def records_and_bills(job: Job, ids: Collection[str]) -> tuple[pd.DataFrame, pd.
         period_end=dates_of(bills["end"].to_numpy()),
     )
     return records.groupby("customer_id", as_index=False).last(), dated
+
+
+def holders_of(job: Job, meter: str) -> list[str]:
+    """The customers who were billed last for the meter with this number."""
+    dataset, (sought,) = job.dataset, _as_on_the_wall(pd.Series([meter]))
+    if not sought or not (last := max(months_read(dataset.deliveries), default=None)):
+        return []
+    dataset, found = dataset.read_between(last.shifted(-_METER_MONTHS), last), []
+    for buckets in dataset.bucket_ranges(job.settings.compute.partition_rows):
+        bills = dataset.readings(buckets, ["customer_id", "meter_id", "period_end"])
+        found.append(bills[_as_on_the_wall(texts(bills, "meter_id")) == sought])
+    billed_until = pd.concat(found).groupby("customer_id")["period_end"].max()
+    return list(billed_until.index[billed_until > billed_until.max() - _HANDED_OVER])
+
+
+def _as_on_the_wall(meters: pd.Series) -> pd.Series:
+    """'00-ab 12' is 'AB12'."""
+    return meters.str.upper().str.replace(r"^[0 ./-]+|[ ./-]", "", regex=True)
 
 
 def _doors(rows: pd.DataFrame, bills: pd.DataFrame, language: Language) -> dict[str, Door]:

@@ -1,6 +1,7 @@
 """A crew's phone: the work that it is given, and the reports that it sends back."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -14,10 +15,10 @@ from metersift.common.errors import UsageError
 from metersift.common.months import Month
 from metersift.fieldwork import visits
 from metersift.fieldwork.orders import Round
-from metersift.fieldwork.records import History, Report, Subject
+from metersift.fieldwork.records import Report, Subject
 from metersift.ledger import at_work
 from metersift.ledger.photos import MOST_PIXELS, keep_photo, photo_file, saved_again
-from metersift.pipelines.field.doors import with_doors
+from metersift.pipelines.field.doors import holders_of, with_doors
 from metersift.pipelines.field.visits import is_known
 from metersift.pipelines.job import Job
 from metersift.reports.field import day_name, round_name
@@ -40,14 +41,14 @@ class PhoneReport(BaseModel, str_strip_whitespace=True):
     """One form, whole. The phone makes up its `id`, and counts a `version` for each correction.
 
     Attributes:
-        kind, name: The subject.
+        kind, name: The subject, or the meter that a customer has.
         outcome: None takes the report back.
         photos: The ids of all its photos, those that an earlier version brought too.
     """
 
     id: Id
     version: Annotated[int, Field(ge=1, le=10_000)]
-    kind: Literal["customer", "asset", "place"]
+    kind: Literal["customer", "meter", "asset", "place"]
     name: Annotated[str, Field(min_length=1, max_length=1000)]
     inspected_on: date
     outcome: Literal["fraud", "fault", "clean", "no_access"] | None
@@ -56,12 +57,6 @@ class PhoneReport(BaseModel, str_strip_whitespace=True):
     seals: Annotated[str | None, Field(max_length=200)] = None
     note: Annotated[str | None, Field(max_length=2000)] = None
     photos: Annotated[list[Id], Field(max_length=MOST_PHOTOS)] = []
-
-    @property
-    def subject(self) -> Subject:
-        return (
-            Subject.of(place=self.name) if self.kind == "place" else Subject(self.kind, self.name)
-        )
 
     def as_report(self, crew: str) -> Report:
         return Report(
@@ -85,36 +80,53 @@ def take_report(
 
     A refusal is a UsageError in the job's language, and stores nothing.
     """
-    say, subject, report = job.language.say, sent.subject, sent.as_report(crew)
+    say, subject, report = job.language.say, _subject_of(job, sent), sent.as_report(crew)
     if sent.outcome:
-        _require_plausible(job, sent)
+        _require_plausible(job, sent.inspected_on, subject)
     jpegs = {name: _decoded(job, photos[name]) for name in sent.photos if name in photos}
     with job.ledger.changing(by) as changes:
         # Under the ledger's lock, so that an erasure finds all that got past this check.
         _require_not_erased(job, subject)
-        for history in changes.histories([subject]):
-            if _is_of_another_crew(history, report):
+        named_before = changes.subjects(Report, through=report.through)
+        for history in changes.histories([*named_before, subject]):
+            if any(r.through == report.through and r.crew != crew for r in history.all(Report)):
                 raise UsageError(
                     say("Another crew made this report. Ask the office to correct it.")
                 )
-            earlier = (photo_file(job.workspace, subject, n) for n in set(sent.photos) - set(jpegs))
-            if not all(path.exists() for path in earlier):
-                raise UsageError(say("A photo did not arrive. Remove it, and take it again."))
-            for name, jpeg in jpegs.items():
-                keep_photo(job.workspace, subject, name, jpeg)
-            if sent.outcome or history.records:
+            if history.subject == subject and sent.outcome:
+                _keep_photos(job, subject, sent.photos, jpegs)
                 visits.record_version(history, report)
-                life.follow(history)
+            elif history.records and history.subject.kind != "erased":
+                # It is taken back, or is now about somebody else.
+                visits.record_version(history, replace(report, outcome=None, photos=None))
+            life.follow(history)
 
 
-def _require_plausible(job: Job, sent: PhoneReport) -> None:
+def _subject_of(job: Job, sent: PhoneReport) -> Subject:
+    if sent.kind == "customer" or sent.kind == "asset":
+        return Subject(sent.kind, sent.name)
+    # What is taken back is found by its id, so its meter need not be anybody's.
+    if sent.kind == "place" or not sent.outcome:
+        return Subject.of(place=sent.name)
+    if len(holders := holders_of(job, sent.name)) != 1:
+        raise UsageError(
+            job.language.say(
+                "Meter '{name}' is not that of exactly one customer. Check the number, or give the "
+                "customer's number or the address.",
+                name=sent.name,
+            )
+        )
+    return Subject.of(holders[0])
+
+
+def _require_plausible(job: Job, day: date, subject: Subject) -> None:
     say, earliest = job.language.say, Month(at_work.rounds(job.ledger)[0].month - 12).first_day
     # The phone may be a day ahead of the server. One whose clock was reset is years behind.
-    if not earliest <= sent.inspected_on <= date.today() + timedelta(1):
+    if not earliest <= day <= date.today() + timedelta(1):
         raise UsageError(say("That date cannot be right. Check it, and the phone's clock."))
-    if not is_known(job, sent.subject):
-        _require_not_erased(job, sent.subject)
-        raise UsageError(say("There is no '{name}'. Check the number.", name=sent.name))
+    if not is_known(job, subject):
+        _require_not_erased(job, subject)
+        raise UsageError(say("There is no '{name}'. Check the number.", name=subject.name))
 
 
 def _require_not_erased(job: Job, subject: Subject) -> None:
@@ -135,8 +147,12 @@ def _decoded(job: Job, sent: bytes) -> bytes:
     )
 
 
-def _is_of_another_crew(history: History, report: Report) -> bool:
-    return any(r.through == report.through and r.crew != report.crew for r in history.all(Report))
+def _keep_photos(job: Job, subject: Subject, names: list[str], jpegs: Mapping[str, bytes]) -> None:
+    """Those of `names` that are not among `jpegs` must have come with an earlier version."""
+    if not all(n in jpegs or photo_file(job.workspace, subject, n).exists() for n in names):
+        raise UsageError(job.language.say("A photo did not arrive. Remove it, and take it again."))
+    for name, jpeg in jpegs.items():
+        keep_photo(job.workspace, subject, name, jpeg)
 
 
 def work_of(job: Job, crew: str) -> dict[str, Any]:

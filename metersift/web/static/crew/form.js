@@ -24,7 +24,7 @@ export function today() {
 
 // Without a stop, the crew says where it was.
 export function newEntry(user, stop) {
-  const subject = { kind: stop?.subject_kind ?? "customer", name: stop?.subject ?? "" };
+  const subject = { kind: stop?.subject_kind ?? "meter", name: stop?.subject ?? "" };
   const report = { id: newId(), version: 0, ...subject, inspected_on: today(), photos: [] };
   return { user, report, blobs: {}, isOffList: !stop };
 }

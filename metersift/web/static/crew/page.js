@@ -55,9 +55,7 @@ function said(entry) {
 
 function stopCard(stop, entry) {
   const title = stop.address ?? stop.name ?? stop.subject;
-  // An order that is still open after an older report was sent is a new one.
-  const isOld = entry?.state === "sent" && stop.state === "open" && entry.report.inspected_on < today();
-  const mayVisit = stop.state !== "done" && (!entry || isOld || entry.report.outcome === "no_access");
+  const mayVisit = stop.state !== "done" && (!entry || entry.report.outcome === "no_access");
   const card = filled("stop", {
     ...stop,
     title,
@@ -73,7 +71,9 @@ function stopCard(stop, entry) {
 }
 
 function drawDays(standing) {
-  const latestOf = (stop) => standing.filter(isAbout(stop)).pop();
+  // An order that the server calls open, though it has an earlier day's report, is a new one.
+  const isOld = (stop, { report }) => stop.state === "open" && work.reports.includes(report) && report.inspected_on < today();
+  const latestOf = (stop) => standing.filter((entry) => isAbout(stop)(entry) && !isOld(stop, entry)).pop();
   const visited = (day) => day.stops.filter((stop) => stop.state !== "open" || latestOf(stop)).length;
   // The page opens where the crew left off.
   const routes = work.days.filter((day) => day.is_route);
