@@ -92,7 +92,7 @@ def queue_of(known: Partition, model: TheftModel, month: Month, policy: str) -> 
     estimates = (
         scored.rows[name].to_numpy() for name in ("score", "probability", "recoverable_kwh")
     )
-    rows = scored.rows.assign(**valued(*estimates, settings.queue))
+    rows = scored.rows.assign(is_second_look=False, **valued(*estimates, settings.queue))
     if policy == "drop_rule":
         rows = rows.assign(is_likely=True, merit=drop_rule(scored.inputs))
     return select(rows, settings.queue).queue

@@ -1,10 +1,14 @@
-"""Crews that find clearly less than was promised, and their visits that another crew repeats."""
+"""Clean visits that another crew repeats.
+
+They are those of a crew that finds clearly less than was promised, and those after which theft is
+still likely.
+"""
 
 import numpy as np
 import pandas as pd
 from scipy.stats import betabinom
 
-from metersift.common.arrays import Array, ratio
+from metersift.common.arrays import Array, days_of, month_of, ratio, texts
 from metersift.fieldwork.visits import crew_key
 
 RECHECK = "recheck"
@@ -15,6 +19,8 @@ _RECHECKS_A_CREW = 5
 _DISTRICT_SPREAD = 0.18
 # Shared among the months and the crews.
 _FALSE_ALARMS_A_YEAR = 0.05
+# A clean visit spares a customer unless the chance of theft, allowing for it, is still this high.
+_SECOND_LOOK_CHANCE = 0.3
 
 
 def doubted_crews(visits: pd.DataFrame, month: int) -> pd.DataFrame:
@@ -77,11 +83,37 @@ def rechecks(visits: pd.DataFrame, orders: pd.DataFrame, month: int) -> pd.DataF
     clean = clean.sort_values(["probability", "customer_id"], ascending=[False, True])
     picked = clean.groupby("crew").head(_RECHECKS_A_CREW)
     # A crew that goes by a name is known by the route that it was given.
-    number = pd.to_numeric(picked["crew"].map(crew_key), errors="coerce")
-    number = number.fillna(pd.to_numeric(picked["planned_crew"], errors="coerce"))
+    number = _crew_number(picked).fillna(pd.to_numeric(picked["planned_crew"], errors="coerce"))
     return picked[["customer_id", "crew"]].assign(not_for_crew=number)
+
+
+def _crew_number(visits: pd.DataFrame) -> pd.Series:
+    return pd.to_numeric(texts(visits, "crew").map(crew_key, na_action="ignore"), errors="coerce")
 
 
 def rechecks_among(lists: pd.DataFrame) -> pd.DataFrame:
     """The `rechecks` that a queue recorded with its other lists, by customer id."""
     return lists[lists["list"] == RECHECK].set_index("customer_id")
+
+
+def lone_clean_visits(inspections: pd.DataFrame, month: int, rest_months: int) -> pd.DataFrame:
+    """By customer id, the visits that may have a second look, with their `not_for_crew`.
+
+    Each is its customer's only one in the months of rest, and a whole month's bills have followed.
+    """
+    reached = inspections[~inspections["outcome"].isin(["pending", "no_access"])]
+    reached = reached.assign(age=month - month_of(days_of(reached["inspected_on"])))
+    lone = reached[reached["age"] < rest_months].drop_duplicates("customer_id", keep=False)
+    lone = lone[(lone["outcome"] == "clean") & (lone["age"] >= 1)]
+    return lone.assign(not_for_crew=_crew_number(lone)).set_index("customer_id")
+
+
+def with_second_looks(rows: pd.DataFrame) -> pd.DataFrame:
+    """Scored rows, in which those who `may_be_rechecked` and are still likely can be queued."""
+    is_likely = rows["may_be_rechecked"] & (rows["score"] >= _SECOND_LOOK_CHANCE)
+    return rows.assign(
+        is_second_look=is_likely,
+        excluded_because=rows["excluded_because"].mask(is_likely),
+        # They come last in the random draw, which is of those whom no crew has seen lately.
+        ticket=rows["ticket"].mask(is_likely, np.iinfo(np.uint64).max),
+    )

@@ -11,9 +11,11 @@ import pandas as pd
 from scipy.special import expit
 
 from metersift.common.arrays import Array
-from metersift.modelling.day_one import Suspicion
+from metersift.modelling.clean_visits import clean_visit_opinion
+from metersift.modelling.day_one import SAMPLE_CUSTOMERS, Suspicion
 from metersift.modelling.model import TheftModel
-from metersift.modelling.practice import AreaLosses, PracticeTheft
+from metersift.modelling.practice.copies import AreaLosses
+from metersift.modelling.practice.learning import PracticeTheft
 from metersift.modelling.weighing import (
     WeighedRanker,
     corrected,
@@ -22,18 +24,20 @@ from metersift.modelling.weighing import (
     weighed,
 )
 
-# The day-one score, the champion and practice theft judge the bills. The last two judge the area's
-# loss: by practice theft, and by sharing it out.
+# The day-one score, the champion and practice theft judge the bills. The next two judge the area's
+# loss: by practice theft, and by sharing it out. Last come a clean visit, and an open event.
 _OF_THE_BILLS = ["by_day_one", "by_model", "by_practice"]
-OPINIONS = [*_OF_THE_BILLS, "by_area", "by_share"]
+OPINIONS = [*_OF_THE_BILLS, "by_area", "by_share", "by_visit", "by_event"]
 # What a queue keeps of each entry, and what the track record adds to it.
 KEPT = [*OPINIONS, "unscaled_kwh"]
 TRACK_RECORD = dict.fromkeys([*KEPT, "recovered_kwh", "months_ago"], "float64")
 TRACK_RECORD |= {"is_fraud": "bool", "has_taught": "bool"}
 # The intercept and weights before any outcome, by which about one customer in twenty steals.
 # On bills alone, practice theft ranks real frauds worse than the day-one score, so it needs meters.
-_WITHOUT_METERS = (-1.1, 1.0, 0.0, 0.0, 0.0, 0.0)
-_WITH_METERS = (-2.0, 0.5, 0.0, 0.7, 0.8, 0.25)
+_WITHOUT_METERS = (-1.1, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
+_WITH_METERS = (-2.0, 0.25, 0.0, 0.8, 0.8, 0.25, 1.0, 0.0)
+# An event starts with no weight. This is its opinion, which sets how soon it can earn one.
+_OF_AN_EVENT = 3.0
 _HALF_LIFE_MONTHS = 3
 # With no champion, it takes this many visits before a chance is given as a probability.
 FEWEST_VISITS = 50
@@ -74,8 +78,16 @@ class Estimator:
         else:
             suspicion = self.day_one.decision_function(inputs)
             by_model = log_odds(scored["probability"].to_numpy()) - self.usual_log_odds
-        opinions = [day_one_opinion(suspicion), by_model, by_practice, by_area, 0 * kwh]
-        added = dict(zip(OPINIONS, opinions, strict=True)) | {"recoverable_kwh": kwh}
+        added = {
+            "by_day_one": day_one_opinion(suspicion),
+            "by_model": by_model,
+            "by_practice": by_practice,
+            "by_area": by_area,
+            "by_share": 0.0,
+            "by_visit": clean_visit_opinion(inputs),
+            "by_event": _OF_AN_EVENT * scored["has_event"],
+            "recoverable_kwh": kwh,
+        }
         return rows.drop(columns="recoverable_kwh").join(pd.DataFrame(added, inputs.index))
 
     def chance_before_the_balance(self, rows: pd.DataFrame) -> Array:
@@ -95,20 +107,26 @@ class Estimator:
         return replace(self.model, ranker=ranker, calibration=(1.0, 0.0))
 
 
+def with_every_opinion(rows: pd.DataFrame) -> pd.DataFrame:
+    """An opinion that a stored queue did not have counts for nothing."""
+    return rows.assign(**{name: 0.0 for name in OPINIONS if name not in rows})
+
+
 def estimator_of(
     model: TheftModel, sample: pd.DataFrame, losses: AreaLosses | None, record: pd.DataFrame
 ) -> Estimator:
     """From the inputs and areas of a sample of all the customers, and the track record."""
     start, usual = np.array(_WITH_METERS if losses else _WITHOUT_METERS), 0.0
     if model.calibration:
-        usual = float(log_odds(model.predict_proba(sample)[:, 1]).mean())
+        few = sample[:: len(sample) // SAMPLE_CUSTOMERS + 1]
+        usual = float(log_odds(model.predict_proba(few)[:, 1]).mean())
         intercept, of_day_one, of_model = model.weights
         # A model that learned from visits that queues chose has learned that choice too, and its
         # held-out visits flatter it. To that extent it must earn its weight in the field.
         trust = max(1 - record["has_taught"].sum() / len(model.ranker.fitted_on), 0)
         start[:4] += trust * ([intercept + of_model * usual, of_day_one, of_model, 0] - start[:4])
     counts = 0.5 ** (record["months_ago"].to_numpy() / _HALF_LIFE_MONTHS)
-    opinions = record[OPINIONS].to_numpy()
+    opinions = with_every_opinion(record)[OPINIONS].to_numpy()
     weights = corrected(start, opinions, record["is_fraud"].to_numpy(), counts)
     return Estimator(
         model,

@@ -19,7 +19,7 @@ from metersift.features.partition import Partition
 from metersift.fieldwork import must_visit
 from metersift.fieldwork.campaigns import SPARED_IN_A_SWEEP, SWEEP, Membership
 from metersift.fieldwork.eligibility import first_of, look_alike_flags, reasons_not_to_visit
-from metersift.fieldwork.rechecks import RECHECK, rechecks_among
+from metersift.fieldwork.rechecks import RECHECK, lone_clean_visits, rechecks_among
 from metersift.fieldwork.relapses import relapses
 from metersift.language import Language
 from metersift.modelling.model import TheftModel
@@ -93,11 +93,15 @@ class Scorer:
         if self.is_sweep:
             excluded = excluded[SPARED_IN_A_SWEEP]
         is_callable = ~excluded.drop(columns=list(must_visit.WAIVED), errors="ignore").any(axis=1)
+        event = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
+        was_clean = ids.isin(self.clean_visits(partition).index) & unscorable.isna()
         rows = pd.DataFrame(
             {
                 "customer_id": ids,
                 "excluded_because": unscorable.fillna(first_of(excluded)),
-                "called_for": self._calls(partition, ids, scorable).where(is_callable),
+                "called_for": self._calls(partition, ids, scorable, event).where(is_callable),
+                "has_event": event.notna(),
+                "may_be_rechecked": was_clean & is_callable & (not self.is_sweep),
                 "is_member": self.membership.holds(customers) if self.membership else True,
                 "is_on_pilot_list": self.pilot_list is not None and is_listed(ids, self.pilot_list),
                 "flags": look_alike_flags(scorable),
@@ -108,6 +112,10 @@ class Scorer:
         )
         rows = rows.join(pd.DataFrame(estimates, scorable.index).astype(float))
         return ScoredPartition(rows, customers, inputs)
+
+    def clean_visits(self, partition: Partition) -> pd.DataFrame:
+        rest_months = self.settings.queue.revisit_after_months
+        return lone_clean_visits(partition.inspections, self.month, rest_months)
 
     def open_events(self, partition: Partition) -> pd.DataFrame:
         kinds = self.settings.queue.must_visit
@@ -135,13 +143,14 @@ class Scorer:
         )
         return found[is_open].set_index("customer_id")
 
-    def _calls(self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame) -> pd.Series:
+    def _calls(
+        self, partition: Partition, ids: pd.Series, inputs: pd.DataFrame, event: pd.Series
+    ) -> pd.Series:
         """What each customer must be visited for, or missing."""
         if self.is_sweep:
             return pd.Series(SWEEP, ids.index, "str")
-        calls = self.open_events(partition)["source"].reindex(ids).set_axis(ids.index)
         has_relapsed = ids.isin(self.open_relapses(partition, ids, inputs).index)
-        calls = calls.mask(calls.isna() & has_relapsed, must_visit.RELAPSE)
+        calls = event.mask(event.isna() & has_relapsed, must_visit.RELAPSE)
         return calls.mask(ids.isin(rechecks_among(self.exclusions).index), RECHECK)
 
 

@@ -13,6 +13,7 @@ from metersift.common.months import Month
 from metersift.features.customers import category
 from metersift.fieldwork.eligibility import FOR_DESK_REVIEW
 from metersift.fieldwork.must_visit import turns
+from metersift.fieldwork.rechecks import RECHECK
 from metersift.ranking.pilot import pilot_visits
 from metersift.settings.sections import QueueSettings
 
@@ -170,6 +171,7 @@ def shortlist(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
 def select(rows: pd.DataFrame, settings: QueueSettings, pilot: Pilot | None = None) -> Plan:
     """The plan: the random share, then the must-visits, then the best up to capacity."""
     rows = rows.reset_index(drop=True).assign(selected_as="ranked", source="model")
+    rows["source"] = rows["source"].mask(rows["is_second_look"], RECHECK)
     rows["pilot_arm"] = pd.Series(dtype="str")
     visitable = _visitable(rows, settings)
 

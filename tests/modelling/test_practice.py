@@ -3,9 +3,11 @@ import pandas as pd
 import pytest
 
 from metersift.features import columns
-from metersift.modelling.practice import AreaLosses, PracticeTheft, hidden_share
+from metersift.features.series import aligned
+from metersift.modelling.practice.copies import AreaLosses, copies_of, hidden_share
+from metersift.modelling.practice.learning import PracticeTheft
 
-KNOWN, WINDOW, CUSTOMERS = 10, 24, 600
+KNOWN, WINDOW, CUSTOMERS = 10, 24, 1500
 
 
 def inputs_of(use):
@@ -16,19 +18,27 @@ def inputs_of(use):
     return inputs.assign(**dict.fromkeys(columns.lags(columns.PEER_USE, WINDOW), 20.0), **others)
 
 
+def areas_losing(lost, load=300.0):
+    return AreaLosses(lost, *(np.full(lost.shape, each) for each in (load, 1.0, 1.0)))
+
+
 @pytest.fixture(scope="module")
-def practice():
+def honest():
     rng = np.random.default_rng(0)
     use = 20 * rng.lognormal(0, 0.5, (CUSTOMERS, 1)) * rng.lognormal(0, 0.1, (CUSTOMERS, KNOWN))
-    lost = rng.normal(0, 1, (KNOWN, CUSTOMERS))
-    return PracticeTheft().fit(inputs_of(use), AreaLosses(lost, np.full(lost.shape, 300.0)))
+    return inputs_of(use)
+
+
+@pytest.fixture(scope="module")
+def practice(honest):
+    return PracticeTheft().fit(honest, areas_losing(np.zeros((KNOWN, CUSTOMERS))))
 
 
 def test_a_fall_that_the_loss_mirrors_is_likelier_theft_and_is_sized(practice):
     hidden = np.repeat([0.0, 20], [6, 4])
     inputs = inputs_of(np.array([30 - hidden, 30 - hidden, 30 + 0 * hidden]))
     lost = np.array([hidden, 0 * hidden, np.nan * hidden]).T
-    by_bills, by_area, kwh = practice.predict(inputs, AreaLosses(lost, np.full(lost.shape, 300.0)))
+    by_bills, by_area, kwh = practice.predict(inputs, areas_losing(lost))
     assert by_bills[0] == by_bills[1] > by_bills[2] + 1
     assert by_area[0] > by_area[1] + 1
     assert by_area[2] == 0
@@ -39,3 +49,16 @@ def test_practice_theft_hides_a_share_and_is_both_old_and_new():
     share = hidden_share(np.full((12, 2000), 10.0), np.random.default_rng(0))
     assert ((share >= 0) & (share <= 1)).all()
     assert 0.3 < (share[0] > 0).mean() < 0.6 < 0.9 < (share[-1] > 0).mean()
+
+
+def test_a_real_loss_is_not_copied_for_its_thieves_would_pass_for_honest(honest):
+    alone = areas_losing(np.full((KNOWN, CUSTOMERS), 500.0), load=0)
+    copies = copies_of(aligned(honest), alone, 2000)
+    error = copies.losses.lost - copies.hidden[-KNOWN:]
+    assert np.nanmean(error) == pytest.approx(0, abs=0.1)
+    assert np.nanstd(error) == pytest.approx(np.hypot(1, 1), rel=0.05)
+
+
+def test_customers_who_are_all_alike_can_be_judged():
+    alike, losses = inputs_of(np.full((30, KNOWN), 10.0)), areas_losing(np.zeros((KNOWN, 30)))
+    assert np.isfinite(PracticeTheft().fit(alike, losses).predict(alike, losses)).all()

@@ -3,6 +3,7 @@ import pandas as pd
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.pipelines.queue.track_record import track_record
+from metersift.store.queues import entries_in, folder_of
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, queue_of
 
@@ -29,3 +30,21 @@ def test_a_queue_that_found_little_lowers_the_next_ones_promise(job, workspace, 
     helpers.ingest(job, {"inspections": late})
     assert not track_record(job, visits_made(job), NEXT_MONTH, 1).equals(record)
     assert reproduce_queue(job, NEXT_MONTH).queue_sha256 == published.queue_sha256
+
+
+def test_a_clean_visit_spares_all_but_the_still_likely_and_those_only_once(job, workspace):
+    first = queue_of(workspace)
+    day = pd.Timestamp(MONTH.shifted(-5).first_day)
+    clean = first[["customer_id"]].assign(inspected_on=day, outcome="clean", crew="2")
+    helpers.ingest(job, {"inspections": clean})
+    entries = entries_in(folder_of(workspace, publish_queue(job, MONTH)))
+    again = entries[entries["customer_id"].isin(first["customer_id"])]
+    again = again[again["selected_as"] == "ranked"]
+    assert 0 < len(again) < len(first) / 5
+    assert (again["source"] == "recheck").all()
+    assert (again["probability"] >= 0.3).all()
+    assert again["reasons"].str.startswith("The visit of 1 ").all()
+
+    helpers.ingest(job, {"inspections": clean.assign(inspected_on=day + pd.Timedelta(days=40))})
+    publish_queue(job, MONTH)
+    assert not queue_of(workspace)["customer_id"].isin(first["customer_id"]).any()

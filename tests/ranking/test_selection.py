@@ -35,6 +35,7 @@ def candidates(settings, count=300, seed=0):
                 rng.choice(["tip", "relapse", *[None] * 20], count), dtype="str"
             ),
             "is_on_pilot_list": False,
+            "is_second_look": False,
             "ticket": lottery_tickets(ids, MONTH, settings.seed),
             **valued(probability, probability, rng.lognormal(7, 1, count), settings),
         }

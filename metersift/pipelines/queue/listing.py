@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from metersift.balance.wording import area_reason
-from metersift.common.arrays import dates_of, day_number, numbers, texts
+from metersift.common.arrays import dates_of, day_number, flags, numbers, texts
 from metersift.features.columns import SIGNAL
 from metersift.features.partition import Partition
 from metersift.fieldwork.must_visit import event_reasons
@@ -40,12 +40,20 @@ def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listi
 
     details = inputs.assign(
         reasons=_reasons(scorer, partition, scored, listed),
-        not_for_crew=rechecks_among(scorer.exclusions)["not_for_crew"],
+        not_for_crew=rechecks_among(scorer.exclusions)["not_for_crew"].combine_first(
+            _second_looks(scorer, partition, listed)["not_for_crew"]
+        ),
         meter_id=_latest_meters(partition.readings),
         **{name: texts(customers, name) for name in ("name", "address", "tariff")},
         **{name: numbers(customers, name) for name in ("latitude", "longitude")},
     )
     return Listing(details, _bills(partition, scorer), partition.inspections, partition.events)
+
+
+def _second_looks(scorer: Scorer, partition: Partition, listed: pd.DataFrame) -> pd.DataFrame:
+    """The clean visits that these rows repeat, by customer id."""
+    repeated = listed.loc[flags(listed, "is_second_look", default=False), "customer_id"]
+    return scorer.clean_visits(partition).loc[repeated]
 
 
 def _reasons(
@@ -64,6 +72,12 @@ def _reasons(
     sentences = [
         rechecks_among(scorer.exclusions)["crew"].map(
             lambda crew: language.say("To be rechecked by a crew other than '{crew}'.", crew=crew)
+        ),
+        _second_looks(scorer, partition, listed)["inspected_on"].map(
+            lambda day: language.say(
+                "The visit of {day} found nothing, yet theft is still likely.",
+                day=language.day(day),
+            )
         ),
         pd.Series(
             language.say("Every customer of this transformer is being visited."), swept, "str"

@@ -17,8 +17,9 @@ from metersift.features.customers import CustomerRecords
 from metersift.features.inputs import why_unscorable
 from metersift.features.series import are_gaps_unfamiliar
 from metersift.features.signals import kinds_among
-from metersift.modelling.day_one import SAMPLE_CUSTOMERS, day_one_model
-from metersift.modelling.practice import AreaLosses
+from metersift.fieldwork.rechecks import with_second_looks
+from metersift.modelling.day_one import day_one_model
+from metersift.modelling.practice.copies import AreaLosses
 from metersift.pipelines.job import Job
 from metersift.pipelines.partitions import input_spec
 from metersift.pipelines.queue.bills import bill_source
@@ -28,6 +29,9 @@ from metersift.pipelines.queue.population import Population, read_population
 from metersift.ranking.estimates import estimator_of
 from metersift.ranking.scoring import Scorer, with_balance
 from metersift.store.dataset import ALL_BUCKETS
+
+# Practice theft needs this many to learn the many ways in which honest use moves.
+_SAMPLE_CUSTOMERS = 12_000
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Scored:
             rows = pd.read_feather(_rows_file(self.population, buckets), use_threads=False)
             if self.balance:
                 rows = with_balance(rows, self.shares[number])
-            yield self.scorer.estimator.concluded(rows)
+            yield with_second_looks(self.scorer.estimator.concluded(rows))
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,11 @@ class _Areas:
         unexplained = balance.unexplained
         days = balance.network.month_days[-unexplained.kwh.shape[1] :]
         # The extra last area is `NOWHERE`.
-        lost, load = (
+        daily = (
             np.vstack([kwh / days, np.full(len(days), np.nan)]).T
-            for kwh in (unexplained.kwh, unexplained.load)
+            for kwh in (unexplained.kwh, unexplained.load, unexplained.noise, unexplained.bias)
         )
-        return cls(balance.area_map, AreaLosses(lost, load))
+        return cls(balance.area_map, AreaLosses(*daily))
 
     def losses(self, records: CustomerRecords, ids: pd.Series) -> AreaLosses:
         return self.by_area[areas_of(self.area_map, records, ids)]
@@ -93,7 +97,7 @@ def scorer_for(
     spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
     population, balance = read_population(bills, spec, inputs.month, settings, job.run, scratch)
-    sample = _scorable(population.sample(SAMPLE_CUSTOMERS), inputs)
+    sample = _scorable(population.sample(_SAMPLE_CUSTOMERS), inputs)
     ids = sample.pop("customer_id")
     model = model or day_one_model(sample, spec)
     sample = model.conform(sample)

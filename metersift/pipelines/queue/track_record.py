@@ -3,14 +3,15 @@
 import pandas as pd
 
 from metersift.common.months import Month
-from metersift.fieldwork.rechecks import doubted_crews
+from metersift.fieldwork.must_visit import RELAPSE
+from metersift.fieldwork.rechecks import RECHECK, doubted_crews
 from metersift.pipelines.job import Job
-from metersift.ranking.estimates import KEPT, TRACK_RECORD
+from metersift.ranking.estimates import KEPT, TRACK_RECORD, with_every_opinion
 from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_in
 
 _QUEUES = 12
-# A tip or a relapse knows something that no opinion does, so its visit says little of them.
-_SOURCES = ("model", "random", "pilot")
+# These were sent for something that no opinion knows, so their visits say little of the opinions.
+_UNFORESEEN = (RELAPSE, RECHECK)
 
 
 def track_record(
@@ -23,7 +24,9 @@ def track_record(
     first = month.shifted(-_QUEUES)
     # Frauds that a crew hides would lower every promise, and discredit the opinions that saw them.
     visits = visits[~visits["crew"].isin(doubted_crews(visits, month).index)]
-    visits = visits[visits["is_answer"] & visits["is_reached"] & visits["source"].isin(_SOURCES)]
+    visits = visits[
+        visits["is_answer"] & visits["is_reached"] & ~visits["source"].isin(_UNFORESEEN)
+    ]
     visits = visits[
         visits["queue"].between(first, month - 1) & visits["campaign"].fillna("").eq("")
     ]
@@ -34,7 +37,8 @@ def track_record(
         sent = visits[(visits["queue"] == queued) & (visits["revision"] == manifest.revision)]
         if manifest.campaign or sent.empty or not (folder / OPINIONS).exists():
             continue
-        rows = sent.merge(frame_in(folder, OPINIONS), on="customer_id").dropna(subset=KEPT)
+        opinions = with_every_opinion(frame_in(folder, OPINIONS))
+        rows = sent.merge(opinions, on="customer_id").dropna(subset=KEPT)
         is_earlier = (manifest.model_version or 0) < (model_version or 0)
         rows = rows.assign(
             months_ago=visits["queue"].max() - queued,
