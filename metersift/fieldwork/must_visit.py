@@ -72,6 +72,7 @@ def is_unanswered(
     """For each id: no crew has reached the meter since, and none is on its way there."""
 
     def latest(rows: pd.DataFrame, column: str) -> Array:
+        rows = rows[rows["customer_id"].isin(ids)]
         days = pd.Series(days_of(rows[column]), rows["customer_id"].array)
         return days.groupby(level=0).max().reindex(ids).to_numpy(float)
 

@@ -70,7 +70,8 @@ class Estimator:
     ) -> pd.DataFrame:
         """`rows` has the model's own estimates, and `inputs` is of those that it scored."""
         scored = rows.loc[inputs.index]
-        by_practice, by_area, kwh = self.practice.predict(inputs, losses)
+        by_id = inputs.set_axis(scored["customer_id"])
+        by_practice, by_area, kwh = self.practice.predict(by_id, losses)
         if self.model.energy.is_learned:
             kwh = np.sqrt(kwh * scored["recoverable_kwh"].to_numpy())
         if self.model.calibration is None:
@@ -115,7 +116,7 @@ def with_every_opinion(rows: pd.DataFrame) -> pd.DataFrame:
 def estimator_of(
     model: TheftModel, sample: pd.DataFrame, losses: AreaLosses | None, record: pd.DataFrame
 ) -> Estimator:
-    """From the inputs and areas of a sample of all the customers, and the track record."""
+    """From the inputs, by id, and areas of a sample of all the customers, and the track record."""
     start, usual = np.array(_WITH_METERS if losses else _WITHOUT_METERS), 0.0
     if model.calibration:
         few = sample[:: len(sample) // SAMPLE_CUSTOMERS + 1]

@@ -59,6 +59,14 @@ def test_a_real_loss_is_not_copied_for_its_thieves_would_pass_for_honest(honest)
     assert np.nanstd(error) == pytest.approx(np.hypot(1, 1), rel=0.05)
 
 
-def test_customers_who_are_all_alike_can_be_judged():
-    alike, losses = inputs_of(np.full((30, KNOWN), 10.0)), areas_losing(np.zeros((KNOWN, 30)))
-    assert np.isfinite(PracticeTheft().fit(alike, losses).predict(alike, losses)).all()
+def test_empty_homes_are_not_taken_for_thieves_who_hide_everything(honest):
+    empty = inputs_of(np.zeros((150, KNOWN)))
+    inputs = pd.concat([empty, honest], ignore_index=True)
+    losses = areas_losing(np.zeros((KNOWN, len(inputs))))
+    by_bills, by_area, _ = PracticeTheft().fit(inputs, losses).predict(inputs, losses)
+    assert (by_bills + by_area)[:150].max() < 0
+
+
+def test_a_lone_customer_can_be_judged():
+    alone, losses = inputs_of(np.full((1, KNOWN), 10.0)), areas_losing(np.zeros((KNOWN, 1)))
+    assert np.isfinite(PracticeTheft().fit(alone, losses).predict(alone, losses)).all()

@@ -52,7 +52,7 @@ class Copies:
 def copies_of(real: Aligned, losses: AreaLosses | None, count: int) -> Copies:
     rng = np.random.default_rng(0)
     # Large customers are few and hold most of the energy, so they are copied more often.
-    weight = (real.use.mean(axis=0) + 1) ** 0.4
+    weight = (real.use.mean(axis=0) + 1) ** 0.25
     original = rng.choice(len(weight), count, p=weight / weight.sum())
     use = real.use[:, original] * rng.lognormal(0, 0.2, count)
     is_tempted = use.mean(axis=0) >= min(_WORTH_STEALING, np.median(use.mean(axis=0)))
@@ -66,8 +66,12 @@ def copies_of(real: Aligned, losses: AreaLosses | None, count: int) -> Copies:
     if losses:
         losses = losses.last(len(use))[original]
         months = slice(-len(losses.lost), None)
-        others = (losses.load - real.use[months, original]).clip(0)
-        losses = _losses(losses, others, use[months], hidden[months], is_thief, rng)
+        is_known = ~np.isnan(losses.lost)
+        others = np.where(is_known, losses.load - real.use[months, original], 0).clip(0)
+        lost = hidden[months] + _lost_by_others(others, real.use[months], is_thief, rng)
+        lost += losses.noise * rng.normal(size=lost.shape) + losses.bias * rng.normal(size=count)
+        lost[~is_known | (rng.random(count) < _UNMETERED)] = np.nan
+        losses = replace(losses, lost=lost, load=others + use[months])
     return Copies(original, is_thief, hidden, billed, losses)
 
 
@@ -93,32 +97,23 @@ def hidden_share(use: Array, rng: np.random.Generator) -> Array:
     return np.where(elapsed < 0, 0, share * np.minimum(elapsed + rng.uniform(0.5, 2, thieves), 1))
 
 
-def _losses(
-    real: AreaLosses,
-    others: Array,
-    use: Array,
-    hidden: Array,
-    is_thief: Array,
-    rng: np.random.Generator,
-) -> AreaLosses:
-    """Each copy's real area, with its real errors, and a loss that is wholly made up.
+def _lost_by_others(load: Array, use: Array, is_thief: Array, rng: np.random.Generator) -> Array:
+    """What the rest of each copy's area loses, given its `load` and the `use` of real customers.
 
-    `others` is the load of the rest of the area. The real loss is left out, since the real thieves
-    behind it would be taken for honest.
+    The real loss is left out, since the real thieves behind it would pass for honest.
     """
-    count, is_known = len(is_thief), ~np.isnan(real.lost)
-    others, noise, bias = (np.where(is_known, each, 0) for each in (others, real.noise, real.bias))
-    neighbours = others.max(axis=0) / max(use.mean(), 1e-6)
+    count, size = len(is_thief), use.mean(axis=0)
+    # The very largest have transformers of their own.
+    ordinary = use[:, rng.choice(np.flatnonzero(size <= np.quantile(size, 0.995)), count)]
+    neighbours = load.max(axis=0) / max(ordinary.mean(), 1e-6)
     # Theft clusters, so a thief's neighbours are likelier to steal.
     spread = rng.lognormal(_CLUSTERING**2 * (is_thief - 0.5), _CLUSTERING)
     stealing = neighbours * (_NEIGHBOURS_STEALING * spread).clip(0, 1)
-    lost = hidden + _sums_of_some(hidden[:, is_thief], stealing, rng)
-    misfiled = _MISFILED * neighbours
-    lost += _sums_of_some(use, misfiled, rng) - _sums_of_some(use, misfiled, rng)
-    lost += others * rng.uniform(0.05, 0.3, count) * (rng.random(count) < _HOOKED)
-    lost += noise * rng.normal(size=noise.shape) + bias * rng.normal(size=count)
-    is_known &= rng.random(count) > _UNMETERED
-    return replace(real, lost=np.where(is_known, lost, np.nan), load=others + use)
+    stolen = _sums_of_some(ordinary * hidden_share(ordinary, rng), stealing, rng)
+    fed_here = _sums_of_some(ordinary, _MISFILED * neighbours, rng)
+    fed_elsewhere = _sums_of_some(ordinary, _MISFILED * neighbours, rng)
+    hooked = load * rng.uniform(0.05, 0.3, count) * (rng.random(count) < _HOOKED)
+    return np.asarray(stolen + hooked + fed_here - fed_elsewhere)
 
 
 def _sums_of_some(series: Array, expected_count: Array, rng: np.random.Generator) -> Array:

@@ -22,7 +22,7 @@ _TREES = {"min_samples_leaf": 40, "l2_regularization": 10, "max_bins": 63, "earl
 
 
 class PracticeTheft:
-    """Without `losses` it learns only the size of a theft.
+    """Its inputs are indexed by customer id. Without `losses` it learns only the size of a theft.
 
     Real thieves are among those copied, and their copies pass for honest. So each half of the
     customers is judged by trees that saw only the other half.
@@ -44,8 +44,8 @@ class PracticeTheft:
         )
         self.size_ = forest_in(trees.fit(x[is_thief], size[is_thief].clip(1e-3, _MOST_HIDDEN)))
         if losses:
-            half = _half(real)[copies.original]
-            # Customers who are all alike are all in one half.
+            half = _half(inputs)[copies.original]
+            # A handful of customers may all be in one half.
             taught_by = [(half != each) | (half == each).all() for each in (0, 1)]
             self.chance_ = [_chance_trees(x[rows], is_thief[rows]) for rows in taught_by]
         return self
@@ -59,9 +59,10 @@ class PracticeTheft:
         kwh = np.exp(self.size_.predict(x)) * usual_use(series) * RECOVERY_DAYS
         if losses is None:
             return np.array([0 * kwh, 0 * kwh, kwh])
-        with_the_loss = self._log_odds(x, _half(series))
+        half = _half(inputs)
+        with_the_loss = self._log_odds(x, half)
         x[:, of_bills:] = NO_METER
-        by_bills = self._log_odds(x, _half(series))
+        by_bills = self._log_odds(x, half)
         return np.array([by_bills, with_the_loss - by_bills, kwh])
 
     def _log_odds(self, x: Array, half: Array) -> Array:
@@ -76,9 +77,8 @@ class PracticeTheft:
         return replace(series, **{name: getattr(series, name)[last] for name in monthly})
 
 
-def _half(series: Aligned) -> Array:
-    """0 or 1, by the bills themselves, since inputs carry no id."""
-    return pd.util.hash_array(series.use.max(axis=0)) % 2
+def _half(inputs: pd.DataFrame) -> Array:
+    return pd.util.hash_array(inputs.index.to_numpy(), hash_key="practice halves.") % 2
 
 
 def _chance_trees(x: Array, is_thief: Array) -> Forest:

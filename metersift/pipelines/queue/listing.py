@@ -66,6 +66,12 @@ def _reasons(
     of_areas = {
         row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
     }
+    of_second_looks = {
+        customer_id: language.say(
+            "The visit of {day} found nothing, yet theft is still likely.", day=language.day(day)
+        )
+        for customer_id, day in _second_looks(scorer, partition, listed)["inspected_on"].items()
+    }
     swept = ids if scorer.is_sweep else ids[:0]
     events = scorer.open_events(partition)
     relapses = scorer.open_relapses(partition, ids, scorable, language)["reason"]
@@ -73,12 +79,7 @@ def _reasons(
         rechecks_among(scorer.exclusions)["crew"].map(
             lambda crew: language.say("To be rechecked by a crew other than '{crew}'.", crew=crew)
         ),
-        _second_looks(scorer, partition, listed)["inspected_on"].map(
-            lambda day: language.say(
-                "The visit of {day} found nothing, yet theft is still likely.",
-                day=language.day(day),
-            )
-        ),
+        pd.Series(of_second_looks, dtype="str"),
         pd.Series(
             language.say("Every customer of this transformer is being visited."), swept, "str"
         ),

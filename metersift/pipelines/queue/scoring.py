@@ -108,7 +108,7 @@ def scorer_for(
         records = CustomerRecords(inputs.dataset.of_customers(ids).customers(ALL_BUCKETS))
         losses = _Areas.of(balance).losses(records, ids)
     scorer = Scorer(
-        estimator_of(model, sample, losses, inputs.track_record),
+        estimator_of(model, sample.set_axis(ids), losses, inputs.track_record),
         replace(population.context, event_kinds=kinds_among(model.typical)),
         inputs.month,
         settings,
