@@ -30,6 +30,8 @@ THEFTS = {
     "rare": Theft(0.03, 0.3, {"share": 0.6, "on_and_off": 0.2, "stopped": 0.2}),
     "old": Theft(0.1, 0.7, {"share": 0.6, "varying": 0.2, "fixed_load": 0.2}, by_zone=0.8),
     "subtle": Theft(0.07, 0.3, {"gradual": 0.4, "varying": 0.3, "capped": 0.3}, by_size=0.5),
+    # Kinds that practice theft does not rehearse.
+    "unrehearsed": Theft(0.07, 0.4, {"in_spells": 0.35, "in_high_months": 0.3, "creeping": 0.35}),
 }
 
 
@@ -111,6 +113,9 @@ def _hidden_share(use: Array, theft: Theft, rng: np.random.Generator) -> Array:
         "capped": (1 - (1 - depth) * usual / use).clip(0),
         "fixed_load": (0.8 * depth * usual / use).clip(0, 1),
         "stopped": rng.uniform(0.92, 1.05, depth.shape).clip(0, 1),
+        "in_spells": depth * (elapsed // 2 % 2 == 0),
+        "in_high_months": depth * (use > usual),
+        "creeping": 1 - (1 - depth / 10) ** (elapsed + 1).clip(0),
     }
     kind = rng.choice(list(theft.kinds), (thieves, 1), p=list(theft.kinds.values()))
     return np.select([(kind == name) & (elapsed >= 0) for name in shares], list(shares.values()))

@@ -22,7 +22,7 @@ from metersift.store.queues import VISITS, entries_in, folder_of
 
 QUEUED = Month.parse("2024-06").through(Month.parse("2024-11"))
 CAPACITY, FOUND_SHARE, FIRST = 150, 0.9, 20
-DRAWS = ("shared", "mixed:101", "old:102")
+DRAWS = ("shared", "mixed:101", "unrehearsed:102")
 SETTINGS = {"queue": {"capacity": CAPACITY}, "ingest": {"settle_seconds": 0}}
 NEVER_TRAINED = {"train": {"fewest_frauds": 10**9}}
 HEADINGS = (

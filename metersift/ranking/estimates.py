@@ -35,7 +35,7 @@ TRACK_RECORD |= {"is_fraud": "bool", "has_taught": "bool"}
 # The intercept and weights before any outcome, by which about one customer in twenty steals.
 # On bills alone, practice theft ranks real frauds worse than the day-one score, so it needs meters.
 _WITHOUT_METERS = (-1.1, 1.0, 0.0, 0.0, 0.0, 0.0, 1.0, 0.0)
-_WITH_METERS = (-2.0, 0.25, 0.0, 0.8, 0.8, 0.25, 1.0, 0.0)
+_WITH_METERS = (-1.9, 0.35, 0.0, 0.7, 0.8, 0.3, 1.0, 0.0)
 # An event starts with no weight. This is its opinion, which sets how soon it can earn one.
 _OF_AN_EVENT = 3.0
 _HALF_LIFE_MONTHS = 3

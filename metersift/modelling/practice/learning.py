@@ -15,7 +15,8 @@ from metersift.modelling.energy import RECOVERY_DAYS
 from metersift.modelling.practice.copies import AreaLosses, copies_of
 from metersift.modelling.practice.signs import NO_METER, RECENT_MONTHS, signs_of, usual_use
 
-_COPIES, _FEWEST_COPIES = 5, 2000
+# Copies of each customer, to learn a theft's chance, or only its size.
+_COPIES_FOR_CHANCE, _COPIES_FOR_SIZE, _FEWEST_COPIES = 8, 2, 2000
 # The most that is hidden, as a multiple of the billed use.
 _MOST_HIDDEN = 8
 _TREES = {"min_samples_leaf": 40, "l2_regularization": 10, "max_bins": 63, "early_stopping": False}
@@ -34,7 +35,8 @@ class PracticeTheft:
             int((aligned(inputs).is_known.mean(axis=1) >= 0.25).sum()), RECENT_MONTHS
         )
         real = self._series(inputs)
-        copies = copies_of(real, losses, max(_COPIES * len(inputs), _FEWEST_COPIES))
+        count = len(inputs) * (_COPIES_FOR_CHANCE if losses else _COPIES_FOR_SIZE)
+        copies = copies_of(real, losses, max(count, _FEWEST_COPIES))
         x, _ = signs_of(copies.billed, exports(inputs)[copies.original], copies.losses)
         is_thief = copies.is_thief
 
@@ -82,9 +84,13 @@ def _half(inputs: pd.DataFrame) -> Array:
 
 
 def _chance_trees(x: Array, is_thief: Array) -> Forest:
-    # A tree for every 250 copies: more would learn the few real customers by heart.
-    rounds = int(np.clip(len(x) // 250, 20, 100))
     trees = HistGradientBoostingClassifier(
-        max_iter=rounds, learning_rate=0.15, max_leaf_nodes=MOST_LEAVES, **_TREES
+        # Many trees would learn a few real customers by heart.
+        max_iter=int(np.clip(len(x) // 400, 25, 120)),
+        learning_rate=0.13,
+        max_leaf_nodes=MOST_LEAVES,
+        max_features=0.3,
+        random_state=0,
+        **_TREES,
     )
     return forest_in(trees.fit(x, is_thief))
