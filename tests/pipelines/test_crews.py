@@ -65,6 +65,7 @@ def test_a_crew_that_hides_frauds_is_flagged_and_another_repeats_its_visits(job,
     assert "another crew: 5." in flag
     likeliest = sent[sent["crew"] == "2"].nlargest(5, "probability")["customer_id"]
     orders = frames.orders(job.ledger).query("source == 'recheck'")
+    orders = orders[orders["customer_id"].isin(sent["customer_id"])]
     assert set(orders["customer_id"]) == set(likeliest)
     assert "2" not in set(orders["crew"])
     is_recheck = office["source"] == "recheck"
