@@ -53,6 +53,7 @@ class Estimator:
         model: The champion, or the day-one model.
         usual_log_odds: The champion's for the usual customer. Its opinion is measured from there,
             so that one champion's track record holds for the next.
+        trust: The share of the champion's examples that recent queues did not choose.
         weights: An intercept, and one for each of `OPINIONS`.
         kwh_scale: The kWh that recent visits recovered, over what was estimated for them.
     """
@@ -61,6 +62,7 @@ class Estimator:
     day_one: Suspicion
     practice: PracticeTheft
     usual_log_odds: float
+    trust: float
     weights: Array
     kwh_scale: float
     is_calibrated: bool
@@ -73,7 +75,7 @@ class Estimator:
         by_id = inputs.set_axis(scored["customer_id"])
         by_practice, by_area, kwh = self.practice.predict(by_id, losses)
         if self.model.energy.is_learned:
-            kwh = np.sqrt(kwh * scored["recoverable_kwh"].to_numpy())
+            kwh *= (scored["recoverable_kwh"].to_numpy() / kwh) ** (self.trust / 2)
         if self.model.calibration is None:
             suspicion, by_model = scored["score"].to_numpy(), np.zeros(len(scored))
         else:
@@ -117,7 +119,7 @@ def estimator_of(
     model: TheftModel, sample: pd.DataFrame, losses: AreaLosses | None, record: pd.DataFrame
 ) -> Estimator:
     """From the inputs, by id, and areas of a sample of all the customers, and the track record."""
-    start, usual = np.array(_WITH_METERS if losses else _WITHOUT_METERS), 0.0
+    start, usual, trust = np.array(_WITH_METERS if losses else _WITHOUT_METERS), 0.0, 0.0
     if model.calibration:
         few = sample[:: len(sample) // SAMPLE_CUSTOMERS + 1]
         usual = float(log_odds(model.predict_proba(few)[:, 1]).mean())
@@ -134,6 +136,7 @@ def estimator_of(
         Suspicion().fit(sample),
         PracticeTheft().fit(sample, losses),
         usual,
+        trust,
         weights,
         _kwh_scale(record, expit(weighed(weights, opinions)), counts),
         model.calibration is not None or len(record) >= FEWEST_VISITS,

@@ -26,6 +26,8 @@ def areas_losing(lost, load=300.0):
 def honest():
     rng = np.random.default_rng(0)
     use = 20 * rng.lognormal(0, 0.5, (CUSTOMERS, 1)) * rng.lognormal(0, 0.1, (CUSTOMERS, KNOWN))
+    # Some fall for innocent reasons, so that bills alone cannot tell.
+    use[:45, 6:] *= rng.uniform(0.2, 0.6, (45, 1))
     return inputs_of(use)
 
 
@@ -35,8 +37,9 @@ def practice(honest):
 
 
 def test_a_fall_that_the_loss_mirrors_is_likelier_theft_and_is_sized(practice):
-    hidden = np.repeat([0.0, 20], [6, 4])
-    inputs = inputs_of(np.array([30 - hidden, 30 - hidden, 30 + 0 * hidden]))
+    use = 30 * np.random.default_rng(1).lognormal(0, 0.1, KNOWN)
+    hidden = use * np.repeat([0, 2 / 3], [6, 4])
+    inputs = inputs_of(use - np.array([hidden, hidden, 0 * hidden]))
     lost = np.array([hidden, 0 * hidden, np.nan * hidden]).T
     by_bills, by_area, kwh = practice.predict(inputs, areas_losing(lost))
     assert by_bills[0] == pytest.approx(by_bills[1], abs=0.5)

@@ -63,17 +63,21 @@ def test_a_crew_that_hides_frauds_is_flagged_and_another_repeats_its_visits(job,
     (flag,) = (each.message for each in manifest.findings if each.code == "crew_finds_too_little")
     assert flag.startswith("One crew, 'Crew 2', lately found 0 frauds where")
     assert "another crew: 5." in flag
-    likeliest = sent[sent["crew"] == "2"].nlargest(5, "probability")["customer_id"]
+    likeliest = sent.query("crew == '2' and source != 'recheck'").nlargest(5, "probability")[
+        "customer_id"
+    ]
     orders = frames.orders(job.ledger).query("source == 'recheck'")
-    orders = orders[orders["customer_id"].isin(sent["customer_id"])]
+    orders = orders[
+        (orders["month"] == NEXT_MONTH) & orders["customer_id"].isin(sent["customer_id"])
+    ]
     assert set(orders["customer_id"]) == set(likeliest)
     assert "2" not in set(orders["crew"])
-    is_recheck = office["source"] == "recheck"
+    is_recheck = office["customer_id"].isin(likeliest)
     assert office.loc[is_recheck, "reasons"].str.contains("other than 'Crew 2'").all()
     assert stops.loc[is_recheck, "reasons"].str.startswith("Latest real bill").all()
 
     # What it reported has no say in this queue's promises.
-    believed = sent[(sent["crew"] != "2") & sent["source"].isin(["model", "random"])]
+    believed = sent[(sent["crew"] != "2") & ~sent["source"].isin(["relapse", "recheck"])]
     assert len(frame_in(folder, TRACK_RECORD)) == len(believed)
 
     # Crew 2 corrects its reports, and the ledger no longer doubts it.

@@ -15,6 +15,8 @@ _WORTH_STEALING = 1.0
 # Among a copy's neighbours: the share who steal, its spread between areas in logs, and the share
 # who are filed under the wrong area.
 _NEIGHBOURS_STEALING, _CLUSTERING, _MISFILED = 0.07, 0.8, 0.01
+# How many made-up neighbours the areas draw from.
+_NEIGHBOURS = 20_000
 # The shares of the areas with connections on no account, and of those left without a meter.
 _HOOKED, _UNMETERED = 0.1, 0.15
 
@@ -57,7 +59,8 @@ def copies_of(real: Aligned, losses: AreaLosses | None, count: int) -> Copies:
     use = real.use[:, original] * rng.lognormal(0, 0.2, count)
     is_tempted = use.mean(axis=0) >= min(_WORTH_STEALING, np.median(use.mean(axis=0)))
     is_thief = is_tempted & (rng.random(count) < THIEF_SHARE)
-    hidden = use * hidden_share(use, rng) * is_thief
+    hidden = np.zeros_like(use)
+    hidden[:, is_thief] = use[:, is_thief] * hidden_share(use[:, is_thief], rng)
 
     # As in real inputs, an unread month repeats its neighbour.
     is_known = real.is_known[:, original]
@@ -104,7 +107,7 @@ def _lost_by_others(load: Array, use: Array, is_thief: Array, rng: np.random.Gen
     """
     count, size = len(is_thief), use.mean(axis=0)
     # The very largest have transformers of their own.
-    ordinary = use[:, rng.choice(np.flatnonzero(size <= np.quantile(size, 0.995)), count)]
+    ordinary = use[:, rng.choice(np.flatnonzero(size <= np.quantile(size, 0.995)), _NEIGHBOURS)]
     neighbours = load.max(axis=0) / max(ordinary.mean(), 1e-6)
     # Theft clusters, so a thief's neighbours are likelier to steal.
     spread = rng.lognormal(_CLUSTERING**2 * (is_thief - 0.5), _CLUSTERING)

@@ -16,7 +16,7 @@ from metersift.modelling.practice.copies import AreaLosses, copies_of
 from metersift.modelling.practice.signs import NO_METER, RECENT_MONTHS, signs_of, usual_use
 
 # Copies of each customer, to learn a theft's chance, or only its size.
-_COPIES_FOR_CHANCE, _COPIES_FOR_SIZE, _FEWEST_COPIES = 8, 2, 2000
+_COPIES_FOR_CHANCE, _COPIES_FOR_SIZE, _FEWEST_COPIES = 12, 2, 2000
 # The most that is hidden, as a multiple of the billed use.
 _MOST_HIDDEN = 8
 _TREES = {"min_samples_leaf": 40, "l2_regularization": 10, "max_bins": 63, "early_stopping": False}
@@ -86,7 +86,7 @@ def _half(inputs: pd.DataFrame) -> Array:
 def _chance_trees(x: Array, is_thief: Array) -> Forest:
     trees = HistGradientBoostingClassifier(
         # Many trees would learn a few real customers by heart.
-        max_iter=int(np.clip(len(x) // 400, 25, 120)),
+        max_iter=int(np.clip(len(x) // 500, 25, 150)),
         learning_rate=0.13,
         max_leaf_nodes=MOST_LEAVES,
         max_features=0.3,
