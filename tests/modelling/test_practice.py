@@ -39,11 +39,10 @@ def practice(honest):
 def test_a_fall_that_the_loss_mirrors_is_likelier_theft_and_is_sized(practice):
     use = 30 * np.random.default_rng(1).lognormal(0, 0.1, KNOWN)
     hidden = use * np.repeat([0, 2 / 3], [6, 4])
-    inputs = inputs_of(use - np.array([hidden, hidden, 0 * hidden]))
+    inputs = inputs_of(use - np.array([hidden, hidden, 0 * hidden])).set_axis([7, 7, 7])
     lost = np.array([hidden, 0 * hidden, np.nan * hidden]).T
     by_bills, by_area, kwh = practice.predict(inputs, areas_losing(lost))
-    assert by_bills[0] == pytest.approx(by_bills[1], abs=0.5)
-    assert by_bills[0] > by_bills[2] + 1
+    assert by_bills[0] == by_bills[1] > by_bills[2] + 1
     assert by_area[0] > by_area[1] + 1
     assert by_area[2] == 0
     assert kwh[0] == pytest.approx(20 * 365, rel=0.4)
