@@ -70,6 +70,12 @@ class Balance:
     visits: pd.DataFrame
     unplaced_customers: int
 
+    @property
+    def caught(self) -> pd.DataFrame:
+        """Of the visits, each customer's last that found a fraud or a fault."""
+        finds = self.visits.query("outcome != 'clean' and customer_id.notna()")
+        return finds.drop_duplicates("customer_id", keep="last")
+
 
 def balanced(
     network: Network, billed: BilledTotals, supply: Supply, settings: BalanceSettings

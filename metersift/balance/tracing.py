@@ -35,9 +35,7 @@ def traced(
 
     `customers` are those of `BilledTotals`.
     """
-    finds = balance.visits.query("outcome != 'clean'")
-    caught = finds.dropna(subset="customer_id").drop_duplicates("customer_id", keep="last")
-    areas = balance.areas
+    areas, caught = balance.areas, balance.caught
     wanted = areas.index[areas["beyond_doubt_kwh"] > 0].union(caught["area"].unique())
     suspects = [_suspects(balance, *part, wanted, caught) for part in customers]
     found = weighed(balance, suspects, run)
@@ -46,13 +44,14 @@ def traced(
     expected_kwh = lost.total(found.caught_kwh)
     caught_kwh = np.minimum(expected_kwh, lost.total(lost.kwh).clip(0))
     by_month = found.caught_kwh * np.nan_to_num(ratio(caught_kwh, expected_kwh))[:, None]
-    each = pd.concat(
-        rows.assign(kwh=chance * kwh).query("is_caught")
+    taken = pd.concat(
+        rows.assign(kwh=chance * kwh).query("is_caught").set_index("customer_id")
         for rows, (chance, kwh, _) in zip(suspects, found.suspects, strict=True)
     )
-    each["kwh"] = within(each["kwh"], each["area"], caught_kwh, each.groupby("area")["kwh"].sum())
-    finds = finds.join(caught.join(each.set_index("customer_id")["kwh"], on="customer_id")["kwh"])
+    taken_kwh = within(taken["kwh"], taken["area"], caught_kwh, taken.groupby("area")["kwh"].sum())
+    visits = balance.visits.assign(kwh=caught["customer_id"].map(taken_kwh))
 
+    finds = visits.query("outcome != 'clean'")
     areas = areas.assign(caught_kwh=np.nan_to_num(caught_kwh[areas.index]).round())
     areas = areas.assign(ended_by_visit_on=_visit_that_ended(areas, finds))
     areas = _with_causes(balance, areas, found.no_account_chance[areas.index], finds)
@@ -60,7 +59,7 @@ def traced(
         balance,
         areas=_ranked(areas),
         unexplained=replace(lost, kwh=lost.kwh - by_month),
-        visits=balance.visits.assign(kwh=finds["kwh"]),
+        visits=visits,
     )
 
 

@@ -122,10 +122,8 @@ def _customers_of(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Of these areas' losses: the few customers with the largest shares, and those caught."""
     losing = areas[areas["beyond_doubt_kwh"] > 0]
-    caught = balance.visits.query("outcome != 'clean'").dropna(subset="customer_id")
-    caught = caught.drop_duplicates("customer_id", keep="last")
-    caught = caught.assign(area=caught["area"].map(losing["asset_id"])).dropna(subset="area")
-    caught = caught.sort_values("kwh", ascending=False, kind="stable")
+    caught = balance.caught.assign(area=lambda rows: rows["area"].map(losing["asset_id"]))
+    caught = caught.dropna(subset="area").sort_values("kwh", ascending=False, kind="stable")
 
     running = losing.loc[losing["until"].isna(), "asset_id"]
     rows = pd.concat(each[each["area"].isin(running)] for each in shares)
