@@ -23,6 +23,8 @@ from metersift.common.parallel import Mapper
 from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.customers import CustomerRecords
 from metersift.features.partition import Partition
+from metersift.ledger import frames
+from metersift.ledger.database import Ledger
 from metersift.pipelines.erase.use import erased_use
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of
@@ -58,11 +60,16 @@ class OpenBalance:
         """Sets the supply against the bills that were added and the erased ones."""
         if (erased := erased_use(self._dataset.deliveries)).deliveries:
             self.add(_billed_by_nobody(self.network, erased))
-        visits = self._dataset.rows_as_stored("inspections", columns=_OF_A_PATROL)
-        self.billed.visits.append(patrols_in(visits, self.network))
         return balanced(self.network, self.billed, self._supply, self._settings.balance)
 
-    def finish(self, run: Mapper) -> Balance:
+    def finish(self, run: Mapper, ledger: Ledger | None = None) -> Balance:
+        """Traces each loss to its cause. A patrol that came in no file is in the ledger alone."""
+        visits = (
+            frames.visits(ledger, Month(self.network.months.start).first_day)
+            if ledger
+            else self._dataset.rows_as_stored("inspections", columns=_OF_A_PATROL)
+        )
+        self.billed.visits.append(patrols_in(visits, self.network))
         return traced(self.untraced(), self.billed.customers, run)
 
 
@@ -123,7 +130,7 @@ def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
             f"There is no {' and no '.join(absent or ['network'])} table by {month} to balance.",
             "Ingest the assets with --network, and their meters' readings with --supply.",
         )
-    balance = opened.finish(job.run)
+    balance = opened.finish(job.run, job.ledger)
     _require_months_in_common(balance, month)
     suspects = [suspects_from_bills(balance.area_map, *part) for part in opened.billed.customers]
     log.debug("Sharing out the losses")

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,3 +98,11 @@ def test_a_queue_gives_the_same_causes_and_a_patrol_explains_the_end_of_a_loss(n
         helpers.queue_file(new_job.workspace, "losses/areas.csv", LAST),
     ]
     pd.testing.assert_frame_equal(*(pd.read_csv(f).drop(columns="accountable_kwh") for f in files))
+
+
+def test_a_patrol_that_came_in_no_file_counts(root, tmp_path):
+    copy = shutil.copytree(root, tmp_path / "workspace")
+    patrol = ("--asset", "=<b>T2", "--on", "2024-12-10", "--outcome", "fraud")
+    assert helpers.invoke("--workspace", copy, "visit", *patrol, "--connections-removed", 12) == 0
+    assert losses(copy, "--out", tmp_path / "out") == 0
+    assert pd.read_csv(tmp_path / "out" / "areas.csv").loc[0, "next_step"] == "await_bills"
