@@ -28,6 +28,8 @@ _OTHERS = (
     message("{name} is already stored, as delivery {id}."),
     message("{name} has nothing filled in, so it is skipped."),
     *(message("It is damaged, or not what its extension says."), message("Export it again.")),
+    message("Not spread: a read with no usable read before it."),
+    message("Settled against other bills: reissues, estimates and credits."),
     *(message("The file is empty."), message("It has a header and no rows.")),
     *(message("It would be refused."), message("It would be accepted.")),
     *(message("Refused: nothing was stored."), message("Accepted.")),

@@ -12,7 +12,7 @@ def workspace(bare):
 
 
 def test_an_upload_waits_in_the_inbox_and_its_findings_can_be_read(page_of, reader, violations):
-    page, text = page_of("olga"), b"customer_id,period_end,kwh\n1,2025-01-31,many\n"
+    page, text = page_of("olga"), b"customer_id,month,kwh\n1,2025-01,many\n2,2025-01,5\n"
     page.goto("/inbox/")
     file = {"name": "Energía enero.csv", "mimeType": "text/csv", "buffer": text}
     page.get_by_label("Files").set_input_files(file)
@@ -28,6 +28,8 @@ def test_an_upload_waits_in_the_inbox_and_its_findings_can_be_read(page_of, read
     page.get_by_text(
         "Lo más frecuente: [not_a_number] Fila errónea: 'kwh' no es un número."
     ).wait_for()
+    page.get_by_text("Adónde fueron los kWh").wait_for()
+    assert violations(page) == []
     page.goto("/inbox/")
     page.on("dialog", lambda question: question.accept())
     page.get_by_role("button", name="Delete").click()
