@@ -99,13 +99,16 @@ def rechecks_among(lists: pd.DataFrame) -> pd.DataFrame:
 def lone_clean_visits(inspections: pd.DataFrame, month: int, rest_months: int) -> pd.DataFrame:
     """By customer id, the visits that may have a second look, with their `not_for_crew`.
 
-    Each is its customer's only one in the months of rest, and a whole month's bills have followed.
+    Each is its customer's latest, did not itself cut an earlier visit's rest short, and has been
+    followed by a whole month's bills.
     """
     reached = inspections[~inspections["outcome"].isin(["pending", "no_access"])]
     reached = reached.assign(age=month - month_of(days_of(reached["inspected_on"])))
-    lone = reached[reached["age"] < rest_months].drop_duplicates("customer_id", keep=False)
-    lone = lone[(lone["outcome"] == "clean") & (lone["age"] >= 1)]
-    return lone.assign(not_for_crew=_crew_number(lone)).set_index("customer_id")
+    months_before_latest = reached["age"] - reached.groupby("customer_id")["age"].transform("min")
+    lone = reached[months_before_latest <= rest_months].drop_duplicates("customer_id", keep=False)
+    lone = lone[(lone["outcome"] == "clean") & lone["age"].between(1, rest_months - 1)]
+    lone = lone.assign(crew=texts(lone, "crew"), not_for_crew=_crew_number(lone))
+    return lone.set_index("customer_id")
 
 
 def with_second_looks(rows: pd.DataFrame) -> pd.DataFrame:

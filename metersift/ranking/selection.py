@@ -120,6 +120,11 @@ def _drawn(visitable: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     return _within_quota(by_ticket, settings).head(random_visits(settings))
 
 
+def _stand_ins(visitable: pd.DataFrame) -> pd.DataFrame:
+    # Any crew may take from the reserve, even the one whose visit a second look would repeat.
+    return visitable[~visitable["is_second_look"]]
+
+
 def _for_desk_review(rows: pd.DataFrame) -> pd.DataFrame:
     left_out = rows[rows["excluded_because"].isin(FOR_DESK_REVIEW) & rows["score"].notna()]
     return left_out.sort_values(["score", "customer_id"], ascending=[False, True]).head(
@@ -141,7 +146,7 @@ def _called(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
 def contenders(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     """The rows less those that plainly cannot be shortlisted, which spares sorting them."""
     is_free = rows["excluded_because"].isna().to_numpy()
-    is_likely = is_free & rows["is_likely"].to_numpy()
+    is_likely = is_free & (rows["is_likely"] & ~rows["is_second_look"]).to_numpy()
     most = _OUTLOOK_CAPACITIES * settings.capacity + settings.reserve
     # With a quota, a zone's best may come anywhere in the order.
     if _has_quotas(settings) or is_likely.sum() <= most:
@@ -149,7 +154,7 @@ def contenders(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     merit, ticket = rows["merit"].to_numpy(), rows["ticket"].to_numpy()
     is_best = is_likely & (merit >= np.sort(merit[is_likely])[-most])
     is_lucky = is_free & (ticket <= np.sort(ticket[is_free])[random_visits(settings)])
-    is_wanted = rows["called_for"].notna() | rows["is_on_pilot_list"]
+    is_wanted = rows["called_for"].notna() | rows["is_on_pilot_list"] | rows["is_second_look"]
     return rows[is_best | is_lucky | is_wanted | rows["excluded_because"].isin(FOR_DESK_REVIEW)]
 
 
@@ -158,7 +163,8 @@ def shortlist(rows: pd.DataFrame, settings: QueueSettings) -> pd.DataFrame:
     # Each visit that is placed earlier can push one candidate out of a zone's quota.
     placed_earlier = random_visits(settings) + called_visits(settings)
     kept = [
-        visitable.head(settings.capacity + settings.reserve),
+        visitable.head(settings.capacity),
+        _stand_ins(visitable).head(settings.capacity + settings.reserve),
         _within_quota(visitable, settings).head(settings.capacity + placed_earlier),
         _within_quota(_called(rows, settings), settings).head(placed_earlier),
         visitable[visitable["is_on_pilot_list"]],
@@ -188,7 +194,7 @@ def select(rows: pd.DataFrame, settings: QueueSettings, pilot: Pilot | None = No
         chosen = pd.concat([chosen, _piloted(visitable, chosen, settings, pilot)])
     else:
         chosen = filled(chosen, visitable, settings.capacity)
-    reserve = visitable.drop(chosen.index, errors="ignore").head(settings.reserve)
+    reserve = _stand_ins(visitable).drop(chosen.index, errors="ignore").head(settings.reserve)
 
     by_score = chosen.loc[chosen["source"] == "model", "score"]
     desk = _for_desk_review(rows)
@@ -205,7 +211,9 @@ def _piloted(
 ) -> pd.DataFrame:
     others, visits = visitable.drop(chosen.index, errors="ignore"), settings.capacity - len(chosen)
     split = pilot_visits(others, pilot.own_list, visits, pilot.month, settings.seed)
-    return split.assign(source=split["source"].where(split["pilot_arm"].isna(), "pilot"))
+    # A second look stays a recheck in any arm: that is what keeps it from the first crew.
+    keeps_source = split["pilot_arm"].isna() | split["is_second_look"]
+    return split.assign(source=split["source"].where(keeps_source, "pilot"))
 
 
 def _numbered(rows: pd.DataFrame, first: int) -> pd.DataFrame:

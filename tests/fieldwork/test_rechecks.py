@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metersift.fieldwork.rechecks import doubted_crews, rechecks
+from metersift.common.months import Month
+from metersift.fieldwork.rechecks import doubted_crews, lone_clean_visits, rechecks
 
 NO_ORDERS = pd.DataFrame({"customer_id": [], "month": [], "source": [], "state": []})
 
@@ -58,3 +59,20 @@ def test_the_likeliest_clean_visits_are_repeated_once(crew, number):
     assert rechecks(visits, orders, 10).equals(first)
     later = rechecks(visits, orders, 11)
     assert later["customer_id"].tolist() == [f"9-{crew}-{n}" for n in range(44, 39, -1)]
+
+
+@pytest.mark.parametrize(
+    ("months_ago", "may_be_repeated"),
+    [
+        *(([0], False), ([1], True), ([5], True), ([6], False), ([3, -1], False)),
+        # A second look gets no third, even once the first visit's rest is over.
+        *(([5, 2], False), ([7, 3], False), ([8, 2], False)),
+        # The first ordinary visit after the rest starts afresh.
+        ([9, 2], True),
+    ],
+)
+def test_a_second_look_comes_once_within_the_rest(months_ago, may_be_repeated):
+    month = Month.parse("2025-06")
+    days = pd.to_datetime([month.shifted(-each).first_day for each in months_ago])
+    visits = pd.DataFrame({"customer_id": "a", "inspected_on": days, "outcome": "clean"})
+    assert ("a" in lone_clean_visits(visits, month, rest_months=6).index) == may_be_repeated

@@ -1,8 +1,11 @@
 import pandas as pd
 
 from metersift.pipelines.field.visits import visits_made
+from metersift.pipelines.queue.inputs import for_the_rest
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.pipelines.queue.track_record import track_record
+from metersift.ranking.selection import called_visits
+from metersift.settings import load_settings
 from metersift.store.queues import entries_in, folder_of
 from tests import helpers
 from tests.helpers import MONTH, NEXT_MONTH, queue_of
@@ -20,6 +23,9 @@ def test_a_queue_that_found_little_lowers_the_next_ones_promise(job, workspace, 
     assert len(record) > 0.7 * len(first)
     assert not record["has_taught"].any()
     assert track_record(job, visits_made(job), NEXT_MONTH, 2)["has_taught"].mean() > 0.9
+
+    # The queue had no opinion of any event, so it could not foresee what such visits found.
+    assert track_record(job, visits_made(job).assign(source="tip"), NEXT_MONTH, 1).empty
 
     published = publish_queue(job, NEXT_MONTH)
     promised = queue_of(workspace, NEXT_MONTH)["probability"].sum()
@@ -44,7 +50,15 @@ def test_a_clean_visit_spares_all_but_the_still_likely_and_those_only_once(job, 
     assert (again["source"] == "recheck").all()
     assert (again["probability"] >= 0.3).all()
     assert again["reasons"].str.startswith("The visit of 1 ").all()
+    assert again["reasons"].str.contains("a crew other than '2'").all()
 
     helpers.ingest(job, {"inspections": clean.assign(inspected_on=day + pd.Timedelta(days=40))})
     publish_queue(job, MONTH)
     assert not queue_of(workspace)["customer_id"].isin(first["customer_id"]).any()
+
+
+def test_second_looks_that_were_made_leave_the_must_visits_their_share():
+    settings = load_settings().changed({"queue": {"capacity": 100, "must_visit_share": 0.1}})
+    made = pd.DataFrame({"customer_id": list("abcd"), "source": ["tip", *["recheck"] * 3]})
+    rest = for_the_rest(settings, made, doubted=pd.Index(["b"])).queue
+    assert (rest.capacity, called_visits(rest)) == (96, 8)

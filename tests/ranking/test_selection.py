@@ -6,6 +6,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 from metersift.ranking.selection import (
+    Pilot,
     contenders,
     lottery_tickets,
     outlook,
@@ -35,7 +36,7 @@ def candidates(settings, count=300, seed=0):
                 rng.choice(["tip", "relapse", *[None] * 20], count), dtype="str"
             ),
             "is_on_pilot_list": False,
-            "is_second_look": False,
+            "is_second_look": np.arange(count) % 7 == 0,
             "ticket": lottery_tickets(ids, MONTH, settings.seed),
             **valued(probability, probability, rng.lognormal(7, 1, count), settings),
         }
@@ -95,3 +96,21 @@ def test_the_random_share_changes_with_month_and_seed_only():
     assert (lottery_tickets(ids[::-1], MONTH, 0) == tickets[::-1]).all()
     assert (lottery_tickets(ids, MONTH.shifted(1), 0) != tickets).all()
     assert (lottery_tickets(ids, MONTH, 1) != tickets).all()
+
+
+def test_the_reserve_is_full_and_holds_no_second_look():
+    settings = queue_settings(capacity=5, reserve=10, random_share=0)
+    rows = candidates(settings)
+    rows["is_second_look"] = rows["merit"] > rows["merit"].median()
+    plan = select(shortlist(contenders(rows, settings), settings), settings)
+    assert plan.queue["is_second_look"].all()
+    assert list(plan.reserve["is_second_look"]) == [False] * 10
+
+
+def test_a_second_look_in_a_pilots_arm_is_still_a_recheck():
+    settings = queue_settings(capacity=60, random_share=0, must_visit_share=0)
+    rows = candidates(settings)
+    queue = select(rows, settings, Pilot(rows[["customer_id"]], MONTH)).queue
+    in_an_arm = queue.dropna(subset="pilot_arm")
+    sources = in_an_arm.groupby("is_second_look")["source"].agg(set)
+    assert sources.to_dict() == {False: {"pilot"}, True: {"recheck"}}

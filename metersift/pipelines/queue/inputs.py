@@ -10,6 +10,7 @@ from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
 from metersift.fieldwork.must_visit import LAPSES_MONTHS, by_hit_rate
 from metersift.fieldwork.orders import VISITED
+from metersift.fieldwork.rechecks import RECHECK, rechecks_among
 from metersift.ledger import frames
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
@@ -116,21 +117,21 @@ def gather_inputs(
     is_own = exclusions.is_of_series(orders, campaign) & (orders["month"] == month)
     own = orders[is_own & (orders["selected_as"] != "reserve")]
     own = own[own["state"].isin(["open", *VISITED])]
-    made = own.loc[own["state"].isin(VISITED), "source"]
+    made = own[own["state"].isin(VISITED)]
     series = published_months(job.workspace, campaign.name if campaign else None)
     is_over = len(made) >= settings.queue.capacity or any(each > month for each in series)
     if is_over:
         orders, own = orders[~is_own], own[:0]
-    elif len(made):
-        settings = _for_the_rest(settings, made)
+    of_customers = orders.dropna(subset="customer_id")
+    lists = exclusions.exclusions_for(job, of_customers, work.visits, month, campaign)
+    if len(made) and not is_over:
+        settings = for_the_rest(settings, made, rechecks_among(lists).index)
     inputs = QueueInputs(
         month,
         job.dataset,
         _with_best_kinds_first(job, settings, month),
         model_version,
-        exclusions.exclusions_for(
-            job, orders.dropna(subset="customer_id"), work.visits, month, campaign
-        ),
+        lists,
         _stops(own),
         not is_over,
         work,
@@ -170,13 +171,17 @@ def _has_a_successor(job: Job, queue: Manifest) -> bool:
     return published_months(job.workspace, queue.campaign)[-1] > Month.parse(queue.month)
 
 
-def _for_the_rest(settings: Settings, made: pd.Series) -> Settings:
-    """The capacity and shares that the month has left, after visits from these sources."""
-    left = settings.queue.capacity - len(made)
+def for_the_rest(settings: Settings, made: pd.DataFrame, doubted: pd.Index) -> Settings:
+    """The capacity and shares that the month has left, after the visits of these orders.
+
+    Only the rechecks of `doubted` customers were must-visits. The others won their place by value.
+    """
+    left, source = settings.queue.capacity - len(made), made["source"]
+    is_second_look = (source == RECHECK) & ~made["customer_id"].isin(doubted)
+    is_called = ~source.isin(["model", "random", "pilot"]) & ~is_second_look
     unused = {
-        "random_share": random_visits(settings.queue) - sum(made == "random"),
-        "must_visit_share": called_visits(settings.queue)
-        - sum(~made.isin(["model", "random", "pilot"])),
+        "random_share": random_visits(settings.queue) - sum(source == "random"),
+        "must_visit_share": called_visits(settings.queue) - sum(is_called),
     }
     shares = {name: min(max(visits / left, 0), 1) for name, visits in unused.items()}
     return settings.changed({"queue": {"capacity": left, **shares}})

@@ -1,4 +1,4 @@
-"""A second look at the few customers who are listed: their records, inputs, bills and reasons."""
+"""A closer look at the few customers who are listed: their records, inputs, bills and reasons."""
 
 from dataclasses import dataclass
 
@@ -66,20 +66,22 @@ def _reasons(
     of_areas = {
         row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
     }
+    repeated = _second_looks(scorer, partition, listed)
+    crews_to_avoid = rechecks_among(scorer.exclusions)["crew"].combine_first(repeated["crew"])
     of_second_looks = {
         customer_id: language.say(
             "The visit of {day} found nothing, yet theft is still likely.", day=language.day(day)
         )
-        for customer_id, day in _second_looks(scorer, partition, listed)["inspected_on"].items()
+        for customer_id, day in repeated["inspected_on"].items()
     }
     swept = ids if scorer.is_sweep else ids[:0]
     events = scorer.open_events(partition)
     relapses = scorer.open_relapses(partition, ids, scorable, language)["reason"]
     sentences = [
-        rechecks_among(scorer.exclusions)["crew"].map(
+        pd.Series(of_second_looks, dtype="str"),
+        crews_to_avoid.dropna().map(
             lambda crew: language.say("To be rechecked by a crew other than '{crew}'.", crew=crew)
         ),
-        pd.Series(of_second_looks, dtype="str"),
         pd.Series(
             language.say("Every customer of this transformer is being visited."), swept, "str"
         ),

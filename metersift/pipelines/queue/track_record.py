@@ -12,6 +12,7 @@ from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_
 _QUEUES = 12
 # These were sent for something that no opinion knows, so their visits say little of the opinions.
 _UNFORESEEN = (RELAPSE, RECHECK)
+_UNCALLED = ("model", "random", "pilot")
 
 
 def track_record(
@@ -39,6 +40,8 @@ def track_record(
             continue
         opinions = with_every_opinion(frame_in(folder, OPINIONS))
         rows = sent.merge(opinions, on="customer_id").dropna(subset=KEPT)
+        # An event's visit is unforeseen too, where its queue had no opinion of events.
+        rows = rows[rows["source"].isin(_UNCALLED) | (rows["by_event"] > 0)]
         is_earlier = (manifest.model_version or 0) < (model_version or 0)
         rows = rows.assign(
             months_ago=visits["queue"].max() - queued,
