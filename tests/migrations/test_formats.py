@@ -5,18 +5,22 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 import pytest
+from argon2 import PasswordHasher
+from PIL import Image
 
 from metersift.common.months import Month
 from metersift.ledger import frames
 from metersift.ledger.database import FILE, Ledger
 from metersift.migrations import read_only_view
 from metersift.pipelines.backup import back_up, restore
+from metersift.pipelines.field.phone import photo_path, work_of
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job, writing
 from metersift.pipelines.queue.inputs import gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue
 from metersift.pipelines.queue.scoring import scorer_for
 from metersift.pipelines.train.pipeline import train_and_register
+from metersift.pipelines.users import all_users
 from metersift.settings import load_settings
 from metersift.settings.recipes import load_recipe
 from metersift.store.dataset import ALL_BUCKETS
@@ -35,7 +39,7 @@ from metersift.store.workspace import FORMAT_VERSION
 from tests.helpers import MONTH, contents
 
 
-@pytest.mark.parametrize(("format_version", "tables", "queues"), [(1, 3, 2), (2, 6, 3)])
+@pytest.mark.parametrize(("format_version", "tables", "queues"), [(1, 3, 2), (2, 6, 3), (4, 6, 5)])
 def test_every_row_and_queue_is_read_as_it_was_stored(stored_in, format_version, tables, queues):
     root = stored_in(format_version)
     before = contents(root)
@@ -53,7 +57,7 @@ def test_every_row_and_queue_is_read_as_it_was_stored(stored_in, format_version,
             assert entries.dtypes.astype(str).to_dict() == ENTRY_COLUMNS
             assert "model" in set(visits["source"])
             as_recorded = job.settings.changed(recorded)
-            assert as_recorded.queue.revisit_relapses == (format_version == 2)
+            assert as_recorded.queue.revisit_relapses == (format_version > 1)
 
     after = contents(root)
     changed = {name.rpartition("/")[2] for name in before if before[name] != after[name]}
@@ -100,6 +104,23 @@ def test_a_stored_ledger_queue_and_champion_are_whole(stored_in):
         assert job.registry.champion_number() == 2
         again = publish_queue(job, Month.parse("2025-06"))
         assert (again.model_version, again.revision) == (2, 3)
+
+
+def test_stored_users_phones_reports_and_photos_are_whole(stored_in):
+    with writing(stored_in(4)) as job:
+        counts = [len(each(job.ledger)) for each in (frames.orders, frames.visits, frames.events)]
+        assert counts == [66, 376, 892]
+        ana, olga = all_users(job)
+        assert (ana.name, ana.role, ana.crew, olga.role) == ("ana", "crew", "1", "office")
+        assert PasswordHasher().verify(ana.password_hash, "a long password")
+        (report,) = work_of(job, ana.crew)["reports"]
+        said = [report[name] for name in ("name", "version", "finding", "meter_read")]
+        assert said == ["00000784", 2, "bypass", 1204.5]
+        with Image.open(photo_path(job, report["report_id"], *report["photos"], "1")) as photo:
+            assert photo.size == (64, 48)
+        assert len(every_revision(job.workspace)) == 5
+        again = publish_queue(job, Month.parse("2025-06"), model_version=3)
+        assert (again.model_version, again.revision) == (3, 4)
 
 
 def test_a_backup_made_before_an_upgrade_keeps_the_ledger_as_it_was_stored(
