@@ -86,6 +86,12 @@ class TheftModel:
             )
         return inputs.assign(**absent)[list(self.typical)]
 
+    def with_older_months(self, inputs: pd.DataFrame) -> pd.DataFrame:
+        """As `conform`, but the series keep any months from before the model's own window."""
+        series = columns.starting_with(inputs, columns.USE, columns.PEER_USE)
+        older = [name for name in series if name not in self.typical]
+        return pd.concat([inputs[older], self.conform(inputs)], axis="columns")
+
     def decision_function(self, inputs: pd.DataFrame) -> Array:
         inputs = self.conform(inputs)
         if self.ignores_gaps:

@@ -33,6 +33,12 @@ def weighed(weights: Array, opinions: Array) -> Array:
     return np.asarray(weights[0] + opinions @ weights[1:])
 
 
+def misfit(weights: Array, opinions: Array, is_fraud: Array, counts: Array | float = 1) -> float:
+    """The negative log-likelihood of these outcomes, each counted so often."""
+    fitted = weighed(weights, opinions)
+    return float(np.sum(counts * (np.logaddexp(0, fitted) - is_fraud * fitted)))
+
+
 def corrected(start: Array, opinions: Array, is_fraud: Array, counts: Array | float = 1) -> Array:
     """The weights, moved from `start` as far as these outcomes warrant, each counted so often.
 
@@ -43,9 +49,9 @@ def corrected(start: Array, opinions: Array, is_fraud: Array, counts: Array | fl
     x = np.column_stack([np.ones(len(opinions)), opinions])
 
     def cost(weights: Array) -> tuple[float, Array]:
-        fitted, moved = x @ weights, (weights - start) / spread
-        misfit = np.sum(counts * (np.logaddexp(0, fitted) - is_fraud * fitted))
-        return misfit + moved @ moved / 2, counts * (expit(fitted) - is_fraud) @ x + moved / spread
+        moved = (weights - start) / spread
+        slope = counts * (expit(x @ weights) - is_fraud) @ x + moved / spread
+        return misfit(weights, opinions, is_fraud, counts) + moved @ moved / 2, slope
 
     bounds = [(None, None), *((min(_LEAST_WEIGHT, each), None) for each in start[1:])]
     return np.asarray(minimize(cost, start, jac=True, bounds=bounds).x)

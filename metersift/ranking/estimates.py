@@ -21,6 +21,7 @@ from metersift.modelling.weighing import (
     corrected,
     day_one_opinion,
     log_odds,
+    misfit,
     weighed,
 )
 
@@ -39,6 +40,9 @@ _WITH_METERS = (-1.9, 0.35, 0.0, 0.7, 0.8, 0.3, 1.0, 0.0)
 # An event starts with no weight. This is its opinion, which sets how soon it can earn one.
 _OF_AN_EVENT = 3.0
 _HALF_LIFE_MONTHS = 3
+# A champion with less trust than this is on trial. It has no say until it improves the track
+# record's log-likelihood by this much, which chance alone does about one time in forty.
+_LEAST_TRUST, _PROOF = 0.25, 2.0
 # With no champion, it takes this many visits before a chance is given as a probability.
 FEWEST_VISITS = 50
 # The estimates of kWh count for as much as this many frauds that bore them out.
@@ -54,6 +58,7 @@ class Estimator:
         usual_log_odds: The champion's for the usual customer. Its opinion is measured from there,
             so that one champion's track record holds for the next.
         trust: The share of the champion's examples that recent queues did not choose.
+        older_months: The columns of the series from before the model's own window.
         weights: An intercept, and one for each of `OPINIONS`.
         kwh_scale: The kWh that recent visits recovered, over what was estimated for them.
     """
@@ -63,6 +68,7 @@ class Estimator:
     practice: PracticeTheft
     usual_log_odds: float
     trust: float
+    older_months: list[str]
     weights: Array
     kwh_scale: float
     is_calibrated: bool
@@ -107,7 +113,10 @@ class Estimator:
         if self.model.calibration is None:
             return self.model
         ranker = WeighedRanker(self.day_one, self.model, self.weights[:3])
-        return replace(self.model, ranker=ranker, calibration=(1.0, 0.0))
+        typical = dict.fromkeys(self.older_months, np.nan) | self.model.typical
+        return replace(
+            self.model, ranker=ranker, typical=typical, calibration=(1.0, 0.0), ignores_gaps=False
+        )
 
 
 def with_every_opinion(rows: pd.DataFrame) -> pd.DataFrame:
@@ -126,21 +135,34 @@ def estimator_of(
         intercept, of_day_one, of_model = model.weights
         # A model that learned from visits that queues chose has learned that choice too, and its
         # held-out visits flatter it. To that extent it must earn its weight in the field.
-        trust = max(1 - record["has_taught"].sum() / len(model.ranker.fitted_on), 0)
+        trust = 1 - record["has_taught"].sum() / len(model.ranker.fitted_on)
+        trust = trust if trust >= _LEAST_TRUST else 0.0
         start[:4] += trust * ([intercept + of_model * usual, of_day_one, of_model, 0] - start[:4])
     counts = 0.5 ** (record["months_ago"].to_numpy() / _HALF_LIFE_MONTHS)
     opinions = with_every_opinion(record)[OPINIONS].to_numpy()
-    weights = corrected(start, opinions, record["is_fraud"].to_numpy(), counts)
+    weights = _weights(start, opinions, record["is_fraud"].to_numpy(), counts, trust == 0)
     return Estimator(
         model,
         Suspicion().fit(sample),
         PracticeTheft().fit(sample, losses),
         usual,
         trust,
+        [name for name in sample if name not in model.typical],
         weights,
         _kwh_scale(record, expit(weighed(weights, opinions)), counts),
         model.calibration is not None or len(record) >= FEWEST_VISITS,
     )
+
+
+def _weights(
+    start: Array, opinions: Array, is_fraud: Array, counts: Array, is_on_trial: bool
+) -> Array:
+    weights = corrected(start, opinions, is_fraud, counts)
+    if not is_on_trial:
+        return weights
+    without = corrected(start, opinions * (np.array(OPINIONS) != "by_model"), is_fraud, counts)
+    before, after = (misfit(each, opinions, is_fraud, counts) for each in (without, weights))
+    return weights if before - after >= _PROOF else without
 
 
 def _kwh_scale(record: pd.DataFrame, chance: Array, counts: Array) -> float:

@@ -1,6 +1,6 @@
 """One partition's customers: scored, judged for a visit, and weighed against the balance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,12 @@ def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.Dat
     return inputs.assign(customer_id=ids)
 
 
+def scoring_spec(model: TheftModel, settings: Settings) -> InputSpec:
+    """A model of a short history has a short window. The other opinions still need every month."""
+    months = max(model.spec.window_months, settings.features.window_months)
+    return replace(model.spec, window_months=months)
+
+
 @dataclass(frozen=True)
 class ScoredPartition:
     """Three frames on one index: `rows` and `customers` for all, `inputs` also for the unscored."""
@@ -74,14 +80,16 @@ class Scorer:
         """A row for everyone in `billed`, from `billed_inputs`. The partition needs no readings."""
         features, ids = self.settings.features, billed["customer_id"]
         visible = partition.without(self.model.spec.exclude)
-        inputs = self.model.conform(with_context_inputs(billed, visible, self.context, ids))
+        inputs = self.model.with_older_months(
+            with_context_inputs(billed, visible, self.context, ids)
+        )
         unscorable = why_unscorable(inputs, features.fewest_months, features.stalest_months)
         scorable = inputs[unscorable.isna()]
         score = self.model.decision_function(scorable)
         estimates = {
             "score": score,
             "probability": self.model.probability(score),
-            "recoverable_kwh": self.model.energy.predict(scorable),
+            "recoverable_kwh": self.model.energy.predict(self.model.conform(scorable)),
         }
 
         cutoff_day = first_day_of(np.full(len(ids), self.month + 1))

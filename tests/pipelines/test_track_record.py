@@ -1,8 +1,12 @@
+from dataclasses import replace
+
 import pandas as pd
+import pytest
 
 from metersift.pipelines.field.visits import visits_made
-from metersift.pipelines.queue.inputs import for_the_rest
+from metersift.pipelines.queue.inputs import for_the_rest, gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
+from metersift.pipelines.queue.scoring import score_customers
 from metersift.pipelines.queue.track_record import track_record
 from metersift.ranking.selection import called_visits
 from metersift.settings import load_settings
@@ -62,3 +66,11 @@ def test_second_looks_that_were_made_leave_the_must_visits_their_share():
     made = pd.DataFrame({"customer_id": list("abcd"), "source": ["tip", *["recheck"] * 3]})
     rest = for_the_rest(settings, made, doubted=pd.Index(["b"])).queue
     assert (rest.capacity, called_visits(rest)) == (96, 8)
+def test_a_champions_short_window_hides_no_months_from_the_other_opinions(job, tmp_path):
+    champion = gather_inputs(job, MONTH, None)
+    with_it, without = (
+        pd.concat(score_customers(job, inputs, tmp_path).rows()).dropna(subset="score")
+        for inputs in (champion, replace(champion, model_version=None))
+    )
+    assert job.load_model(1).spec.window_months < job.settings.features.window_months
+    assert with_it["by_day_one"].to_numpy() == pytest.approx(without["by_day_one"].to_numpy())

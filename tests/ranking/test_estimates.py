@@ -80,3 +80,11 @@ def test_size_still_orders_the_largest_customers_but_counts_for_less(settings):
     rows = valued(chance, chance, most * np.array([1, 10, 100]), settings.queue)
     assert (np.diff(rows["merit"]) > 0).all()
     assert rows["recoverable_kwh"][-1] < 6 * most
+
+
+@pytest.mark.parametrize(("its_worth", "has_a_say"), [(0.0, False), (1.0, True)])
+def test_a_model_taught_only_by_queues_gets_a_say_on_proof(training, sample, its_worth, has_a_say):
+    rng, record = np.random.default_rng(0), record_of(len(training.examples), has_taught=True)
+    record["by_model"] = rng.normal(size=len(record))
+    record["is_fraud"] = rng.random(len(record)) < expit(its_worth * record["by_model"] - 1)
+    assert (estimator_of(training.model, sample, None, record).weights[2] > 0) == has_a_say

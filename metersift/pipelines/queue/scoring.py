@@ -27,7 +27,7 @@ from metersift.pipelines.queue.campaign import membership_of
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.population import Population, read_population
 from metersift.ranking.estimates import estimator_of
-from metersift.ranking.scoring import Scorer, with_balance
+from metersift.ranking.scoring import Scorer, scoring_spec, with_balance
 from metersift.store.dataset import ALL_BUCKETS
 
 # Practice theft needs this many to learn the many ways in which honest use moves.
@@ -94,15 +94,15 @@ def scorer_for(
     settings, campaign = inputs.settings, inputs.campaign
     membership = membership_of(campaign, inputs.dataset, inputs.month) if campaign else None
     model = job.io_step(job.load_model, inputs.model_version)
-    spec = model.spec if model else input_spec(inputs.dataset, settings)
+    spec = scoring_spec(model, settings) if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
     population, balance = read_population(bills, spec, inputs.month, settings, job.run, scratch)
     sample = _scorable(population.sample(_SAMPLE_CUSTOMERS), inputs)
     ids = sample.pop("customer_id")
     model = model or day_one_model(sample, spec)
-    sample = model.conform(sample)
-    if not model.ignores_gaps:
-        model = replace(model, ignores_gaps=are_gaps_unfamiliar(model.gap_share, sample))
+    sample = model.with_older_months(sample)
+    if are_gaps_unfamiliar(model.gap_share, model.conform(sample)):
+        model = replace(model, ignores_gaps=True)
     losses = None
     if balance:
         records = CustomerRecords(inputs.dataset.of_customers(ids).customers(ALL_BUCKETS))
@@ -146,7 +146,8 @@ def _score_partition(
 
     rows = rows.loc[inputs.index]
     is_member = rows["is_member"].to_numpy()
-    profile = profile_of(inputs[is_member], rows["probability"].to_numpy()[is_member])
+    members = scorer.model.conform(inputs[is_member])
+    profile = profile_of(members, rows["probability"].to_numpy()[is_member])
     if areas is None:
         return profile, None
     prior, use = scorer.estimator.chance_before_the_balance(rows), columns.series(inputs)
