@@ -165,10 +165,10 @@ def billed_in(network: Network, partition: Partition, delivered_on: DeliveryDays
     )
 
 
-def patrols_in(inspections: pd.DataFrame, network: Network) -> pd.DataFrame:
-    """Like `Billed.visits`, from the rows that name an asset and no customer, as last reported."""
-    rows = inspections.assign(asset=network.ids.get_indexer(texts(inspections, "asset_id")))
-    rows = rows[rows["customer_id"].isna() & (rows["asset"] != NOWHERE)]
+def patrols_in(patrols: pd.DataFrame, network: Network) -> pd.DataFrame:
+    """Like `Billed.visits`, from visits that name an asset and no customer, as last reported."""
+    asset = network.ids.get_indexer(patrols["asset_id"])
+    rows = patrols.assign(asset=asset, customer_id=texts(patrols, "customer_id"))[asset != NOWHERE]
     rows = rows.drop_duplicates(["asset", "inspected_on"], keep="last")
     rows["outcome"] = rows["outcome"].mask(numbers(rows, "connections_removed") > 0, "fraud")
     return _visits_in(rows, network.months).join(rows["asset"])

@@ -133,7 +133,6 @@ def _shares(
     chance = np.where(np.isnan(chance), prior, chance + _BEYOND_THE_BALANCE * (prior - chance))
     is_telling = (chance * (1 - prior) > _TELLING_LIFT * prior * (1 - chance)) & (area_kwh > 0)
     evidence = np.select([~is_telling, is_by_fall == 1, chance > 0.5], [-1, 0, 1], 2)
-    fell_in = balance.network.months.stop - suspects["fall_months_ago"].to_numpy(int)
     return pd.DataFrame(
         {
             "customer_id": suspects["customer_id"],
@@ -143,6 +142,5 @@ def _shares(
             "accountable_kwh": expected_kwh,
             "area_kwh": area_kwh.astype(np.float32),
             "evidence": pd.Categorical.from_codes(evidence, _EVIDENCE),
-            "since": np.where(evidence == 0, fell_in, np.nan).astype(np.float32),
         }
     )

@@ -24,7 +24,6 @@ from metersift.consumption.periods import LONGEST_PERIOD_DAYS
 from metersift.features.customers import CustomerRecords
 from metersift.features.partition import Partition
 from metersift.ledger import frames
-from metersift.ledger.database import Ledger
 from metersift.pipelines.erase.use import erased_use
 from metersift.pipelines.job import Job, log
 from metersift.pipelines.partitions import partition_of
@@ -35,7 +34,22 @@ from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
-_OF_A_PATROL = ["customer_id", "asset_id", "inspected_on", "outcome", "connections_removed"]
+_OF_A_PATROL = {"asset_id": "str", "inspected_on": "datetime64[s]", "outcome": "str"}
+_OF_A_PATROL |= {"connections_removed": "float64"}
+
+
+def no_patrols() -> pd.DataFrame:
+    return pd.DataFrame(columns=list(_OF_A_PATROL)).astype(_OF_A_PATROL)
+
+
+def patrols_until(job: Job, month: Month) -> pd.DataFrame:
+    """The visits to assets that this month's balance weighs. Some are in the ledger alone."""
+    if not job.dataset.has("supply"):
+        return no_patrols()
+    first = month.shifted(-job.settings.balance.history_months)
+    visits = frames.visits(job.ledger, first.first_day).dropna(subset="asset_id")
+    patrols = visits.loc[visits["customer_id"].isna(), list(_OF_A_PATROL)].astype(_OF_A_PATROL)
+    return patrols[patrols["inspected_on"] < pd.Timestamp(month.shifted(1).first_day)]
 
 
 class OpenBalance:
@@ -62,14 +76,9 @@ class OpenBalance:
             self.add(_billed_by_nobody(self.network, erased))
         return balanced(self.network, self.billed, self._supply, self._settings.balance)
 
-    def finish(self, run: Mapper, ledger: Ledger | None = None) -> Balance:
-        """Traces each loss to its cause. A patrol that came in no file is in the ledger alone."""
-        visits = (
-            frames.visits(ledger, Month(self.network.months.start).first_day)
-            if ledger
-            else self._dataset.rows_as_stored("inspections", columns=_OF_A_PATROL)
-        )
-        self.billed.visits.append(patrols_in(visits, self.network))
+    def finish(self, run: Mapper, patrols: pd.DataFrame) -> Balance:
+        """Traces each loss to its cause. `patrols` come from `patrols_until`."""
+        self.billed.visits.append(patrols_in(patrols, self.network))
         return traced(self.untraced(), self.billed.customers, run)
 
 
@@ -130,7 +139,7 @@ def report_losses(job: Job, month: Month, folder: Path) -> pd.DataFrame:
             f"There is no {' and no '.join(absent or ['network'])} table by {month} to balance.",
             "Ingest the assets with --network, and their meters' readings with --supply.",
         )
-    balance = opened.finish(job.run, job.ledger)
+    balance = opened.finish(job.run, patrols_until(job, Month(opened.network.months[-1])))
     _require_months_in_common(balance, month)
     suspects = [suspects_from_bills(balance.area_map, *part) for part in opened.billed.customers]
     log.debug("Sharing out the losses")

@@ -1,6 +1,6 @@
 """One partition's customers: scored, judged for a visit, and weighed against the balance."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ from metersift.settings import Settings
 
 # What the shares add to a customer's row, for scores.parquet and for the reason.
 AREA_COLUMNS = ["area", "accountable_kwh"]
-_FOR_THE_REASON = ["area_kwh", "evidence", "since"]
+_FOR_THE_REASON = ["area_kwh", "evidence"]
 
 
 def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.DataFrame:
@@ -40,12 +40,6 @@ def billed_inputs(partition: Partition, month: Month, spec: InputSpec) -> pd.Dat
     ids = pd.Series(ids.unique().sort_values(), dtype="str")
     inputs = inputs_from_bills(partition, ids, np.full(len(ids), month + 1), spec)
     return inputs.assign(customer_id=ids)
-
-
-def scoring_spec(model: TheftModel, settings: Settings) -> InputSpec:
-    """A model of a short history has a short window. The other opinions still need every month."""
-    months = max(model.spec.window_months, settings.features.window_months)
-    return replace(model.spec, window_months=months)
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ EARLIER_STOPS = "_earlier_stops.parquet"
 PILOT_LIST = "_pilot_list.parquet"
 OPINIONS = "_opinions.parquet"
 TRACK_RECORD = "_track_record.parquet"
+PATROLS = "_patrols.parquet"
 LOSSES = "losses"
 # What `selected_as` says of the entries that a crew is sent to.
 VISITS = ("ranked", "random")

@@ -6,7 +6,7 @@ import pytest
 
 from metersift.pipelines.job import writing
 from metersift.pipelines.losses import loss_trend, report_losses
-from metersift.pipelines.queue.pipeline import publish_queue
+from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
 from metersift.store.workspace import Workspace
 from tests import helpers
 from tests.balance.town import LAST, WIRES, Town
@@ -98,6 +98,15 @@ def test_a_queue_gives_the_same_causes_and_a_patrol_explains_the_end_of_a_loss(n
         helpers.queue_file(new_job.workspace, "losses/areas.csv", LAST),
     ]
     pd.testing.assert_frame_equal(*(pd.read_csv(f).drop(columns="accountable_kwh") for f in files))
+
+    published = files[1].read_bytes()
+    later = {"asset_id": ["T2"], "inspected_on": "2024-12-10", "outcome": "clean"}
+    helpers.ingest(new_job, {"inspections": pd.DataFrame(later)})
+    reproduce_queue(new_job, LAST)
+    assert files[1].read_bytes() == published
+    assert (
+        not report_losses(new_job, LAST, tmp_path).set_index("asset_id").loc["T2", "needs_patrol"]
+    )
 
 
 def test_a_patrol_that_came_in_no_file_counts(root, tmp_path):

@@ -10,6 +10,7 @@ from metersift.balance.metering import supply_of, whole_supply, with_daily_load
 from metersift.balance.network import Network
 from metersift.balance.sharing import share_out, suspects_from_bills
 from metersift.balance.tracing import traced
+from metersift.common.arrays import texts
 from metersift.common.months import Month
 from metersift.features.partition import Partition
 from metersift.settings import load_settings
@@ -90,7 +91,7 @@ class Balanced:
                 for rows in (given["readings"], given["customers"], visits)
             )
             totals.add(billed_in(network, Partition(*own), {}))
-        totals.visits.append(patrols_in(visits, network))
+        totals.visits.append(patrols_in(visits.assign(asset_id=texts(visits, "asset_id")), network))
         self.balance = balance = traced(
             balanced(network, totals, supply, settings.balance), totals.customers
         )

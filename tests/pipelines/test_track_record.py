@@ -3,6 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from metersift.features import columns
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.queue.inputs import for_the_rest, gather_inputs
 from metersift.pipelines.queue.pipeline import publish_queue, reproduce_queue
@@ -72,5 +73,5 @@ def test_a_champions_short_window_hides_no_months_from_the_other_opinions(job, t
         pd.concat(score_customers(job, inputs, tmp_path).rows()).dropna(subset="score")
         for inputs in (champion, replace(champion, model_version=None))
     )
-    assert job.load_model(1).spec.window_months < job.settings.features.window_months
+    assert columns.lags(columns.USE, 24)[0] not in job.load_model(1).typical
     assert with_it["by_day_one"].to_numpy() == pytest.approx(without["by_day_one"].to_numpy())

@@ -14,6 +14,7 @@ from metersift.fieldwork.rechecks import RECHECK, rechecks_among
 from metersift.ledger import frames
 from metersift.pipelines.field.visits import visits_made
 from metersift.pipelines.job import Job
+from metersift.pipelines.losses import no_patrols, patrols_until
 from metersift.pipelines.months import month_or_latest
 from metersift.pipelines.queue import exclusions
 from metersift.pipelines.queue.campaign import require_free_name, settings_for
@@ -28,6 +29,7 @@ from metersift.store.files import digest_of
 from metersift.store.queues import (
     EARLIER_STOPS,
     EXCLUSIONS,
+    PATROLS,
     PILOT_LIST,
     TRACK_RECORD,
     Manifest,
@@ -75,6 +77,7 @@ class QueueInputs:
     pilot_list: pd.DataFrame | None = None
     original: Path | None = None
     track_record: pd.DataFrame = field(default_factory=no_track_record)
+    patrols: pd.DataFrame = field(default_factory=no_patrols)
 
     @property
     def campaign_name(self) -> str | None:
@@ -91,7 +94,8 @@ class QueueInputs:
         # A later queue kept clear of this one, and its own orders came of it: neither is news.
         spared = self.exclusions[~self.exclusions["list"].isin(["other_queue", "closed"])]
         lists = [rows.to_csv(index=False) for rows in (spared, self.pilot_list) if rows is not None]
-        lists += self.track_record.to_csv(index=False).splitlines()[1:]
+        for rows in (self.track_record, self.patrols):
+            lists += rows.to_csv(index=False).splitlines()[1:]
         chosen_by = (self.recorded_settings, self.model_version, self.campaign)
         return digest_of(self.month, self.dataset.digest, *chosen_by, *lists)
 
@@ -138,6 +142,7 @@ def gather_inputs(
         campaign,
         None if campaign else pilot_list(job),
         track_record=track_record(job, work.visits, month, model_version),
+        patrols=patrols_until(job, month),
     )
     # Other crews, or days of another length, need new routes.
     has_same_crews = (
@@ -214,6 +219,7 @@ def recall_inputs(
         frame_in(folder, PILOT_LIST) if (folder / PILOT_LIST).exists() else None,
         folder,
         frame_in(folder, TRACK_RECORD) if (folder / TRACK_RECORD).exists() else no_track_record(),
+        frame_in(folder, PATROLS) if (folder / PATROLS).exists() else no_patrols(),
     )
 
 

@@ -12,7 +12,7 @@ from metersift.fieldwork.must_visit import event_reasons
 from metersift.fieldwork.rechecks import rechecks_among
 from metersift.language import Language
 from metersift.pipelines.queue.bills import BillSource
-from metersift.ranking.scoring import ScoredPartition, Scorer, billed_inputs, scoring_spec
+from metersift.ranking.scoring import ScoredPartition, Scorer, billed_inputs
 from metersift.reasons.cause import EARLIER_FRAUD, SHAPE
 from metersift.reasons.strongest import reasons_for
 from metersift.store.dataset import ALL_BUCKETS
@@ -31,7 +31,7 @@ class Listing:
 def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listing:
     """`listed` holds the customers' rows from scoring."""
     partition = bills.of_customers(listed["customer_id"]).partition(ALL_BUCKETS)
-    spec = scoring_spec(scorer.model, scorer.settings)
+    spec = scorer.model.spec
     scored = scorer.score(
         partition, billed_inputs(partition.without(spec.exclude), scorer.month, spec)
     )

@@ -78,7 +78,13 @@ class _Found:
 
 
 def read_population(
-    bills: BillSource, spec: InputSpec, month: Month, settings: Settings, run: Mapper, scratch: Path
+    bills: BillSource,
+    spec: InputSpec,
+    month: Month,
+    settings: Settings,
+    run: Mapper,
+    scratch: Path,
+    patrols: pd.DataFrame,
 ) -> tuple[Population, Balance | None]:
     """The customers, and the balance of their network if its energy is metered."""
     partitions = bills.bucket_ranges(settings.compute.partition_rows)
@@ -96,7 +102,7 @@ def read_population(
     )
     context = context_of(map(counted, found), spec.months(month + 1, month + 1))
     population = Population(bills, spec, partitions, context, census, scratch)
-    return population, balance.finish(run) if balance else None
+    return population, balance.finish(run, patrols) if balance else None
 
 
 def _read_partition(

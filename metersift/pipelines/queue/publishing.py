@@ -35,6 +35,7 @@ def write_files(
     inputs.exclusions.to_parquet(folder / queues.EXCLUSIONS)
     inputs.earlier_stops.to_parquet(folder / queues.EARLIER_STOPS)
     inputs.track_record.to_parquet(folder / queues.TRACK_RECORD)
+    inputs.patrols.to_parquet(folder / queues.PATROLS, index=False)
     plan.listed[["customer_id", *KEPT]].to_parquet(folder / queues.OPINIONS)
     if inputs.pilot_list is not None:
         inputs.pilot_list.to_parquet(folder / queues.PILOT_LIST)

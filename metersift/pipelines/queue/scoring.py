@@ -27,7 +27,7 @@ from metersift.pipelines.queue.campaign import membership_of
 from metersift.pipelines.queue.inputs import QueueInputs
 from metersift.pipelines.queue.population import Population, read_population
 from metersift.ranking.estimates import estimator_of
-from metersift.ranking.scoring import Scorer, scoring_spec, with_balance
+from metersift.ranking.scoring import Scorer, with_balance
 from metersift.store.dataset import ALL_BUCKETS
 
 # Practice theft needs this many to learn the many ways in which honest use moves.
@@ -94,9 +94,11 @@ def scorer_for(
     settings, campaign = inputs.settings, inputs.campaign
     membership = membership_of(campaign, inputs.dataset, inputs.month) if campaign else None
     model = job.io_step(job.load_model, inputs.model_version)
-    spec = scoring_spec(model, settings) if model else input_spec(inputs.dataset, settings)
+    spec = model.spec if model else input_spec(inputs.dataset, settings)
     bills = bill_source(job, inputs.dataset, spec, inputs.month)
-    population, balance = read_population(bills, spec, inputs.month, settings, job.run, scratch)
+    population, balance = read_population(
+        bills, spec, inputs.month, settings, job.run, scratch, inputs.patrols
+    )
     sample = _scorable(population.sample(_SAMPLE_CUSTOMERS), inputs)
     ids = sample.pop("customer_id")
     model = model or day_one_model(sample, spec)
