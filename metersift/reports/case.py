@@ -47,6 +47,7 @@ _CHOSEN_BY = {
     "model": message("Ranked by the model."),
     "random": message("Drawn at random, whatever the score."),
     "relapse": message("Sent back after an earlier fraud."),
+    "recheck": message("Sent back after a visit that found nothing."),
     "list": message("Named by the utility's own list, in a pilot."),
     "both": message("Named by both the model and the utility's own list, in a pilot."),
     "reserve": message("On the reserve list."),

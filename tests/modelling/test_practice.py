@@ -46,6 +46,7 @@ def test_a_fall_that_the_loss_mirrors_is_likelier_theft_and_is_sized(practice):
     assert by_area[0] > by_area[1] + 1
     assert by_area[2] == 0
     assert kwh[0] == pytest.approx(20 * 365, rel=0.4)
+    assert kwh[1] == pytest.approx(2 * np.hypot(1, 1) * 365)
 
 
 def test_practice_theft_hides_a_share_and_is_both_old_and_new():

@@ -67,6 +67,8 @@ def test_second_looks_that_were_made_leave_the_must_visits_their_share():
     made = pd.DataFrame({"customer_id": list("abcd"), "source": ["tip", *["recheck"] * 3]})
     rest = for_the_rest(settings, made, doubted=pd.Index(["b"])).queue
     assert (rest.capacity, called_visits(rest)) == (96, 8)
+
+
 def test_a_champions_short_window_hides_no_months_from_the_other_opinions(job, tmp_path):
     champion = gather_inputs(job, MONTH, None)
     with_it, without = (

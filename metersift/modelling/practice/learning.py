@@ -19,6 +19,8 @@ from metersift.modelling.practice.signs import NO_METER, RECENT_MONTHS, signs_of
 _COPIES_FOR_CHANCE, _COPIES_FOR_SIZE, _FEWEST_COPIES = 12, 2, 2000
 # The most that is hidden, as a multiple of the billed use.
 _MOST_HIDDEN = 8
+# What a theft takes in a day, in an area that loses nothing.
+_LEAST_TAKEN = 0.1
 _TREES = {"min_samples_leaf": 40, "l2_regularization": 10, "max_bins": 63, "early_stopping": False}
 
 
@@ -61,6 +63,7 @@ class PracticeTheft:
         kwh = np.exp(self.size_.predict(x)) * usual_use(series) * RECOVERY_DAYS
         if losses is None:
             return np.array([0 * kwh, 0 * kwh, kwh])
+        kwh = np.fmin(kwh, _most_to_take(losses) * RECOVERY_DAYS)
         half = _half(inputs)
         with_the_loss = self._log_odds(x, half)
         x[:, of_bills:] = NO_METER
@@ -77,6 +80,13 @@ class PracticeTheft:
         series, last = aligned(inputs), slice(-self.months_, None)
         monthly = ("use", "peer_use", "is_known", "month")
         return replace(series, **{name: getattr(series, name)[last] for name in monthly})
+
+
+def _most_to_take(losses: AreaLosses) -> Array:
+    """No theft is larger than its area's recent loss and two standard errors. NaN if unknown."""
+    recent = losses.last(RECENT_MONTHS)
+    most = recent.lost.clip(0) + 2 * np.hypot(recent.noise, recent.bias)
+    return np.asarray(np.fmax.reduce(most, axis=0)).clip(_LEAST_TAKEN)
 
 
 def _half(inputs: pd.DataFrame) -> Array:
