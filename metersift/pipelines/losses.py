@@ -34,7 +34,7 @@ from metersift.store.deliveries import of_table
 from metersift.store.parts import bucket_ranges
 from metersift.store.spreadsheet_text import write_csv, write_large_csv
 
-_OF_A_PATROL = {"asset_id": "str", "inspected_on": "datetime64[s]", "outcome": "str"}
+_OF_A_PATROL = {"asset_id": "str", "inspected_on": "datetime64[ms]", "outcome": "str"}
 _OF_A_PATROL |= {"connections_removed": "float64"}
 
 

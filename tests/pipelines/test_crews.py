@@ -63,13 +63,10 @@ def test_a_crew_that_hides_frauds_is_flagged_and_another_repeats_its_visits(job,
     (flag,) = (each.message for each in manifest.findings if each.code == "crew_finds_too_little")
     assert flag.startswith("One crew, 'Crew 2', lately found 0 frauds where")
     assert "another crew: 5." in flag
-    likeliest = sent.query("crew == '2' and source != 'recheck'").nlargest(5, "probability")[
-        "customer_id"
-    ]
-    orders = frames.orders(job.ledger).query("source == 'recheck'")
-    orders = orders[
-        (orders["month"] == NEXT_MONTH) & orders["customer_id"].isin(sent["customer_id"])
-    ]
+    its_own = sent.query("crew == '2' and source != 'recheck'")
+    likeliest = its_own.nlargest(5, "probability")["customer_id"]
+    orders = frames.orders(job.ledger, NEXT_MONTH).query("source == 'recheck'")
+    orders = orders[orders["customer_id"].isin(sent["customer_id"])]
     assert set(orders["customer_id"]) == set(likeliest)
     assert "2" not in set(orders["crew"])
     is_recheck = office["customer_id"].isin(likeliest)

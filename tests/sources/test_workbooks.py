@@ -1,8 +1,10 @@
 """What xlsx, xls and ods hold beside plain values: errors, merged cells and gaps."""
 
 import io
+import multiprocessing
 import tracemalloc
 import zipfile
+from concurrent.futures import ProcessPoolExecutor
 from datetime import date, datetime, time
 from xml.sax.saxutils import escape
 
@@ -11,6 +13,7 @@ import pytest
 import xlwt
 
 from metersift.common.errors import DataRefusedError
+from metersift.settings import default_settings
 from metersift.settings.sources import Source
 from metersift.sources.formats.grid import as_written
 from metersift.sources.formats.workbook import open_workbook
@@ -91,22 +94,25 @@ def ods(cells, merged):
     return file.getvalue()
 
 
-@pytest.fixture(params=[xlsx, xls, ods])
-def cells_read(request, tmp_path, settings):
-    """By line, the cells that a workbook of these rows gives to the cell readers."""
+def lines_in(path):
+    """By line, the cells that a workbook gives to the cell readers."""
+    grid = open_workbook(path, HeaderFinder("readings", Source(), default_settings().limits))
+    return {
+        line: row
+        for batch in grid.batches
+        for line, *row in zip(
+            batch.lines, *(as_written(batch.cells[at]) for at in batch.cells), strict=True
+        )
+    }
 
-    def lines_of(rows, merged=(), table="readings", stray=()):
+
+@pytest.fixture(params=[xlsx, xls, ods])
+def cells_read(request, tmp_path):
+    def lines_of(rows, merged=(), stray=(), read=lines_in):
         cells = {(r, c): v for r, row in enumerate(rows) for c, v in enumerate(row) if v != ""}
         path = tmp_path / f"a.{request.param.__name__}"
         path.write_bytes(request.param(cells | dict(stray), merged))
-        grid = open_workbook(path, HeaderFinder(table, Source(), settings.limits))
-        return {
-            line: row
-            for batch in grid.batches
-            for line, *row in zip(
-                batch.lines, *(as_written(batch.cells[at]) for at in batch.cells), strict=True
-            )
-        }
+        return read(path)
 
     lines_of.format = request.param.__name__
     return lines_of
@@ -149,13 +155,21 @@ def test_a_merged_heading_still_spans_its_columns(cells_read):
     assert cells_read(rows, merged) == {3: ["A", "2025-01", "1", "2"]}
 
 
+def lines_and_peak(path):
+    tracemalloc.start()
+    return lines_in(path), tracemalloc.get_traced_memory()[1]
+
+
+def measured_apart(path):
+    """Tracing memory can crash a process that has other threads, such as a server's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(lines_and_peak, path).result()
+
+
 def test_a_stray_cell_far_away_costs_one_cell(cells_read):
     far = (65_000, 255) if cells_read.format == "xls" else (1_000_000, 51)
     rows = [["id", "month", "kwh"], ["A", date(2025, 1, 1), 1.5], ["B", date(2025, 1, 1), "#N/A"]]
-    tracemalloc.start()
-    lines = cells_read(rows, stray={far: "x"})
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    lines, peak = cells_read(rows, stray={far: "x"}, read=measured_apart)
     assert lines == {
         2: ["A", "2025-01-01", "1.5", ""],
         3: ["B", "2025-01-01", "#N/A", ""],

@@ -23,7 +23,7 @@ def signs_of(series: Aligned, is_exporting: Array, losses: AreaLosses | None) ->
     """Customers by signs, and how many of the signs, from the first, need no supply meter."""
     falls = falls_in(net_of_season(series))
     of_bills = [is_exporting, *_of_bills(series, falls)]
-    of_areas = _of_areas(series, falls, losses.last(len(series.use))) if losses else []
+    of_areas = list(_of_areas(series, falls, losses.last(len(series.use)))) if losses else []
     return np.array([*of_bills, *of_areas], np.float32).T, len(of_bills)
 
 
