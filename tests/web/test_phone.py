@@ -211,6 +211,9 @@ def test_a_new_order_does_not_pass_for_visited_by_an_earlier_report(client_of, p
 
     # The language was in the login's cookie.
     page.goto("/crew/?language=es")
+    # The page's own first exchange with the server must be over, or it would meet the ended login.
+    expect(page.locator("#send")).to_be_visible()
+    expect(page.locator("#line")).to_be_empty(timeout=30_000)
     page.context.clear_cookies()
     page.click("#send")
     page.click("#sign-in")
