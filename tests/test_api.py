@@ -15,6 +15,7 @@ features, scores = site.features("2025-05"), site.scores("2025-05").dropna(subse
 mlflow.set_tracking_uri(f"sqlite:///{sys.argv[1]}/mlflow.db")
 model = mlflow.pyfunc.load_model("models:/metersift@champion")
 assert list(features["customer_id"]) == list(scores["customer_id"])
+assert "kwh_per_day_24" not in features, "the champion knew a shorter history"
 own = model.predict(features)[:, 1]
 # The queue weighs in the day-one score too.
 assert 0.7 < scores.assign(own=own)[["probability", "own"]].corr("spearman").iloc[0, 1] < 1

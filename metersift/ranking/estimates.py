@@ -57,7 +57,8 @@ class Estimator:
         model: The champion, or the day-one model.
         usual_log_odds: The champion's for the usual customer. Its opinion is measured from there,
             so that one champion's track record holds for the next.
-        trust: The share of the champion's examples that recent queues did not choose.
+        trust: The share of the champion's examples that recent queues did not choose, or 0 for
+            one that is on trial.
         older_months: The columns of the series from before the model's own window.
         weights: An intercept, and one for each of `OPINIONS`.
         kwh_scale: The kWh that recent visits recovered, over what was estimated for them.

@@ -77,13 +77,14 @@ class Scorer:
         inputs = self.model.with_older_months(
             with_context_inputs(billed, visible, self.context, ids)
         )
-        unscorable = why_unscorable(inputs, features.fewest_months, features.stalest_months)
+        own_window = self.model.conform(inputs)
+        unscorable = why_unscorable(own_window, features.fewest_months, features.stalest_months)
         scorable = inputs[unscorable.isna()]
         score = self.model.decision_function(scorable)
         estimates = {
             "score": score,
             "probability": self.model.probability(score),
-            "recoverable_kwh": self.model.energy.predict(self.model.conform(scorable)),
+            "recoverable_kwh": self.model.energy.predict(own_window[unscorable.isna()]),
         }
 
         cutoff_day = first_day_of(np.full(len(ids), self.month + 1))

@@ -17,7 +17,7 @@ def model_inputs(job: Job, month: Month, model_version: int | None) -> pd.DataFr
         scorer, population, _ = scoring.scorer_for(job, inputs, Path(scratch))
         for buckets in population.partitions:
             scored = scorer.score(population.tables(buckets), population.billed(buckets))
-            with_ids = scored.rows[["customer_id"]].join(scored.inputs)
+            with_ids = scored.rows[["customer_id"]].join(scorer.model.conform(scored.inputs))
             parts.append(with_ids[scored.rows["score"].notna()])
     return pd.concat(parts).sort_values("customer_id", ignore_index=True)
 
