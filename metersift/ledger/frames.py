@@ -53,6 +53,15 @@ def visits(ledger: Ledger, since: date = date.min, is_withdrawn: bool = False) -
     return frame_of(ledger, query)
 
 
+def visits_to_assets(ledger: Ledger, since: date, before: date) -> pd.DataFrame:
+    """The patrols that stand, oldest first."""
+    visit = VISITS.c
+    query = sql.select(visit.subject.label("asset_id"), *visit[*OBSERVED])
+    query = query.filter_by(subject_kind="asset", is_withdrawn=False)
+    query = query.where(visit.inspected_on >= since, visit.inspected_on < before)
+    return frame_of(ledger, query.order_by(visit.inspected_on, visit.subject, visit.id))
+
+
 def outcomes(ledger: Ledger, customer_ids: Collection[str]) -> pd.DataFrame:
     """These customers' visits, as rows of the inspections table."""
     query = sql.select(VISITS.c.subject.label("customer_id"), *VISITS.c[*OBSERVED])

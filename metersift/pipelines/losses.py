@@ -47,9 +47,8 @@ def patrols_until(job: Job, month: Month) -> pd.DataFrame:
     if not job.dataset.has("supply"):
         return no_patrols()
     first = month.shifted(-job.settings.balance.history_months)
-    visits = frames.visits(job.ledger, first.first_day).dropna(subset="asset_id")
-    patrols = visits.loc[visits["customer_id"].isna(), list(_OF_A_PATROL)].astype(_OF_A_PATROL)
-    return patrols[patrols["inspected_on"] < pd.Timestamp(month.shifted(1).first_day)]
+    patrols = frames.visits_to_assets(job.ledger, first.first_day, month.shifted(1).first_day)
+    return patrols[list(_OF_A_PATROL)].astype(_OF_A_PATROL)
 
 
 class OpenBalance:

@@ -37,11 +37,13 @@ def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listi
     )
     ids = scored.rows["customer_id"]
     inputs, customers = (each.set_axis(ids) for each in (scored.inputs, scored.customers))
+    is_second_look = flags(listed, "is_second_look", default=False)
+    repeated = scorer.clean_visits(partition).loc[listed.loc[is_second_look, "customer_id"]]
 
     details = inputs.assign(
-        reasons=_reasons(scorer, partition, scored, listed),
+        reasons=_reasons(scorer, partition, scored, listed, repeated),
         not_for_crew=rechecks_among(scorer.exclusions)["not_for_crew"].combine_first(
-            _second_looks(scorer, partition, listed)["not_for_crew"]
+            repeated["not_for_crew"]
         ),
         meter_id=_latest_meters(partition.readings),
         **{name: texts(customers, name) for name in ("name", "address", "tariff")},
@@ -50,23 +52,23 @@ def listing_of(scorer: Scorer, bills: BillSource, listed: pd.DataFrame) -> Listi
     return Listing(details, _bills(partition, scorer), partition.inspections, partition.events)
 
 
-def _second_looks(scorer: Scorer, partition: Partition, listed: pd.DataFrame) -> pd.DataFrame:
-    """The clean visits that these rows repeat, by customer id."""
-    repeated = listed.loc[flags(listed, "is_second_look", default=False), "customer_id"]
-    return scorer.clean_visits(partition).loc[repeated]
-
-
 def _reasons(
-    scorer: Scorer, partition: Partition, scored: ScoredPartition, listed: pd.DataFrame
+    scorer: Scorer,
+    partition: Partition,
+    scored: ScoredPartition,
+    listed: pd.DataFrame,
+    repeated: pd.DataFrame,
 ) -> pd.Series:
-    """What called for the visit and what the balance says, and then the model's own reasons."""
+    """What called for the visit and what the balance says, and then the model's own reasons.
+
+    `repeated` holds the clean visits that get a second look, by customer id.
+    """
     language, ids = Language(scorer.settings.language), scored.rows["customer_id"]
     scorable = scored.inputs[scored.rows["score"].notna()]
     in_a_balance = listed.dropna(subset="evidence") if "evidence" in listed else listed[:0]
     of_areas = {
         row.customer_id: f"{area_reason(row, language)}." for row in in_a_balance.itertuples()
     }
-    repeated = _second_looks(scorer, partition, listed)
     crews_to_avoid = rechecks_among(scorer.exclusions)["crew"].combine_first(repeated["crew"])
     of_second_looks = {
         customer_id: language.say(
