@@ -23,6 +23,8 @@ from metersift.language import Language
 from metersift.settings.sections import CaseSettings, Method
 
 _VERSION = 1
+# What is shown of a customer's record. Other columns, such as a bank account, never are.
+SHOWN_OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
 _SAME_READING = ["period_end", "kwh", "register_end", "direction"]
 
 

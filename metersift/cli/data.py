@@ -71,7 +71,7 @@ def check(
             _show_findings(staged)
             if staged.delivery.rows_stored:
                 _show_contents(staged, out)
-        verdict = "It would be refused." if review.objections else "It would be accepted."
+        verdict = review.forecast
         if report:
             write_report(review, report, verdict, Language(invocation.settings().language))
     for path in review.bad_rows.values():

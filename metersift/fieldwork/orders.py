@@ -14,8 +14,9 @@ ANSWERED_WITHIN_MONTHS = 12
 # Crews work a queue in the month after it, and their reports may take one more.
 AWAITED_MONTHS = 2
 VISITED = ("done", "no_access")
-# A queue spares those who were just visited, unless an event, a sweep or a recheck calls for them.
-_FOR_THE_UNVISITED = ("model", "random", "pilot")
+# The sources of the visits that nothing called for, as an event, a sweep or a recheck does. A queue
+# sends none of them to a customer who was just visited.
+UNCALLED = ("model", "random", "pilot")
 
 
 class Round(NamedTuple):
@@ -73,7 +74,7 @@ def follow_late_report(history: History, visit: Visit) -> None:
     if visit.order_id and visit.outcome in LABELLED_OUTCOMES and not visit.is_withdrawn:
         for order in history.all(Order):
             is_later = order.state == "open" and order.month >= Month.of(visit.inspected_on)
-            if is_later and order.source in _FOR_THE_UNVISITED:
+            if is_later and order.source in UNCALLED:
                 cancel(order, f"already visited on {visit.inspected_on}")
 
 

@@ -18,7 +18,7 @@ class _ServedJob(Job):
     @property
     def dataset(self) -> Dataset:
         stored = frozenset(self.workspace.root.glob("data/*/*"))
-        erasures = tuple(receipt.finished_at for receipt in Erased.of(self.workspace).receipts)
+        erasures = Erased.of(self.workspace).version
         return _dataset(self.workspace, stored, self.workspace.journal.exists(), erasures)
 
 

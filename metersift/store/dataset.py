@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from metersift.common.months import Month
-from metersift.store.deliveries import CARRIED, UNCHANGED, Delivery, of_table
+from metersift.store.deliveries import CARRIED, UNCHANGED, Delivery, months_read, of_table
 from metersift.store.files import digest_of
 from metersift.store.parts import BUCKETS, as_frame, bucket_ranges, read_parts
 from metersift.tables import COLUMNS, DECLARATIONS, Table
@@ -70,6 +70,11 @@ class Dataset:
                 or (min(each.months) <= str(last) and max(each.months) >= str(first))
             ],
         )
+
+    def of_the_last_year(self) -> "Dataset":
+        """Without the deliveries whose reads all came over a year before the latest."""
+        last = max(months_read(self.deliveries), default=None)
+        return self.read_between(last.shifted(-12), last) if last else self
 
     def bucket_ranges(self, partition_rows: int) -> list[range]:
         return bucket_ranges(math.ceil(self.row_count("readings") / partition_rows))

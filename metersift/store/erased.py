@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -43,6 +43,11 @@ class Erased:
     @property
     def unfinished(self) -> list[Receipt]:
         return [each for each in self.receipts if not each.finished_at]
+
+    @property
+    def version(self) -> Hashable:
+        """For caches. An erasure edits deliveries in place, so it counts as it starts and ends."""
+        return tuple(each.finished_at for each in self.receipts)
 
     def digest(self, text: str) -> str:
         return _digest(text, self.receipts[0].salt)

@@ -7,7 +7,7 @@ import numpy as np
 from metersift.common.arrays import Array, ratio
 from metersift.features.series import Aligned, filled
 
-THIEF_SHARE = 0.4
+_THIEF_SHARE = 0.4
 # The share of the thieves who began before the bills.
 _OLD_SHARE = 0.4
 # Nobody risks a bypass for less use than this.
@@ -58,7 +58,7 @@ def copies_of(real: Aligned, losses: AreaLosses | None, count: int) -> Copies:
     original = rng.choice(len(weight), count, p=weight / weight.sum())
     use = real.use[:, original] * rng.lognormal(0, 0.2, count)
     is_tempted = use.mean(axis=0) >= min(_WORTH_STEALING, np.median(use.mean(axis=0)))
-    is_thief = is_tempted & (rng.random(count) < THIEF_SHARE)
+    is_thief = is_tempted & (rng.random(count) < _THIEF_SHARE)
     hidden = np.zeros_like(use)
     hidden[:, is_thief] = use[:, is_thief] * hidden_share(use[:, is_thief], rng)
 

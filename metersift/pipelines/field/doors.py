@@ -23,7 +23,6 @@ from metersift.pipelines.job import Job
 from metersift.pipelines.queue.contents import CONTENTS
 from metersift.reports.queue.facts import facts_from
 from metersift.store.dataset import ALL_BUCKETS
-from metersift.store.deliveries import months_read
 from metersift.store.queues import frame_in, next_revision, queue_folder, revision_folder
 from metersift.store.workspace import Workspace
 
@@ -42,7 +41,6 @@ class Door(NamedTuple):
     near_crew: int | None = None
 
 
-_METER_MONTHS = 12
 # An account that was last billed for a meter this long before another has handed it over.
 _HANDED_OVER = pd.Timedelta(days=70)
 _LOOKED_UP: TTLCache[tuple[Path, str, str], Door] = TTLCache(200_000, ttl=12 * 3600)
@@ -124,10 +122,10 @@ def records_and_bills(job: Job, ids: Collection[str]) -> tuple[pd.DataFrame, pd.
 
 def holders_of(job: Job, meter: str) -> list[str]:
     """The customers who were billed last for the meter with this number."""
-    dataset, (sought,) = job.dataset, _as_on_the_wall(pd.Series([meter]))
-    if not sought or not (last := max(months_read(dataset.deliveries), default=None)):
+    dataset, found = job.dataset.of_the_last_year(), []
+    (sought,) = _as_on_the_wall(pd.Series([meter]))
+    if not (sought and dataset.has("readings")):
         return []
-    dataset, found = dataset.read_between(last.shifted(-_METER_MONTHS), last), []
     for buckets in dataset.bucket_ranges(job.settings.compute.partition_rows):
         bills = dataset.readings(buckets, ["customer_id", "meter_id", "period_end"])
         found.append(bills[_as_on_the_wall(texts(bills, "meter_id")) == sought])

@@ -140,6 +140,11 @@ class Review:
     def verdict(self) -> str:
         return "Refused: nothing was stored." if self.objections else "Accepted."
 
+    @property
+    def forecast(self) -> str:
+        """The verdict of a check that stores nothing."""
+        return "It would be refused." if self.objections else "It would be accepted."
+
     def accept(self, accepted: Mapping[str, str]) -> None:
         """Override the critical findings of these codes, each for its reason."""
         for each in self.staged:

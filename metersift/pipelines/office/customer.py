@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from metersift.cases import life
 from metersift.cases.billed_days import BilledDays
-from metersift.cases.case_file import bills_in
+from metersift.cases.case_file import SHOWN_OF_RECORD, bills_in
 from metersift.common.arrays import as_records
 from metersift.common.months import Month
 from metersift.consumption.bills import ledger_of
@@ -26,8 +26,6 @@ from metersift.store.queues import ENTRIES, SCORES, published_months, queue_fold
 
 # A year, and the month to compare the latest with. Each month's delivery is one more file to read.
 RECENT_MONTHS = 13
-# The export's other columns, such as a bank account, are never shown.
-_OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def customer_of(job: Job, customer_id: str, has_every_bill: bool = False) -> Cus
     )
     return Customer(
         id=customer_id,
-        record={name: row[name] for row in records for name in _OF_RECORD if row.get(name)},
+        record={name: row[name] for row in records for name in SHOWN_OF_RECORD if row.get(name)},
         bills=bills[bills["end"] >= pd.Timestamp(first.first_day)],
         kwh_a_day=use.reindex(range(max(first, min(use.index, default=first)), last + 1)),
         scored_month=months[-1] if months else None,

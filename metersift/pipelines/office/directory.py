@@ -16,10 +16,8 @@ from cachetools import LRUCache, cached
 from metersift.common.arrays import texts
 from metersift.pipelines.job import Job
 from metersift.store.dataset import Dataset
-from metersift.store.deliveries import months_read
 from metersift.store.erased import Erased
 
-METER_MONTHS = 12
 _LOOK_SECONDS = 30
 _SHOWN = ("name", "address", "zone")
 _MOST_WORDS = 8
@@ -67,17 +65,13 @@ def keep_ready(job: Callable[[], Job]) -> None:
 
 
 def _version(job: Job) -> Hashable:
-    """An erasure edits deliveries in place, so it counts as a change both as it starts and ends."""
-    erasures = tuple(receipt.finished_at for receipt in Erased.of(job.workspace).receipts)
     used = (each.id for each in job.dataset.deliveries if each.table in ("customers", "readings"))
-    return job.workspace.root, tuple(used), erasures
+    return job.workspace.root, tuple(used), Erased.of(job.workspace).version
 
 
 @cached(LRUCache(maxsize=1), key=_version, condition=threading.Condition())
 def _directory(job: Job) -> pa.Table:
-    dataset = job.dataset
-    if last := max(months_read(dataset.deliveries), default=None):
-        dataset = dataset.read_between(last.shifted(-METER_MONTHS), last)
+    dataset = job.dataset.of_the_last_year()
     ranges = dataset.bucket_ranges(job.settings.compute.partition_rows)
     return pa.concat_tables(_entries(dataset, buckets) for buckets in ranges)
 

@@ -95,8 +95,7 @@ def check_inbox(root: Path, settings: Settings, language: Language) -> tuple[boo
         review = Review(unreadable=nameless)
         if not nameless:
             review = check_files(job, uploads, job.dataset.deliveries, Path(scratch), True)
-        verdict = "It would be refused." if review.objections else "It would be accepted."
-        write_report(review, page, verdict, language)
+        write_report(review, page, review.forecast, language)
     return not review.objections, f"reports/{page.name}"
 
 

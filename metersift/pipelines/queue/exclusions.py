@@ -18,7 +18,7 @@ import pandas as pd
 from metersift.common.arrays import dates_of, first_day_of
 from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
-from metersift.fieldwork.orders import VISITED
+from metersift.fieldwork.orders import UNCALLED, VISITED
 from metersift.fieldwork.rechecks import RECHECK, rechecks
 from metersift.pipelines.job import Job
 from metersift.settings.sources import Source, require_file
@@ -31,7 +31,7 @@ COLUMNS = {
     "crew": "str",
     "not_for_crew": "float64",
 }
-_NOT_FOR_AN_EVENT = ["model", "random", "pilot", "relapse", RECHECK]
+_NOT_FOR_AN_EVENT = [*UNCALLED, "relapse", RECHECK]
 
 
 def is_of_series(orders: pd.DataFrame, campaign: Campaign | None) -> pd.Series:

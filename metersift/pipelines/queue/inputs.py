@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from metersift.common.months import Month
 from metersift.fieldwork.campaigns import Campaign
 from metersift.fieldwork.must_visit import LAPSES_MONTHS, by_hit_rate
-from metersift.fieldwork.orders import VISITED
+from metersift.fieldwork.orders import UNCALLED, VISITED
 from metersift.fieldwork.rechecks import RECHECK, rechecks_among
 from metersift.ledger import frames
 from metersift.pipelines.field.visits import visits_made
@@ -183,7 +183,7 @@ def for_the_rest(settings: Settings, made: pd.DataFrame, doubted: pd.Index) -> S
     """
     left, source = settings.queue.capacity - len(made), made["source"]
     is_second_look = (source == RECHECK) & ~made["customer_id"].isin(doubted)
-    is_called = ~source.isin(["model", "random", "pilot"]) & ~is_second_look
+    is_called = ~source.isin(UNCALLED) & ~is_second_look
     unused = {
         "random_share": random_visits(settings.queue) - sum(source == "random"),
         "must_visit_share": called_visits(settings.queue) - sum(is_called),

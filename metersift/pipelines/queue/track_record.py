@@ -4,6 +4,7 @@ import pandas as pd
 
 from metersift.common.months import Month
 from metersift.fieldwork.must_visit import RELAPSE
+from metersift.fieldwork.orders import UNCALLED
 from metersift.fieldwork.rechecks import RECHECK, doubted_crews
 from metersift.pipelines.job import Job
 from metersift.ranking.estimates import KEPT, TRACK_RECORD, with_every_opinion
@@ -12,7 +13,6 @@ from metersift.store.queues import OPINIONS, every_revision, frame_in, manifest_
 _QUEUES = 12
 # These were sent for something that no opinion knows, so their visits say little of the opinions.
 _UNFORESEEN = (RELAPSE, RECHECK)
-_UNCALLED = ("model", "random", "pilot")
 
 
 def track_record(
@@ -41,7 +41,7 @@ def track_record(
         opinions = with_every_opinion(frame_in(folder, OPINIONS))
         rows = sent.merge(opinions, on="customer_id").dropna(subset=KEPT)
         # An event's visit is unforeseen too, where its queue had no opinion of events.
-        rows = rows[rows["source"].isin(_UNCALLED) | (rows["by_event"] > 0)]
+        rows = rows[rows["source"].isin(UNCALLED) | (rows["by_event"] > 0)]
         is_earlier = (manifest.model_version or 0) < (model_version or 0)
         rows = rows.assign(
             months_ago=visits["queue"].max() - queued,

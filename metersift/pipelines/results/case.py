@@ -11,6 +11,7 @@ from metersift.cases import life
 from metersift.cases.back_billing import Account, back_billing, months_searched
 from metersift.cases.billed_days import BilledDays
 from metersift.cases.case_file import (
+    SHOWN_OF_RECORD,
     CaseFile,
     Choice,
     Entry,
@@ -45,7 +46,6 @@ from metersift.store.queues import entries_in, manifest_in, revision_folder
 
 # Similar customers are sought among about this many, chosen by the hash of their ids.
 _MOST_CUSTOMERS_SEARCHED = 20_000
-_SHOWN_OF_RECORD = ("name", "address", "zone", "tariff", "property_type", "transformer", "feeder")
 _POWER_COLUMNS = ("contracted_kw", "potencia_contratada", "potencia_contratada_kw")
 _LANGUAGE_NAMES = {
     "en": ("en", "eng", "english", "ingles"),
@@ -112,7 +112,7 @@ def _file_now(
     events = now.events.sort_values("occurred_on", ignore_index=True)
     return CaseFile(
         customer_id=customer_id,
-        record={name: text for name in _SHOWN_OF_RECORD for text in texts(record, name).dropna()},
+        record={name: text for name in SHOWN_OF_RECORD for text in texts(record, name).dropna()},
         bills=bills_in(readings),
         reissued=reissued_since(readings, now.readings),
         billed_kwh_a_day=days.by_month()["kwh_a_day"],

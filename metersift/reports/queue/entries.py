@@ -14,6 +14,7 @@ from metersift.common.arrays import NO_DAY, days_of, flags, numbers, texts
 from metersift.common.months import DAYS_A_MONTH
 from metersift.features import columns
 from metersift.fieldwork.campaigns import SWEEP
+from metersift.fieldwork.orders import UNCALLED
 from metersift.language import message
 from metersift.reports.drawing import Axis
 from metersift.reports.queue.contents import QueueContents, zone_labels
@@ -25,7 +26,6 @@ _AS_THEY_ARE = [
     *("rank", "customer_id", "name", "address", "meter_id", "tariff", "reasons"),
     *("probability", "score", "expected_kwh", "expected_value"),
 ]
-_UNMARKED_SOURCES = ("model", "random", "pilot")
 _LATEST_ROWS = 24
 
 
@@ -38,7 +38,7 @@ def entries(contents: QueueContents, drawn: pd.DataFrame) -> object:
     source = texts(queue, "source")
     # The reasons name the kind of an event.
     mark = source.where(source.isin([*SOURCES, SWEEP]), message("event"))
-    marks = {"flag": queue["flags"], "source": mark.mask(source.isin(_UNMARKED_SOURCES))}
+    marks = {"flag": queue["flags"], "source": mark.mask(source.isin(UNCALLED))}
     rows = queue.reindex(columns=[*_AS_THEY_ARE, *ROUTE]).assign(zone=zone_labels(queue, language))
     rows["facts"] = plain_facts(contents, queue)
     for name, codes in marks.items():
