@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import waitress
-from flask import Flask, Response
+from flask import Flask, Response, request
 from flask_wtf import CSRFProtect
 
 from metersift.pipelines.office.directory import keep_ready
@@ -32,7 +32,6 @@ IDLE_DAYS = 7
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; "
     "style-src 'self' 'unsafe-inline'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
-    "Cache-Control": "no-store",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
@@ -71,6 +70,9 @@ def create_app(
 def _add_headers(response: Response) -> Response:
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
+    # Flask lets a browser keep any file that it sends. Only our own scripts and styles may be kept.
+    if request.endpoint not in ("static", "crew.worker"):
+        response.headers["Cache-Control"] = "no-store"
     return response
 
 

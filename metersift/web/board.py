@@ -203,6 +203,4 @@ def printed() -> str:
 def workbook() -> ResponseReturnValue:
     of = _round()
     file, name = BytesIO(dispatch.workbook(current_job(), of)), f"queue-{Month(of.month)}.xlsx"
-    response = send_file(file, as_attachment=True, download_name=name)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return send_file(file, as_attachment=True, download_name=name)

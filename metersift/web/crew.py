@@ -61,6 +61,4 @@ def photo(report_id: int, name: str) -> ResponseReturnValue:
     path = phone.photo_path(
         current_job(), report_id, name, user.crew if user.role in CREW else None
     )
-    response = send_file(path or abort(404), "image/jpeg", conditional=False)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return send_file(path or abort(404), "image/jpeg", conditional=False)

@@ -37,7 +37,7 @@ def file(folder: str, name: str) -> ResponseReturnValue:
         abort(403)
     if path.is_file():
         response = send_file(path, as_attachment=path.suffix != ".html")
-        response.headers.update({**REPORT_HEADERS, "Cache-Control": "no-store"})
+        response.headers.update(REPORT_HEADERS)
         return response
     if not name.endswith("/"):
         return redirect(address_of(f"{name}/"))

@@ -61,7 +61,9 @@ def test_a_notice_claims_by_the_method_that_the_page_chose(office, address, read
     move(office, f"{address}&method={method}", "notice")
     assert frames.cases(reader.ledger)["notified_amount"].max() == float(amount.replace(",", ""))
     assert amount in office.get(address.replace("/one", "/file")).text
-    assert office.get(address.replace("/one", "/workbook")).data.startswith(b"PK")
+    workbook = office.get(address.replace("/one", "/workbook"))
+    assert workbook.data.startswith(b"PK")
+    assert workbook.headers["Cache-Control"] == "no-store"
 
 
 def test_an_unconfirmed_finding_is_confirmed_before_its_notice(office, address, reader):
